@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/description.h"
+#include "runtime/pool.h"
+#include "runtime/programs.h"
+#include "runtime/staging.h"
+
+namespace clm {
+
+// A kernel's arguments, in order: buffers (null for a null pointer) and plain values.
+class Arguments {
+ public:
+  template <typename... Values>
+  explicit Arguments(const Values&... values) {
+    (add(values), ...);
+  }
+
+  void add(const Buffer& buffer) {
+    buffers_.push_back(buffer);
+    add(buffer ? buffer->memory : nullptr);
+  }
+
+  template <typename Value>
+  void add(const Value& value) {
+    static_assert(std::is_trivially_copyable_v<Value> && !std::is_same_v<Value, bool>);
+    add_bytes(&value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression): cl_mem is a pointer.
+  }
+
+  // A value of the kernel's `real` type.
+  void add_real(Type type, double value);
+  void add_bytes(const void* value, std::size_t size);
+  void bind_to(cl_kernel kernel) const;
+
+ private:
+  std::string bytes_;
+  std::vector<std::size_t> sizes_;
+  std::vector<Buffer> buffers_;  // Kept from the pool until the launch is queued.
+};
+
+// How many work-groups to run, in up to three dimensions, and the work-items in each.
+struct Grid {
+  Index group_size;
+  Index groups_x;
+  Index groups_y = 1;
+  Index groups_z = 1;
+};
+
+// One OpenCL device with its in-order queue. The driver is opened on first use.
+class Device {
+ public:
+  Device(int id, Description description);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  [[nodiscard]] int id() const { return id_; }
+  [[nodiscard]] std::string label() const;
+  [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] const Description& actual_description() const { return actual_description_; }
+  void redescribe(Description description);
+
+  // Errors for what the device cannot hold.
+  void require_type(Type type, std::string_view operation) const;
+  void require_fits(double bytes) const;
+
+  const Context& context();
+  cl_command_queue queue() { return context().queue; }
+  Pool& pool() { return pool_; }
+  Programs& programs() { return programs_; }
+  std::deque<Channel>& channels(Index at_least);
+
+  Buffer allocate(Type type, Index count) { return pool_.take(bytes_of(type, count)); }
+
+  // Queues a kernel. An empty grid does nothing.
+  void launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments);
+
+  // Starts the queued work, without waiting.
+  void flush() { check(clFlush(queue()), "clFlush"); }
+  // Waits for all queued work and raises its warnings.
+  void finish();
+
+  // The word that a kernel about to be launched may set flags of status.h in.
+  cl_mem status_word();
+  // The status is read along with another wait: request it before, report it after.
+  void request_status();
+  void report_status();
+
+ private:
+  void clear_status();
+
+  int id_;
+  Description actual_description_;
+  Description description_;
+  std::optional<Context> context_;
+  Pool pool_{*this};
+  Programs programs_{*this};
+  std::deque<Channel> channels_;
+  Allocation status_;
+  std::optional<Slot> status_copy_;
+  bool status_may_be_set_ = false;
+};
+
+}  // namespace clm

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace clm {
+
+// Lengths, positions and strides, in elements.
+using Index = std::int64_t;
+
+// In order of promotion. `index` holds zero-based positions and never reaches the user.
+enum class Type : std::uint8_t { logical, integer, index, float32, float64 };
+
+inline constexpr std::array all_types{Type::logical, Type::integer, Type::index, Type::float32,
+                                      Type::float64};
+
+// R holds logicals as int and floats as double; the device holds them in 1 and 4 bytes.
+enum class Layout { r, device };
+
+constexpr std::int8_t logical_na = std::numeric_limits<std::int8_t>::min();
+constexpr std::int32_t integer_na = std::numeric_limits<std::int32_t>::min();
+constexpr Index index_na = std::numeric_limits<Index>::min();
+
+constexpr bool is_real(Type type) { return type >= Type::float32; }
+
+constexpr Index ceil_div(Index total, Index part) { return (total + part - 1) / part; }
+
+constexpr Index power_of_two_at_least(Index count) {
+  Index power = 1;
+  while (power < count) power *= 2;
+  return power;
+}
+
+std::string_view name_of(Type type);
+std::size_t size_of(Type type, Layout layout = Layout::device);
+
+inline std::size_t bytes_of(Type type, Index count, Layout layout = Layout::device) {
+  return size_of(type, layout) * static_cast<std::size_t>(count);
+}
+
+double double_na();
+bool is_na(double value);
+
+// Copy `count` elements between a host layout and the device's, keeping NA apart from NaN.
+void encode(Type type, Layout layout, const void* host, void* device, Index count);
+void decode(Type type, Layout layout, const void* device, void* host, Index count);
+
+template <typename To, typename From>
+To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+}  // namespace clm

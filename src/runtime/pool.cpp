@@ -1,0 +1,103 @@
+#include "runtime/pool.h"
+
+#include <algorithm>
+#include <iomanip>
+
+#include "runtime/device.h"
+#include "runtime/error.h"
+
+namespace clm {
+namespace {
+
+constexpr std::size_t smallest_size = 512;
+constexpr std::size_t sizes_per_doubling = 16;
+// Garbage may grow to this fraction of the device's memory before R is asked to collect.
+constexpr std::size_t garbage_fraction = 16;
+
+std::size_t size_class(std::size_t bytes) {
+  std::size_t step = smallest_size;
+  while (step * sizes_per_doubling * 2 <= bytes) step *= 2;
+  return std::max(step, (bytes + step - 1) / step * step);
+}
+
+std::string megabytes(std::size_t bytes) {
+  return text(std::fixed, std::setprecision(1), static_cast<double>(bytes) / 1e6, " MB");
+}
+
+}  // namespace
+
+std::size_t Pool::limit() const {
+  const auto memory = static_cast<double>(device_.description().memory);
+  return static_cast<std::size_t>(std::min(memory, session().memory_limit().value_or(memory)));
+}
+
+Buffer Pool::take(std::size_t bytes) {
+  const Context& context = device_.context();
+  device_.require_fits(static_cast<double>(bytes));
+  const std::size_t size = std::min(size_class(bytes), device_.description().max_buffer);
+  const std::size_t most = limit();
+  const std::size_t garbage = device_.description().memory / garbage_fraction;
+  const auto fits = [&] { return in_use_ + size <= most; };
+
+  if (Buffer buffer = reuse(size)) return buffer;
+  if (!fits() || in_use_ > low_water_ + garbage) collect(Collection::light);
+  if (!fits()) collect(Collection::full);
+  if (Buffer buffer = reuse(size)) return buffer;
+
+  Allocation allocation;
+  if (fits()) {
+    trim_to(std::min(2 * garbage, most - in_use_ - size));
+    allocation = allocate(context, size, CL_MEM_READ_WRITE);
+    if (allocation.memory == nullptr) {
+      relieve();
+      allocation = allocate(context, size, CL_MEM_READ_WRITE);
+    }
+  }
+  if (allocation.memory == nullptr) {
+    fail(ErrorKind::memory, "allocate", megabytes(bytes), " are needed on ", device_.label(),
+         " and ", megabytes(most - std::min(most, in_use_)),
+         " are free; remove device objects with rm() or raise the option clmatrix.memory_limit");
+  }
+  return lend(std::move(allocation));
+}
+
+void Pool::relieve() {
+  collect(Collection::full);
+  trim_to(0);
+  check(clFinish(device_.queue()), "clFinish");
+}
+
+Buffer Pool::reuse(std::size_t bytes) {
+  const auto found = idle_.find(bytes);
+  if (found == idle_.end()) return nullptr;
+  pooled_ -= bytes;
+  return lend(std::move(idle_.extract(found).mapped()));
+}
+
+Buffer Pool::lend(Allocation allocation) {
+  in_use_ += allocation.bytes;
+  const auto take_back = [this](Allocation* returned) {
+    const std::unique_ptr<Allocation> owned(returned);
+    in_use_ -= owned->bytes;
+    pooled_ += owned->bytes;
+    low_water_ = std::min(low_water_, in_use_);
+    // First in line, since it is the likeliest to be in the device's cache.
+    idle_.emplace_hint(idle_.lower_bound(owned->bytes), owned->bytes, *owned);
+  };
+  return {new Allocation(std::move(allocation)), take_back};
+}
+
+void Pool::collect(Collection depth) {
+  session().collect_garbage(depth);
+  low_water_ = in_use_;
+}
+
+void Pool::trim_to(std::size_t bytes) {
+  while (pooled_ > bytes) {
+    const auto largest = std::prev(idle_.end());
+    pooled_ -= largest->first;
+    idle_.erase(largest);
+  }
+}
+
+}  // namespace clm

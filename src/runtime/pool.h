@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+
+#include "runtime/session.h"
+#include "runtime/viennacl.h"
+
+namespace clm {
+
+class Device;
+
+// Goes back to its pool with the last copy. Its first contents are arbitrary. The queue is in
+// order, so a buffer may be dropped while kernels that use it are still waiting to run.
+using Buffer = std::shared_ptr<const Allocation>;
+
+// Reuses device memory, and runs R's collector, which cannot see that memory, as it fills.
+class Pool {
+ public:
+  explicit Pool(Device& device) : device_(device) {}
+
+  // May run R's finalizers, which release other buffers.
+  Buffer take(std::size_t bytes);
+
+  // Frees all that can be freed, for when the driver has refused memory.
+  void relieve();
+
+  [[nodiscard]] std::size_t limit() const;
+  [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
+  [[nodiscard]] std::size_t bytes_pooled() const { return pooled_; }
+
+ private:
+  Buffer reuse(std::size_t bytes);
+  Buffer lend(Allocation allocation);
+  void collect(Collection depth);
+  void trim_to(std::size_t bytes);
+
+  Device& device_;
+  std::multimap<std::size_t, Allocation> idle_;
+  std::size_t in_use_ = 0;
+  std::size_t pooled_ = 0;
+  std::size_t low_water_ = 0;  // The least in use since the last collection.
+};
+
+}  // namespace clm

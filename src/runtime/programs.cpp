@@ -1,0 +1,97 @@
+#include "runtime/programs.h"
+
+#include "runtime/device.h"
+#include "runtime/disk_cache.h"
+#include "runtime/error.h"
+#include "runtime/session.h"
+
+namespace clm {
+namespace {
+
+std::string build_options(const Description& description) {
+  return text("-cl-std=CL1.2 -w",
+              description.exact_float_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+}
+
+cl_int build_for(const Description& description, cl_program program) {
+  return clBuildProgram(program, 1, &description.handle, build_options(description).c_str(),
+                        nullptr, nullptr);
+}
+
+std::string build_log(cl_program program, cl_device_id device) {
+  std::size_t size = 0;
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+  std::string log(size, '\0');
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+  return log;
+}
+
+OwnedProgram from_source(Device& device, const std::string& source) {
+  const char* characters = source.c_str();
+  cl_int status = CL_SUCCESS;
+  OwnedProgram program(
+      clCreateProgramWithSource(device.context().handle, 1, &characters, nullptr, &status));
+  check(status, "clCreateProgramWithSource");
+  ++session().counters.compiles;
+  if (build_for(device.description(), program.get()) != CL_SUCCESS) {
+    fail(ErrorKind::driver, "compile", "the driver of ", device.label(), " rejected a kernel:\n",
+         build_log(program.get(), device.description().handle));
+  }
+  return program;
+}
+
+// Null if the driver does not take the binary.
+OwnedProgram from_binary(Device& device, const std::string& binary) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::size_t size = binary.size();
+  OwnedProgram program(clCreateProgramWithBinary(
+      device.context().handle, 1, &device.description().handle, &size, &bytes, nullptr, nullptr));
+  if (program && build_for(device.description(), program.get()) != CL_SUCCESS) program.reset();
+  return program;
+}
+
+// Empty if the driver gives none.
+std::string binary_of(cl_program program) {
+  std::size_t size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  const cl_int status =
+      clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr);
+  return status == CL_SUCCESS ? binary : "";
+}
+
+}  // namespace
+
+OwnedProgram Programs::build(const std::string& source) {
+  const std::string folder = session().cache_folder();
+  if (folder.empty()) return from_source(device_, source);
+
+  const Description& description = device_.description();
+  const std::string key = text(description.platform_name, '\n', description.name, '\n',
+                               description.driver, '\n', build_options(description), '\n', source);
+  if (const auto binary = disk_cache::load(folder, key)) {
+    if (OwnedProgram program = from_binary(device_, *binary)) return program;
+  }
+  OwnedProgram program = from_source(device_, source);
+  const std::string binary = binary_of(program.get());
+  if (!binary.empty()) disk_cache::store(folder, key, binary);
+  return program;
+}
+
+cl_kernel Programs::kernel(const std::string& key, const char* name,
+                           const std::function<std::string()>& source) {
+  const std::string named_key = name + key;
+  const auto known = kernels_.find(named_key);
+  if (known != kernels_.end()) return known->second.get();
+
+  const std::string code = source();
+  auto program = programs_.find(code);
+  if (program == programs_.end()) program = programs_.emplace(code, build(code)).first;
+  cl_int status = CL_SUCCESS;
+  OwnedKernel kernel(clCreateKernel(program->second.get(), name, &status));
+  check(status, "clCreateKernel");
+  return kernels_.emplace(named_key, std::move(kernel)).first->second.get();
+}
+
+}  // namespace clm

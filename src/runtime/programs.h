@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "runtime/opencl.h"
+
+namespace clm {
+
+class Device;
+
+// The kernels of one device, each built at most once: from memory, else disk, else source.
+class Programs {
+ public:
+  explicit Programs(Device& device) : device_(device) {}
+
+  // `key` must determine the source, which is asked for only when the key is new.
+  cl_kernel kernel(const std::string& key, const char* name,
+                   const std::function<std::string()>& source);
+
+  // For when the device's description changes and keys no longer determine sources.
+  void forget_keys() { kernels_.clear(); }
+
+ private:
+  OwnedProgram build(const std::string& source);
+
+  Device& device_;
+  std::unordered_map<std::string, OwnedProgram> programs_;
+  std::unordered_map<std::string, OwnedKernel> kernels_;
+};
+
+}  // namespace clm

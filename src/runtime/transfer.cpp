@@ -1,0 +1,160 @@
+#include "runtime/transfer.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include <algorithm>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace clm {
+namespace {
+
+constexpr Index most_threads = 8;
+constexpr std::size_t page_bytes = 4096;
+
+// A region cut into pieces that fit a slot, dealt out in turn to several threads.
+class Pieces {
+ public:
+  Pieces(const Device& device, const Region& region, Layout layout)
+      : region_(region),
+        layout_(layout),
+        step_(static_cast<Index>(Slot::bytes / size_of(region.type, layout))) {
+    const Index most = device.description().tuned("transfer.threads", most_threads);
+    const Index cores = std::max(1U, std::thread::hardware_concurrency());
+    threads_ = std::min({ceil_div(region.count, step_), most, cores});
+  }
+
+  struct Piece {
+    Index count;
+    std::size_t bytes;
+    std::size_t device_offset;
+    std::size_t host_offset;
+  };
+
+  [[nodiscard]] Index threads() const { return threads_; }
+
+  [[nodiscard]] std::vector<Piece> of_thread(Index thread) const {
+    std::vector<Piece> pieces;
+    for (Index start = thread * step_; start < region_.count; start += threads_ * step_) {
+      const Index count = std::min(step_, region_.count - start);
+      pieces.push_back({count, bytes_of(region_.type, count),
+                        bytes_of(region_.type, region_.first + start),
+                        bytes_of(region_.type, start, layout_)});
+    }
+    return pieces;
+  }
+
+  template <typename Work>
+  void in_parallel(const Work& work) const {
+    std::vector<std::future<void>> others;
+    for (Index thread = 1; thread < threads_; ++thread) {
+      others.push_back(std::async(std::launch::async, [&work, thread] { work(thread); }));
+    }
+    work(0);
+    for (std::future<void>& other : others) other.get();
+  }
+
+ private:
+  const Region& region_;
+  Layout layout_;
+  Index step_;
+  Index threads_;
+};
+
+// Where host and device share memory, the buffer itself is mapped and nothing is staged.
+template <typename Copy>
+void through_mapping(Device& device, const Region& region, const Pieces& pieces, cl_map_flags flags,
+                     const Copy& copy) {
+  const std::size_t start = bytes_of(region.type, region.first);
+  cl_int status = CL_SUCCESS;
+  void* mapped =
+      clEnqueueMapBuffer(device.queue(), region.buffer->memory, CL_TRUE, flags, start,
+                         bytes_of(region.type, region.count), 0, nullptr, nullptr, &status);
+  check(status, "clEnqueueMapBuffer");
+  pieces.in_parallel([&](Index thread) {
+    for (const Pieces::Piece& piece : pieces.of_thread(thread)) {
+      copy(static_cast<char*>(mapped) + (piece.device_offset - start), piece);
+    }
+  });
+  check(clEnqueueUnmapMemObject(device.queue(), region.buffer->memory, mapped, 0, nullptr, nullptr),
+        "clEnqueueUnmapMemObject");
+}
+
+// Faulting in a new R vector takes longer than the bus does; huge pages need far fewer faults.
+void ask_for_huge_pages([[maybe_unused]] char* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < 2 * Slot::bytes) return;
+  const std::size_t skipped = page_bytes - reinterpret_cast<std::uintptr_t>(memory) % page_bytes;
+  madvise(memory + skipped, (bytes - skipped) / page_bytes * page_bytes, MADV_HUGEPAGE);
+#endif
+}
+
+void fault_in(char* memory, std::size_t bytes) {
+  for (std::size_t offset = 0; offset < bytes; offset += page_bytes) memory[offset] = 0;
+}
+
+}  // namespace
+
+void upload(Device& device, const Region& to, const void* host, Layout layout) {
+  if (to.count == 0) return;
+  const Pieces pieces(device, to, layout);
+  const auto fill = [&](void* target, const Pieces::Piece& piece) {
+    encode(to.type, layout, static_cast<const char*>(host) + piece.host_offset, target,
+           piece.count);
+  };
+  if (device.description().unified_memory) {
+    through_mapping(device, to, pieces, CL_MAP_WRITE_INVALIDATE_REGION, fill);
+  } else {
+    std::deque<Channel>& channels = device.channels(pieces.threads());
+    pieces.in_parallel([&](Index thread) {
+      for (const Pieces::Piece& piece : pieces.of_thread(thread)) {
+        Slot& slot = channels[thread].next();
+        fill(slot.await(), piece);
+        slot.write_to(to.buffer->memory, piece.device_offset, piece.bytes);
+      }
+    });
+  }
+  ++session().counters.uploads;
+  session().counters.upload_bytes += bytes_of(to.type, to.count);
+}
+
+void download(Device& device, const Region& from, void* host, Layout layout) {
+  if (from.count == 0) return;
+  const Pieces pieces(device, from, layout);
+  char* const target = static_cast<char*>(host);
+  const auto drain = [&](const void* source, const Pieces::Piece& piece) {
+    decode(from.type, layout, source, target + piece.host_offset, piece.count);
+  };
+  ask_for_huge_pages(target, bytes_of(from.type, from.count, layout));
+  device.request_status();
+  if (device.description().unified_memory) {
+    through_mapping(device, from, pieces, CL_MAP_READ, drain);
+  } else {
+    std::deque<Channel>& channels = device.channels(pieces.threads());
+    pieces.in_parallel([&](Index thread) {
+      const std::vector<Pieces::Piece> mine = pieces.of_thread(thread);
+      const auto request = [&](const Pieces::Piece& piece) {
+        Slot& slot = channels[thread].next();
+        slot.read_from(from.buffer->memory, piece.device_offset, piece.bytes);
+        return &slot;
+      };
+      Slot* arriving = request(mine.front());
+      for (std::size_t i = 0; i < mine.size(); ++i) {
+        Slot* current = arriving;
+        if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
+        fault_in(target + mine[i].host_offset, bytes_of(from.type, mine[i].count, layout));
+        drain(current->await(), mine[i]);
+      }
+    });
+  }
+  device.report_status();
+  ++session().counters.downloads;
+  session().counters.download_bytes += bytes_of(from.type, from.count);
+}
+
+}  // namespace clm
