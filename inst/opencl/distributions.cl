@@ -1,0 +1,199 @@
+// Densities, distribution functions and quantiles in the real type T. No argument is NaN.
+
+#undef LOG_ROOT_TWO_PI
+#define LOG_ROOT_TWO_PI K(0.91893853320467274178)
+
+INLINE T FN(certainty)(bool certain, bool as_log) {
+  return as_log ? (certain ? 0 : -INFINITY) : certain;
+}
+
+// log(1 - exp(x)) for x <= 0.
+static T FN(log_complement)(T x) { return x > -K(0.693) ? log(-expm1(x)) : log1p(-exp(x)); }
+
+static T FN(dnorm)(T x, T mean, T sd, bool as_log) {
+  if (sd < 0) return NAN;
+  if (isinf(sd)) return FN(certainty)(false, as_log);
+  if (isinf(x) && x == mean) return NAN;
+  if (sd == 0) return x == mean ? INFINITY : FN(certainty)(false, as_log);
+  const T z = sd == 1 ? x - mean : (x - mean) / sd;
+  const T square = FN(times)(z, z);
+  if (isinf(square)) return FN(certainty)(false, as_log);
+  if (as_log) return -(LOG_ROOT_TWO_PI + square / 2 + (sd == 1 ? 0 : log(sd)));
+  // The second factor puts back what rounding the square took away.
+  const T density = K(0.39894228040143267794) * exp(-square / 2) * (1 - fma(z, z, -square) / 2);
+  return sd == 1 ? density : density / sd;
+}
+
+// P(Z > z) for z >= 0.
+static T FN(normal_tail)(T z) {
+  const T root_half = K(0.70710678118654752440);
+  const T root_half_rest = TYPE == TYPE_double ? -K(4.833646656726457e-17) : K(1.2101617e-8);
+  const T t = FN(times)(fmin(z, 64), root_half);
+  const T lost = fma(fmin(z, 64), root_half, -t) + fmin(z, 64) * root_half_rest;
+  return K(0.5) * erfc(t) * (1 - 2 * t * lost);
+}
+
+// log(z * P(Z > z) / density(z)) by its asymptotic series, for large z.
+static T FN(log_mills_correction)(T z) {
+  const T w = 1 / (z * z);
+  return log1p(-w * (1 - 3 * w * (1 - 5 * w * (1 - 7 * w * (1 - 9 * w * (1 - 11 * w))))));
+}
+
+static T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
+  if (sd < 0 || (isinf(x) && x == mean)) return NAN;
+  T z = sd == 1 ? x - mean : (x - mean) / sd;
+  if (sd == 0 || !isfinite(z)) return FN(certainty)((x >= mean) == lower, as_log);
+  if (!lower) z = -z;
+  if (as_log && z < (TYPE == TYPE_double ? -30 : -10)) {
+    return -z / 2 * z - log(-z) - LOG_ROOT_TWO_PI + FN(log_mills_correction)(z);
+  }
+  const T tail = FN(normal_tail)(fabs(z));
+  if (as_log) return z < 0 ? log(tail) : log1p(-tail);
+  return z < 0 ? tail : 1 - tail;
+}
+
+INLINE T FN(polynomial)(T x, T c0, T c1, T c2, T c3, T c4, T c5, T c6, T c7) {
+  return fma(fma(fma(fma(fma(fma(fma(c7, x, c6), x, c5), x, c4), x, c3), x, c2), x, c1), x, c0);
+}
+
+// The z whose upper tail has this logarithm. The rational functions here and in qnorm have the
+// coefficients of Wichura (1988), Applied Statistics 37, 477-484.
+static T FN(normal_tail_quantile)(T log_tail) {
+  const T r = sqrt(-log_tail);
+  if (r <= 5) {
+    return FN(polynomial)(r - K(1.6), K(1.42343711074968357734), K(4.6303378461565452959),
+                          K(5.7694972214606914055), K(3.64784832476320460504),
+                          K(1.27045825245236838258), K(0.24178072517745061177),
+                          K(0.0227238449892691845833), K(7.7454501427834140764e-4)) /
+           FN(polynomial)(r - K(1.6), 1, K(2.05319162663775882187), K(1.6763848301838038494),
+                          K(0.68976733498510000455), K(0.14810397642748007459),
+                          K(0.0151986665636164571966), K(5.475938084995344946e-4),
+                          K(1.05075007164441684324e-9));
+  }
+  if (r <= 27) {
+    return FN(polynomial)(r - 5, K(6.6579046435011037772), K(5.4637849111641143699),
+                          K(1.7848265399172913358), K(0.29656057182850489123),
+                          K(0.026532189526576123093), K(0.0012426609473880784386),
+                          K(2.71155556874348757815e-5), K(2.01033439929228813265e-7)) /
+           FN(polynomial)(r - 5, 1, K(0.59983220655588793769), K(0.13692988092273580531),
+                          K(0.0148753612908506148525), K(7.868691311456132591e-4),
+                          K(1.8463183175100546818e-5), K(1.4215117583164458887e-7),
+                          K(2.04426310338993978564e-15));
+  }
+  T z = r * K(1.41421356237309504880);
+  for (int round = 0; round < 5; ++round) {
+    z = K(1.41421356237309504880) *
+        sqrt(-log_tail - log(z) - LOG_ROOT_TWO_PI + FN(log_mills_correction)(z));
+  }
+  return z;
+}
+
+// NaN for an impossible probability, an infinity at either end, and 0 for any other.
+INLINE T FN(quantile_at_ends)(T p, bool lower, bool as_log) {
+  const T least = FN(certainty)(false, as_log);
+  const T most = FN(certainty)(true, as_log);
+  if (p > least && p < most) return 0;
+  return p < least || p > most ? NAN : (p == most) == lower ? INFINITY : -INFINITY;
+}
+
+static T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
+  const T end = FN(quantile_at_ends)(p, lower, as_log);
+  if (end != 0) return end;
+  if (sd <= 0) return sd == 0 ? mean : NAN;
+  const T q = (as_log ? exp(p) : p) - K(0.5);
+  T z;
+  if (fabs(q) <= K(0.425)) {
+    const T r = K(0.180625) - q * q;
+    z = q *
+        FN(polynomial)(r, K(3.387132872796366608), K(133.14166789178437745),
+                       K(1971.5909503065514427), K(13731.693765509461125),
+                       K(45921.953931549871457), K(67265.770927008700853),
+                       K(33430.575583588128105), K(2509.0809287301226727)) /
+        FN(polynomial)(r, 1, K(42.313330701600911252), K(687.1870074920579083),
+                       K(5394.1960214247511077), K(21213.794301586595867),
+                       K(39307.89580009271061), K(28729.085735721942674), K(5226.495278852545925));
+  } else {
+    const T log_tail = as_log && q < 0 ? p : log(as_log ? -expm1(p) : fmin(p, 1 - p));
+    z = copysign(FN(normal_tail_quantile)(log_tail), q);
+  }
+  return mean + sd * (lower ? z : -z);
+}
+
+static T FN(plogis)(T x, T location, T scale, bool lower, bool as_log) {
+  if (scale <= 0) return NAN;
+  const T z = (scale == 1 ? x - location : (x - location) / scale) * (lower ? 1 : -1);
+  if (as_log) return fmin(z, 0) - log1p(exp(-fabs(z)));
+  return 1 / (1 + exp(-z));
+}
+
+static T FN(qlogis)(T p, T location, T scale, bool lower, bool as_log) {
+  const T end = FN(quantile_at_ends)(p, lower, as_log);
+  if (end != 0) return end;
+  if (scale <= 0) return scale == 0 ? location : NAN;
+  const T z = as_log ? p - FN(log_complement)(p) : log(p / (1 - p));
+  return location + scale * (lower ? z : -z);
+}
+
+// The discrete densities use the saddle-point form of Loader (2000), "Fast and accurate computation
+// of binomial probabilities", in which large counts do not cancel.
+
+// log(n!) less Stirling's approximation to it.
+static T FN(stirling_error)(T n) {
+  if (n <= (TYPE == TYPE_double ? 12 : 3)) {
+    return log(FN(gamma)(n + 1)) - (n + K(0.5)) * log(n) + n - LOG_ROOT_TWO_PI;
+  }
+  const T w = 1 / (n * n);
+  return FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 360, K(1.0) / 1260, -K(1.0) / 1680,
+                        K(1.0) / 1188, -K(691.0) / 360360, 0, 0) /
+         n;
+}
+
+// x log(x / mean) + mean - x.
+static T FN(deviance)(T x, T mean) {
+  const T v = (x - mean) / (x + mean);
+  if (fabs(v) >= K(0.1)) {
+    const T ratio = x / mean;
+    return x * (isinf(ratio) ? log(x) - log(mean) : log(ratio)) + mean - x;
+  }
+  const T series = FN(polynomial)(v * v, K(1.0) / 3, K(1.0) / 5, K(1.0) / 7, K(1.0) / 9,
+                                  K(1.0) / 11, K(1.0) / 13, K(1.0) / 15, K(1.0) / 17);
+  return (x - mean) * v + 2 * x * v * v * v * series;
+}
+
+INLINE bool FN(is_fraction)(T x) { return fabs(x - rint(x)) > K(1e-7) * fmax(fabs(x), 1); }
+
+INLINE bool FN(is_count)(T x, uint* status) {
+  if (FN(is_fraction)(x)) *status |= NON_INTEGER_COUNT;
+  return !FN(is_fraction)(x) && x >= 0 && isfinite(x);
+}
+
+static T FN(dpois)(T x, T mean, bool as_log, uint* status) {
+  if (mean < 0) return NAN;
+  if (!FN(is_count)(x, status) || isinf(mean)) return FN(certainty)(false, as_log);
+  x = rint(x);
+  if (mean == 0) return FN(certainty)(x == 0, as_log);
+  const T result = x == 0 ? -mean
+                          : -FN(stirling_error)(x) - FN(deviance)(x, mean) - LOG_ROOT_TWO_PI -
+                                K(0.5) * log(x);
+  return as_log ? result : exp(result);
+}
+
+static T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
+  if (p < 0 || p > 1 || size < 0 || FN(is_fraction)(size)) return NAN;
+  if (!FN(is_count)(x, status) || rint(x) > rint(size)) return FN(certainty)(false, as_log);
+  x = rint(x);
+  size = rint(size);
+  if (p == 0 || p == 1) return FN(certainty)(x == (p == 0 ? 0 : size), as_log);
+  T result;
+  if (x == 0) {
+    result = size * log1p(-p);
+  } else if (x == size) {
+    result = size * log(p);
+  } else {
+    const T rest = size - x;
+    result = FN(stirling_error)(size) - FN(stirling_error)(x) - FN(stirling_error)(rest) -
+             FN(deviance)(x, size * p) - FN(deviance)(rest, size * (1 - p)) - LOG_ROOT_TWO_PI -
+             K(0.5) * log(x * (rest / size));
+  }
+  return as_log ? result : exp(result);
+}

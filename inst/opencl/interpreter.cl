@@ -1,0 +1,71 @@
+// Steps through an expression for one position per work-item: see interpreter.cpp.
+
+typedef struct {
+  ulong steps[MAX_STEPS];
+  ulong scalars[MAX_SCALARS];
+} Program;
+
+// Every value is held as its bits.
+#define AS_int(bits) as_int((uint)(bits))
+#define AS_long(bits) as_long(bits)
+#define AS_float(bits) as_float((uint)(bits))
+#define AS_double(bits) as_double(bits)
+#define BITS_OF_int(x) as_uint(x)
+#define BITS_OF_long(x) as_ulong(x)
+#define BITS_OF_float(x) as_uint(x)
+#define BITS_OF_double(x) as_ulong(x)
+
+#define BYTE(word, place) ((uint)((word) >> (8 * (place))) & 255)
+#define VALUE(code) ((code) < MAX_STEPS ? values[code] : program.scalars[(code)-MAX_STEPS])
+#define OPERAND(place) operands[place]
+
+INLINE bool is_wide(uint type) { return type == TYPE_index || type == TYPE_double; }
+
+INLINE ulong load_bits(global const char* buffer, uint type, long at) {
+  if (type == TYPE_logical) return as_uint(UNPACK_logical(buffer[at]));
+  return is_wide(type) ? ((global const ulong*)buffer)[at] : ((global const uint*)buffer)[at];
+}
+
+INLINE void store_bits(global char* buffer, uint type, long at, ulong bits) {
+  if (type == TYPE_logical) {
+    buffer[at] = PACK_logical(AS_int(bits));
+  } else if (is_wide(type)) {
+    ((global ulong*)buffer)[at] = bits;
+  } else {
+    ((global uint*)buffer)[at] = (uint)bits;
+  }
+}
+
+#define INPUT global const char*
+
+kernel void interpret(global char* out, uint out_type, long length, long rows,
+                      const Program program, uint step_count, uint result_code, int target_code,
+                      global uint* status_word, INPUT in0, INPUT in1, INPUT in2, INPUT in3,
+                      INPUT in4, INPUT in5, INPUT in6, INPUT in7, INPUT in8, INPUT in9, INPUT in10,
+                      INPUT in11) {
+  const long position = get_global_id(0);
+  if (position >= length) return;
+  const INPUT inputs[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
+  ulong values[MAX_STEPS];
+  uint status = 0;
+  for (uint i = 0; i < step_count; ++i) {
+    const ulong step = program.steps[i];
+    const uint code = BYTE(step, 0);
+    ulong result = position;
+    if (code == CODE_ROW) {
+      result = position % rows;
+    } else if (code == CODE_COLUMN) {
+      result = position / rows;
+    } else if (code == CODE_LOAD) {
+      result = load_bits(inputs[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
+    } else if (code != CODE_POSITION) {
+      ulong operands[5];
+      EACH_LANE(5) operands[u] = VALUE(BYTE(step, 3 + u));
+      switch (BYTE(step, 2) << 8 | BYTE(step, 1)) { OPERATION_CASES }
+    }
+    values[i] = result;
+  }
+  const long target = target_code < 0 ? position : AS_long(VALUE(target_code));
+  if (target != NA_long) store_bits(out, out_type, target, VALUE(result_code));
+  report(status, status_word);
+}

@@ -1,0 +1,15 @@
+// Finishes a reduction that reduce.cl did in parts.
+
+KERNEL(GROUP)
+merge(global RESULT* out, global const Accumulator* partials, long outputs, long extent, uint team,
+      long parts, int remove_missing) {
+  local Accumulator shared[GROUP];
+  const long output = output_of(team);
+  const uint member = member_of(team);
+  Accumulator total = no_elements();
+  for (long part = member; part < parts && output < outputs; part += team) {
+    total = merged(total, partials[part * outputs + output]);
+  }
+  total = team_total(total, team, shared);
+  if (member == 0 && output < outputs) out[output] = result_of(total, extent, remove_missing);
+}

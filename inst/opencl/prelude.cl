@@ -1,0 +1,58 @@
+// The start of every program.
+
+#if HAS_DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+// R rounds after every operation. Kernels that want a fused multiply-add ask for one.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define JOIN_TOKENS(left, right) left##right
+#define JOIN(left, right) JOIN_TOKENS(left, right)
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
+#define UNROLL _Pragma("unroll")
+#define EACH_LANE(lanes) UNROLL for (int u = 0; u < (lanes); ++u)
+
+// R marks a real NA by 1954 in the low bits of a NaN.
+#define NA_int INT_MIN
+#define NA_long LONG_MIN
+#define NA_float as_float(0x7fc007a2)
+#define NA_double as_double(0x7ff80000000007a2L)
+
+INLINE bool is_na_int(int x) { return x == NA_int; }
+INLINE bool is_na_long(long x) { return x == NA_long; }
+INLINE bool is_na_float(float x) { return (as_uint(x) & 0x7fbfffff) == 0x7f8007a2; }
+
+// NA or NaN.
+#define is_missing_int is_na_int
+#define is_missing_long is_na_long
+#define is_missing_float isnan
+#define is_missing_double isnan
+
+#if HAS_DOUBLE
+INLINE bool is_na_double(double x) {
+  return (as_ulong(x) & 0x7ff00000ffffffffUL) == 0x7ff00000000007a2UL;
+}
+#endif
+
+// Between a buffer and a register. A logical is one byte in a buffer and an int in a register.
+INLINE int UNPACK_logical(char x) { return x < 0 ? NA_int : x; }
+INLINE char PACK_logical(int x) { return x < 0 ? CHAR_MIN : x; }
+#define UNPACK_integer(x) (x)
+#define UNPACK_index(x) (x)
+#define UNPACK_float(x) (x)
+#define UNPACK_double(x) (x)
+#define PACK_integer(x) (x)
+#define PACK_index(x) (x)
+#define PACK_float(x) (x)
+#define PACK_double(x) (x)
+
+// Division by a number that is fixed for the launch: see Divisor in expression.h.
+INLINE long divide(long dividend, ulong multiplier, ulong shift) {
+  return mul_hi((ulong)dividend << 1, multiplier) >> shift;
+}
+
+// The word is null where no operation can warn.
+INLINE void report(uint status, global uint* status_word) {
+  if (status != 0 && status_word != 0) atomic_or(status_word, status);
+}

@@ -1,0 +1,65 @@
+// Reduces one part of the extent of each row or column of the expression X. With several parts,
+// their states go to `partials` for merge.cl.
+
+// On a CPU the lanes are neighbouring elements, so in a reduction of rows they are separate rows.
+#define LANES_ARE_OUTPUTS (SERIAL_ITEMS && EACH_ROW)
+// A CPU keeps a total for each lane, in vector registers.
+#define TOTALS (SERIAL_ITEMS ? X_LANES : 1)
+
+KERNEL(GROUP)
+reduce(global RESULT* out, global Accumulator* partials, long outputs, long extent, uint team,
+       long part_length, int remove_missing, long rows, ulong rows_multiplier, ulong rows_shift,
+       global uint* status_word X_PARAMETERS) {
+  local Accumulator shared[GROUP];
+  X_DECLARE
+  uint status = 0;
+  Accumulator totals[TOTALS];
+  EACH_LANE(TOTALS) totals[u] = no_elements();
+
+  const long output = output_of(team) * (LANES_ARE_OUTPUTS ? X_LANES : 1);
+  const uint member = member_of(team);
+  const long part_start = get_group_id(1) * part_length;
+  const uint count = output < outputs ? min(part_length, extent - part_start) : 0;
+  const uint lane_step = LANES_ARE_OUTPUTS ? 0 : SERIAL_ITEMS ? 1 : team;
+  const uint round_step = LANES_ARE_OUTPUTS ? 1 : X_LANES * lane_step;
+
+  for (uint first = member; first < count; first += round_step) {
+    long place[X_LANES];
+    EACH_LANE(X_LANES) {
+      const long own = LANES_ARE_OUTPUTS ? min(output + u, outputs - 1) : output;
+      place[u] = part_start + min(first + u * lane_step, count - 1);
+      X_row[u] = EACH_ROW ? own : place[u];
+      X_column[u] = EACH_ROW ? place[u] : own;
+      X_position[u] = X_row[u] + X_column[u] * (EACH_ROW ? outputs : extent);
+#if OWN_ROWS
+      X_column[u] = divide(X_position[u], rows_multiplier, rows_shift);
+      X_row[u] = X_position[u] - X_column[u] * rows;
+#endif
+    }
+    X_FETCH
+    X_COMPUTE
+    bool all_usual = first + (X_LANES - 1) * lane_step < count;
+    EACH_LANE(X_LANES) all_usual &= is_usual(X_VALUE);
+    if (all_usual) {
+      EACH_LANE(X_LANES) add_usual(&totals[u % TOTALS].partial, X_VALUE, place[u]);
+    } else {
+      EACH_LANE(X_LANES) {
+        if (first + u * lane_step < count) accumulate(&totals[u % TOTALS], X_VALUE, place[u]);
+      }
+    }
+  }
+  report(status, status_word);
+
+#if !LANES_ARE_OUTPUTS
+  EACH_LANE(TOTALS - 1) totals[0] = merged(totals[0], totals[u + 1]);
+  totals[0] = team_total(totals[0], team, shared);
+#endif
+  EACH_LANE(LANES_ARE_OUTPUTS ? X_LANES : 1) {
+    if (member != 0 || output + u >= outputs) continue;
+    if (partials != 0) {
+      partials[get_group_id(1) * outputs + output + u] = totals[u];
+    } else {
+      out[output + u] = result_of(totals[u], extent, remove_missing);
+    }
+  }
+}

@@ -1,0 +1,102 @@
+// Rounding and special functions in the real type T. No argument is NaN.
+
+#undef PI
+#define PI K(3.14159265358979323846)
+
+static T FN(tan_pi)(T x) {
+  const T rest = fabs(x - rint(x));
+  if (rest == K(0.5) || isinf(x)) return NAN;
+  return rest == K(0.25) ? (x > rint(x) ? 1 : -1) : tanpi(x);
+}
+
+// Gives whole numbers at the powers of ten, which OpenCL's log10() need not.
+static T FN(log_base)(T x, T base) {
+  if (base == 2) return log2(x);
+  if (base != 10) return log(x) / log(base);
+  const T result = log10(x);
+  const T whole = rint(result);
+  if (!(fabs(result - whole) <= 128 * EPSILON && fabs(whole) <= 22)) return result;
+  const T power = FN(whole_power)(10, (int)fabs(whole));
+  return x == (whole < 0 ? 1 / power : power) ? whole : result;
+}
+
+// x times 10^exponent, in two steps where that power alone would overflow.
+static T FN(shift_decimal)(T x, int exponent) {
+  const int size = abs(exponent);
+  const int first = min(size, TYPE == TYPE_double ? 300 : 30);
+  const T large = FN(whole_power)(10, first);
+  const T rest = FN(whole_power)(10, size - first);
+  return exponent < 0 ? x / large / rest : x * large * rest;
+}
+
+// As R does: the nearer of the two neighbours with that many decimals, or else the even one.
+static T FN(round_to)(T x, T digits) {
+  if (digits == 0) return rint(x);
+  if (isinf(x) || x == 0) return x;
+  const T places = floor(digits + K(0.5));
+  const T magnitude = (logb(x) + K(0.5)) * K(0.30102999566398120);
+  if (places + magnitude > DIGITS) return x;
+  if (places + magnitude < -2) return 0;
+  const T size = fabs(x);
+  const T scaled = FN(shift_decimal)(size, (int)places);
+  const T below = FN(shift_decimal)(floor(scaled), -(int)places);
+  const T above = FN(shift_decimal)(ceil(scaled), -(int)places);
+  const bool even = floor(scaled) == 2 * floor(scaled / 2);
+  const bool down = size - below < above - size || (even && size - below == above - size);
+  return copysign(down ? below : above, x);
+}
+
+static T FN(significant)(T x, T digits) {
+  if (isinf(x) || x == 0 || digits > DIGITS + 2) return x;
+  const int places = (int)(fmax(round(digits), 1) - 1 - floor(FN(log_base)(fabs(x), 10)));
+  const T rounded = FN(shift_decimal)(rint(FN(shift_decimal)(x, places)), -places);
+  return isinf(rounded) ? x : rounded;
+}
+
+static T FN(gamma)(T x) {
+  if (x != floor(x)) return tgamma(x);
+  if (x <= 0) return NAN;
+  if (x > 23) return x > 172 ? INFINITY : tgamma(x);
+  T factorial = 1;
+  for (int factor = 2; factor < (int)x; ++factor) factorial *= factor;
+  return factorial;
+}
+
+// Both polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
+static T FN(digamma)(T x) {
+  T result = 0;
+  if (x <= 0) {
+    if (x == floor(x)) return NAN;
+    result = -PI * cospi(x) / sinpi(x);
+    x = 1 - x;
+  }
+  for (; x < 10; x += 2) result -= (2 * x + 1) / (x * (x + 1));
+  const T w = 1 / (x * x);
+  T series = K(1.0) / 12;
+  series = fma(series, w, -K(691.0) / 32760);
+  series = fma(series, w, K(1.0) / 132);
+  series = fma(series, w, -K(1.0) / 240);
+  series = fma(series, w, K(1.0) / 252);
+  series = fma(series, w, -K(1.0) / 120);
+  series = fma(series, w, K(1.0) / 12);
+  return result + log(x) - K(0.5) / x - w * series;
+}
+
+static T FN(trigamma)(T x) {
+  const bool reflected = x <= 0;
+  if (reflected && x == floor(x)) return INFINITY;
+  const T sine = reflected ? sinpi(x) : 1;
+  if (reflected) x = 1 - x;
+  T result = 0;
+  for (; x < 10; x += 1) result += 1 / (x * x);
+  const T w = 1 / (x * x);
+  T series = K(7.0) / 6;
+  series = fma(series, w, -K(691.0) / 2730);
+  series = fma(series, w, K(5.0) / 66);
+  series = fma(series, w, -K(1.0) / 30);
+  series = fma(series, w, K(1.0) / 42);
+  series = fma(series, w, -K(1.0) / 30);
+  series = fma(series, w, K(1.0) / 6);
+  result += (1 + w * series) / x + w / 2;
+  return reflected ? PI * PI / (sine * sine) - result : result;
+}

@@ -1,0 +1,192 @@
+#include "kernels/fused.h"
+
+#include <algorithm>
+
+namespace clm::kernels {
+namespace {
+
+using Code = Expression::Code;
+using Step = Expression::Step;
+using Value = Expression::Value;
+
+// Logicals are ints in registers, so the two share their functions.
+Type function_type(Type type) { return type == Type::logical ? Type::integer : type; }
+
+// Writes the macros of one slot.
+class SlotWriter {
+ public:
+  SlotWriter(std::string name, const Expression& expression, Index lanes, bool vector_builtins)
+      : name_(std::move(name)),
+        expression_(expression),
+        lanes_(lanes),
+        vector_builtins_(vector_builtins && lanes > 1) {}
+
+  void write(Source& source) const {
+    const std::vector<bool> fetched = needed_by_loads();
+    std::string declare =
+        text("long ", array("position"), ", ", array("row"), ", ", array("column"), "; ");
+    std::string fetch;
+    std::string compute;
+    for (Value value = 0; value < expression_.steps().size(); ++value) {
+      const Step& step = expression_.steps()[value];
+      if (step.code < Code::supplied) continue;
+      declare += text(register_type(step.result_type()), " ", variable(value), "[", lanes_, "]; ");
+      if (step.code != Code::supplied) (fetched[value] ? fetch : compute) += statement(value);
+    }
+    source.define(name_ + "_LANES", lanes_)
+        .define(name_ + "_PARAMETERS", parameters())
+        .define(name_ + "_DECLARE", declare)
+        .define(name_ + "_FETCH", fetch)
+        .define(name_ + "_COMPUTE", compute)
+        .define(name_ + "_VALUE", lane(expression_.result()));
+    if (const auto target = expression_.target()) source.define(name_ + "_TARGET", lane(*target));
+  }
+
+ private:
+  [[nodiscard]] std::string array(const char* suffix) const {
+    return text(name_, "_", suffix, "[", lanes_, "]");
+  }
+
+  [[nodiscard]] std::string variable(Value value) const {
+    if (value >= Expression::first_scalar) {
+      return text(name_, "_scalar", value - Expression::first_scalar);
+    }
+    switch (expression_.steps()[value].code) {
+      case Code::position:
+        return name_ + "_position";
+      case Code::row:
+        return name_ + "_row";
+      case Code::column:
+        return name_ + "_column";
+      case Code::supplied:
+        return name_ + "_supplied";
+      case Code::load:
+      case Code::apply:
+        break;
+    }
+    return text(name_, "_step", value);
+  }
+
+  [[nodiscard]] std::string lane(Value value) const {
+    return variable(value) + (value < Expression::first_scalar ? "[u]" : "");
+  }
+
+  [[nodiscard]] std::string parameters() const {
+    std::string list;
+    for (std::size_t i = 0; i < expression_.inputs().size(); ++i) {
+      list += text(", global const ", stored_type(expression_.inputs()[i].type), "* ", name_,
+                   "_input", i);
+    }
+    for (std::size_t i = 0; i < expression_.scalars().size(); ++i) {
+      list += text(", ", register_type(expression_.scalars()[i].type), " ", name_, "_scalar", i);
+    }
+    return list;
+  }
+
+  [[nodiscard]] std::vector<bool> needed_by_loads() const {
+    const std::vector<Step>& steps = expression_.steps();
+    std::vector<bool> needed(steps.size());
+    for (std::size_t value = steps.size(); value-- > 0;) {
+      if (steps[value].code == Code::load) needed[value] = true;
+      for (int i = 0; needed[value] && i < steps[value].arity(); ++i) {
+        const Value operand = steps[value].operands[i];
+        if (operand < Expression::first_scalar) needed[operand] = true;
+      }
+    }
+    return needed;
+  }
+
+  [[nodiscard]] std::string statement(Value value) const {
+    const Step& step = expression_.steps()[value];
+    const std::string assign = text("EACH_LANE(", lanes_, ") ", lane(value), " = ");
+    const Value first = step.operands[0];
+    if (step.code == Code::load) {
+      return text(assign, "UNPACK_", name_of(step.type), "(", name_, "_input", step.detail, "[",
+                  lane(first), "]); ");
+    }
+    const Operation& operation = step.operation();
+    if (vector_builtins_ && operation.rule == NaRule::builtin && first < Expression::first_scalar) {
+      return text("vstore", lanes_, "(", operation.real_formula, "(vload", lanes_, "(0, ",
+                  variable(first), ")), 0, ", variable(value), "); ", assign, "checked_",
+                  name_of(step.type), "(", lane(value), ", ", lane(first), ", &status); ");
+    }
+    std::string call = function_name(operation, step.type) + "(";
+    for (int i = 0; i < operation.arity; ++i) call += lane(step.operands[i]) + ", ";
+    return assign + call + "&status); ";
+  }
+
+  std::string name_;
+  const Expression& expression_;
+  Index lanes_;
+  bool vector_builtins_;
+};
+
+}  // namespace
+
+void add_functions(Source& source, const std::set<Instance>& instances) {
+  std::set<Type> types;
+  for (const auto& [id, type] : instances) types.insert(function_type(type));
+  for (const Type type : types) {
+    std::set<const Operation*> operations;
+    for (const auto& [id, computed] : instances) {
+      if (function_type(computed) == type) operations.insert(&all_operations()[id]);
+    }
+    source.use_type(type);
+    if (!operations.empty()) source.include("arithmetic.cl");
+    if (is_real(type) && std::any_of(operations.begin(), operations.end(),
+                                     [](const auto* row) { return row->rule == NaRule::math; })) {
+      source.include("special.cl").include("distributions.cl");
+    }
+    for (const Operation* operation : operations) source.line(function_source(*operation, type));
+  }
+}
+
+Index lanes_for(const Expression& expression, const StreamTuning& tuning) {
+  if (tuning.serial_items || expression.cost() != Cost::light) return tuning.lanes;
+  std::size_t bytes = 0;
+  for (const Expression::Input& input : expression.inputs()) bytes += size_of(input.type);
+  return bytes <= sizeof(float) ? 2 * tuning.lanes : tuning.lanes;
+}
+
+FusedKernel& FusedKernel::slot(const char* name, const Expression& expression, Index lanes) {
+  slots_.push_back({name, &expression, lanes});
+  return *this;
+}
+
+std::string FusedKernel::source(const Source& body) const {
+  std::set<Instance> instances;
+  for (const Slot& slot : slots_) {
+    for (const Step& step : slot.expression->steps()) {
+      if (step.code == Code::apply) instances.emplace(step.detail, step.type);
+    }
+  }
+  Source source;
+  add_functions(source, instances);
+  // A CPU's compiler does not vectorise calls of math functions by itself.
+  const bool vector_builtins = device_.description().kind == DeviceKind::cpu;
+  for (const Slot& slot : slots_) {
+    SlotWriter(slot.name, *slot.expression, slot.lanes, vector_builtins).write(source);
+  }
+  return source.line(body.unexpanded()).expanded(device_.description());
+}
+
+void FusedKernel::launch(const Source& body, const Grid& grid, Arguments arguments) const {
+  std::string key = body.unexpanded();
+  bool may_warn = false;
+  for (const Slot& slot : slots_) {
+    key.append(std::to_string(slot.lanes)).append(slot.name).append(slot.expression->structure());
+    may_warn = may_warn || slot.expression->may_warn();
+  }
+  cl_kernel kernel = device_.programs().kernel(key, name_, [&] { return source(body); });
+
+  arguments.add(may_warn ? device_.status_word() : nullptr);
+  for (const Slot& slot : slots_) {
+    for (const Expression::Input& input : slot.expression->inputs()) arguments.add(input.buffer);
+    for (const Expression::Scalar& scalar : slot.expression->scalars()) {
+      arguments.add_bytes(&scalar.bits, size_of(function_type(scalar.type)));
+    }
+  }
+  device_.launch(kernel, grid, arguments);
+}
+
+}  // namespace clm::kernels

@@ -1,0 +1,131 @@
+#include "kernels/interpreter.h"
+
+#include "kernels/fused.h"
+#include "kernels/tuning.h"
+
+namespace clm::kernels {
+namespace {
+
+using Code = Expression::Code;
+
+// With the other arguments, these fit the 1,024 bytes that every device allows.
+constexpr std::size_t max_steps = 64;
+constexpr std::size_t max_scalars = 40;
+constexpr std::size_t max_inputs = 12;
+
+// Matches `Program` in interpreter.cl. A step's bytes, from the lowest, are its code, its type, its
+// detail and its operands. Operands from `max_steps` up are scalars.
+struct Program {
+  std::array<cl_ulong, max_steps> steps;
+  std::array<cl_ulong, max_scalars> scalars;
+};
+
+cl_uint operand_code(Expression::Value value) {
+  return value < Expression::first_scalar ? value : value - Expression::first_scalar + max_steps;
+}
+
+// The number of a type in OpenCL C: the prelude's TYPE_ macros.
+cl_uint type_code(Type type) { return static_cast<cl_uint>(type) + 1; }
+
+Program assemble(const Expression& expression) {
+  Program program{};
+  auto* word = program.steps.begin();
+  for (const Expression::Step& step : expression.steps()) {
+    for (int i = step.arity(); i-- > 0;) *word = *word << 8 | operand_code(step.operands[i]);
+    *word = (*word << 8 | step.detail) << 8 | type_code(step.type);
+    *word = *word << 8 | static_cast<cl_ulong>(step.code);
+    ++word;
+  }
+  auto* bits = program.scalars.begin();
+  for (const Expression::Scalar& scalar : expression.scalars()) *bits++ = scalar.bits;
+  return program;
+}
+
+// Real types and special functions are compiled in only if the expression has them.
+struct Variant {
+  bool floats;
+  bool doubles;
+  bool special;
+
+  [[nodiscard]] bool has(Type type) const {
+    return !is_real(type) || (type == Type::float32 ? floats : doubles);
+  }
+  [[nodiscard]] bool has(const Operation& operation, Type type) const {
+    return operation.computes_in(type) && has(type) && has(operation.result.value_or(type)) &&
+           (special || operation.cost != Cost::special);
+  }
+};
+
+std::string case_for(const Operation& operation, Type type) {
+  std::string labels = text("case ", operation.id() << 8 | type_code(type), ": ");
+  if (type == Type::integer) {
+    labels += text("case ", operation.id() << 8 | type_code(Type::logical), ": ");
+  }
+  std::string call = function_name(operation, type) + "(";
+  for (int i = 0; i < operation.arity; ++i) {
+    call += text("AS_", register_type(type), "(OPERAND(", i, ")), ");
+  }
+  return text(labels, "result = BITS_OF_", register_type(operation.result.value_or(type)), "(",
+              call, "&status)); break; ");
+}
+
+std::string source_for(const Description& description, const Variant& variant) {
+  std::set<Instance> instances;
+  std::string cases;
+  for (const Operation& operation : all_operations()) {
+    for (const Type type : all_types) {
+      if (type == Type::logical || !variant.has(operation, type)) continue;
+      instances.emplace(operation.id(), type);
+      cases += case_for(operation, type);
+    }
+  }
+  Source source;
+  add_functions(source, instances);
+  return source.define("OPERATION_CASES", cases)
+      .define("MAX_STEPS", max_steps)
+      .define("MAX_SCALARS", max_scalars)
+      .define("CODE_POSITION", static_cast<Index>(Code::position))
+      .define("CODE_ROW", static_cast<Index>(Code::row))
+      .define("CODE_COLUMN", static_cast<Index>(Code::column))
+      .define("CODE_LOAD", static_cast<Index>(Code::load))
+      .include("interpreter.cl")
+      .expanded(description);
+}
+
+}  // namespace
+
+bool is_worth_compiling(const Device& device, Index length) {
+  return length > stream_tuning(device.description()).longest_interpreted;
+}
+
+bool can_interpret(const Expression& expression) {
+  return expression.steps().size() <= max_steps && expression.scalars().size() <= max_scalars &&
+         expression.inputs().size() <= max_inputs;
+}
+
+void interpret(Device& device, const Expression& expression, Index length, const Buffer& out) {
+  const Description& description = device.description();
+  const bool floats = expression.uses(Type::float32);
+  const Variant variant{floats,
+                        expression.uses(Type::float64) || (!floats && description.has_double),
+                        expression.cost() == Cost::special};
+  const std::string key{static_cast<char>(variant.floats), static_cast<char>(variant.doubles),
+                        static_cast<char>(variant.special)};
+  cl_kernel kernel =
+      device.programs().kernel(key, "interpret", [&] { return source_for(description, variant); });
+
+  const auto target = expression.target();
+  Arguments arguments(out, type_code(expression.type()), length,
+                      std::max<Index>(expression.rows(), 1), assemble(expression),
+                      static_cast<cl_uint>(expression.steps().size()),
+                      operand_code(expression.result()),
+                      target ? static_cast<cl_int>(operand_code(*target)) : cl_int{-1},
+                      expression.may_warn() ? device.status_word() : nullptr);
+  for (std::size_t i = 0; i < max_inputs; ++i) {
+    arguments.add(i < expression.inputs().size() ? expression.inputs()[i].buffer : nullptr);
+  }
+  const Index group_size = std::min<Index>(64, description.max_group_size);
+  device.launch(kernel, {group_size, ceil_div(length, group_size)}, arguments);
+}
+
+}  // namespace clm::kernels

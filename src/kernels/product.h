@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/expression.h"
+#include "runtime/device.h"
+
+namespace clm::kernels {
+
+// A `rows` by `depth` factor times a `depth` by `columns` one.
+struct ProductShape {
+  Index rows;
+  Index columns;
+  Index depth;
+  bool left_transposed = false;  // The factor is given as its transpose.
+  bool right_transposed = false;
+  bool symmetric = false;  // The result is known to be, so half of it is computed.
+};
+
+// A product kernel is slow to compile, so only long arrays are worth a variant of their own.
+bool is_worth_fusing_with_product(const Device& device, Index length);
+
+// Whether the depth is split between work-groups, in which case no `finish` can be given.
+bool splits_depth(Device& device, const ProductShape& shape, Type type);
+
+// Each factor is an expression over the rows and columns that it is given in.
+Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
+                const Expression& right);
+
+// Stores `finish`, which is supplied with the elements of the product, in place of the product.
+void multiply(Device& device, const ProductShape& shape, const Expression& left,
+              const Expression& right, const Expression& finish, const Buffer& out);
+
+}  // namespace clm::kernels

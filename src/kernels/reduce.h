@@ -1,0 +1,31 @@
+#pragma once
+
+#include "kernels/expression.h"
+#include "runtime/device.h"
+
+namespace clm::kernels {
+
+// `which_min` and `which_max` give the first position of the extreme, or NA if there is none.
+enum class Reducer { sum, mean, product, min, max, which_min, which_max };
+
+enum class Axis { each_row, each_column };
+
+struct Reduction {
+  Reducer reducer;
+  Axis axis;
+  Index rows;
+  Index columns;
+  bool remove_missing = false;
+
+  [[nodiscard]] Index outputs() const { return axis == Axis::each_row ? rows : columns; }
+  [[nodiscard]] Index extent() const { return axis == Axis::each_row ? columns : rows; }
+
+  // Whole numbers are summed exactly, as `index`. Means and products need real elements.
+  [[nodiscard]] Type result_type(Type element) const;
+};
+
+// The expression's rows must be the reduction's, unless there is one column. Where nothing is left
+// to reduce, a real minimum is Inf and a whole one is NA.
+Buffer reduce(Device& device, const Expression& expression, const Reduction& reduction);
+
+}  // namespace clm::kernels

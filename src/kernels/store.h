@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kernels/expression.h"
+#include "runtime/device.h"
+
+namespace clm::kernels {
+
+// Evaluates the first `length` positions of the expression into `out`, in one launch.
+void store(Device& device, const Expression& expression, Index length, const Buffer& out);
+
+// The same into a new buffer.
+Buffer store(Device& device, const Expression& expression, Index length);
+
+}  // namespace clm::kernels

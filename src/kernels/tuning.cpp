@@ -1,0 +1,48 @@
+#include "kernels/tuning.h"
+
+#include <algorithm>
+
+namespace clm::kernels {
+namespace {
+
+constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096};
+constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768};
+
+// Compute capability 9.0, where doubles on tensor cores outrun floats off them.
+const std::vector<Tile> hopper_tiles{
+    {128, 128, 16, 8, 8, 1.0}, {64, 64, 16, 4, 8, 0.75}, {32, 32, 16, 2, 4, 0.35},
+    {128, 16, 16, 4, 4, 0.4},  {16, 128, 16, 2, 8, 0.4},
+};
+
+const std::vector<Tile> gpu_tiles{
+    {128, 128, 8, 8, 8, 1.0}, {64, 64, 8, 4, 4, 0.7},   {32, 32, 16, 2, 2, 0.35},
+    {128, 16, 8, 4, 4, 0.45}, {16, 128, 8, 4, 4, 0.45}, {8, 8, 8, 2, 2, 0.03},
+};
+
+const std::vector<Tile> cpu_tiles{{64, 64, 16, 16, 4, 1.0}};
+
+}  // namespace
+
+StreamTuning stream_tuning(const Description& description) {
+  const StreamTuning& usual = description.kind == DeviceKind::cpu ? cpu_streams : gpu_streams;
+  Index group_size = description.tuned("stream.group_size", usual.group_size);
+  while (group_size > description.max_group_size) group_size /= 2;
+  return {usual.serial_items, group_size, description.tuned("stream.lanes", usual.lanes),
+          description.tuned("stream.groups_per_unit", usual.groups_per_unit),
+          description.tuned("stream.longest_interpreted", usual.longest_interpreted)};
+}
+
+ProductTuning product_tuning(const Description& description, Type /*type*/, bool large_local) {
+  const bool tensor_cores = description.nvidia_capability == 90 && description.has_double &&
+                            description.tuned("product.tensor_cores", 1) != 0 && large_local;
+  if (const Index rows = description.tuned("product.rows", 0); rows != 0) {
+    const auto tuned = [&](const char* setting) { return description.tuned(setting, 8); };
+    return {tensor_cores,
+            {{rows, tuned("product.columns"), tuned("product.depth"), tuned("product.item_rows"),
+              tuned("product.item_columns"), 1.0}}};
+  }
+  if (tensor_cores) return {true, hopper_tiles};
+  return {false, description.kind == DeviceKind::cpu ? cpu_tiles : gpu_tiles};
+}
+
+}  // namespace clm::kernels

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/description.h"
+
+namespace clm::kernels {
+
+// For kernels that pass over their data once.
+struct StreamTuning {
+  bool serial_items;  // Work-items run one after another, so each should take neighbouring data.
+  Index group_size;
+  Index lanes;            // Elements that a work-item has in flight.
+  Index groups_per_unit;  // Work-groups that a reduction gives each compute unit.
+  Index longest_interpreted;
+};
+
+StreamTuning stream_tuning(const Description& description);
+
+// The block of a product that a work-group computes, and the part of it that a work-item holds.
+struct Tile {
+  Index rows;
+  Index columns;
+  Index depth;
+  Index item_rows;
+  Index item_columns;
+  double speed;  // Relative to the other tiles in its list.
+
+  [[nodiscard]] Index group_size() const { return rows / item_rows * (columns / item_columns); }
+};
+
+struct ProductTuning {
+  bool tensor_cores;
+  std::vector<Tile> tiles;
+};
+
+// `large_local` says whether tiles may use more local memory than the device reports.
+ProductTuning product_tuning(const Description& description, Type type, bool large_local);
+
+}  // namespace clm::kernels
