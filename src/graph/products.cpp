@@ -1,0 +1,108 @@
+#include "graph/products.h"
+
+#include "graph/elementwise.h"
+#include "graph/reductions.h"
+#include "graph/views.h"
+#include "runtime/error.h"
+
+namespace clm {
+namespace {
+
+const char* name_of(ProductForm form) {
+  if (form == ProductForm::plain) return "%*%";
+  return form == ProductForm::cross ? "crossprod" : "tcrossprod";
+}
+
+Shape as_row(const Shape& vector) { return Shape::matrix(1, vector.length()); }
+Shape as_column(const Shape& vector) { return Shape::matrix(vector.length(), 1); }
+
+Index left_depth(ProductForm form, const Shape& left) {
+  return form == ProductForm::cross ? left.rows : left.columns;
+}
+
+Index right_depth(ProductForm form, const Shape& right) {
+  return form == ProductForm::transposed_cross ? right.columns : right.rows;
+}
+
+// Base R's rules, which let a vector lie either way in some places and not in others.
+std::pair<Shape, Shape> as_matrices(ProductForm form, const Shape& left, const Shape& right) {
+  if (left.is_matrix() && right.is_matrix()) return {left, right};
+  if (left.is_matrix()) {
+    const bool along = right.length() == left_depth(form, left);
+    if (form != ProductForm::transposed_cross)
+      return {left, along ? as_column(right) : as_row(right)};
+    return {left, left.rows == 1 ? as_row(right) : as_column(right)};
+  }
+  if (right.is_matrix()) {
+    const bool along = left.length() == right_depth(form, right);
+    return {along && form != ProductForm::cross ? as_row(left) : as_column(left), right};
+  }
+  if (form == ProductForm::transposed_cross) return {as_column(left), as_column(right)};
+  return {form == ProductForm::cross ? as_column(left) : as_row(left),
+          left.length() == 1 ? as_row(right) : as_column(right)};
+}
+
+// A product with a vector is bound by memory, so it is a reduction, which fuses with more.
+Array times_vector(const Array& matrix, const Array& vector) {
+  if (const std::optional<Array> original = untransposed(matrix)) {
+    return reduce(apply("*", {*original, vector}, original->shape()), Reducer::sum,
+                  Axis::each_column);
+  }
+  return paired_dots(matrix, spread_across_columns(vector, matrix.rows()));
+}
+
+}  // namespace
+
+std::pair<Shape, Shape> factor_shapes(ProductForm form, const Shape& left, const Shape& right) {
+  const std::pair<Shape, Shape> shapes = as_matrices(form, left, right);
+  if (left_depth(form, shapes.first) != right_depth(form, shapes.second)) {
+    fail(ErrorKind::shape, name_of(form), "non-conformable arguments: ", left, " and ", right,
+         "; the first's ", form == ProductForm::cross ? "rows" : "columns", " must be as many as ",
+         "the second's ", form == ProductForm::transposed_cross ? "columns" : "rows");
+  }
+  return shapes;
+}
+
+Array product(ProductForm form, const Array& left, const Array& right) {
+  const auto [left_shape, right_shape] = factor_shapes(form, left.shape(), right.shape());
+  if (Device* device = shared_device(name_of(form), {left, right})) {
+    left.node()->place(*device);
+    right.node()->place(*device);
+  }
+  const Array first = left.reshaped(left_shape);
+  const Array second = right.reshaped(right_shape);
+  return multiply(form == ProductForm::cross ? transpose(first) : first,
+                  form == ProductForm::transposed_cross ? transpose(second) : second);
+}
+
+Array multiply(const Array& left, const Array& right) {
+  const Type type = real_type({left, right});
+  const Shape shape = Shape::matrix(left.rows(), right.columns());
+  const Index depth = left.columns();
+  if (depth == 0 || shape.length() == 0) return Array::constant(0, type, shape, &left.device());
+  if (depth == 1) {
+    return apply("*", {cast(left, type), spread_across_columns(right, shape.rows)}, shape);
+  }
+  if (shape.columns == 1) return times_vector(left, cast(right, type)).reshaped(shape);
+  if (shape.rows == 1) return times_vector(transpose(right), cast(left, type)).reshaped(shape);
+
+  const std::optional<Array> left_original = untransposed(left);
+  const std::optional<Array> right_original = untransposed(right);
+  const Array first = left_original.value_or(left);
+  const Array second = right_original.value_or(right);
+  const bool symmetric = first.node() == second.node() && first.shape() == second.shape() &&
+                         left_original.has_value() != right_original.has_value();
+  const kernels::ProductShape plan{
+      shape.rows, shape.columns, depth, left_original.has_value(), right_original.has_value(),
+      symmetric};
+  const Array real_first = cast(first, type);
+  return Array::lazy("%*%", definition::Product{plan}, type, shape,
+                     {real_first, symmetric ? real_first : cast(second, type)});
+}
+
+Array paired_dots(const Array& x, const Array& y) {
+  return reduce(apply("*", {cast(x, real_type({x, y})), y}, x.shape()), Reducer::sum,
+                Axis::each_row);
+}
+
+}  // namespace clm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "graph/array.h"
+
+namespace clm {
+
+enum class ProductForm { plain, cross, transposed_cross };  // %*%, crossprod and tcrossprod.
+
+// The matrices that base R takes the two operands for, or its error.
+std::pair<Shape, Shape> factor_shapes(ProductForm form, const Shape& left, const Shape& right);
+
+// Vectors are taken for rows or columns as base R takes them.
+Array product(ProductForm form, const Array& left, const Array& right);
+
+// Both are matrices, and conform.
+Array multiply(const Array& left, const Array& right);
+
+// The dot product of each row of `x` with the same row of `y`.
+Array paired_dots(const Array& x, const Array& y);
+
+}  // namespace clm

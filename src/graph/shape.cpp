@@ -1,0 +1,36 @@
+#include "graph/shape.h"
+
+#include <limits>
+
+#include "runtime/error.h"
+
+namespace clm {
+namespace {
+
+constexpr Index longest_vector = Index{1} << 52;
+constexpr Index longest_side = std::numeric_limits<std::int32_t>::max();
+
+}  // namespace
+
+Shape Shape::vector(Index length) {
+  const Shape shape{Rank::vector, length, 1};
+  if (length < 0 || length > longest_vector)
+    fail(ErrorKind::shape, "length", "R cannot hold ", shape);
+  return shape;
+}
+
+Shape Shape::matrix(Index rows, Index columns) {
+  const Shape shape{Rank::matrix, rows, columns};
+  if (rows < 0 || columns < 0 || rows > longest_side || columns > longest_side ||
+      rows * columns > longest_vector) {
+    fail(ErrorKind::shape, "dim", "R cannot hold ", shape);
+  }
+  return shape;
+}
+
+std::ostream& operator<<(std::ostream& out, const Shape& shape) {
+  if (shape.is_matrix()) return out << "a " << shape.rows << " x " << shape.columns << " matrix";
+  return out << "a vector of length " << shape.rows;
+}
+
+}  // namespace clm
