@@ -1,0 +1,128 @@
+#' Dimensions, names and type of device objects
+#'
+#' These work as on ordinary objects and move no data. Device objects have one or two dimensions.
+#' `typeof()` gives the type of the elements: `"double"`, `"float"`, `"integer"` or `"logical"`.
+#'
+#' @param x A device object.
+#' @param value The new dimensions or names.
+#' @return As in base R.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuVector(1:6)
+#' dim(x) <- c(2, 3)
+#' colnames(x) <- c("a", "b", "c")
+#' typeof(x)
+#' @name gpu-attributes
+#' @include classes.R
+NULL
+
+# The labels must fit.
+labelled <- function(x, dimnames = NULL, names = NULL) {
+  if (is.null(names(dimnames)) && all(lengths(dimnames) == 0L)) {
+    dimnames <- NULL
+  }
+  attr(x, ".labels") <- c(
+    list(),
+    if (!is.null(dimnames)) list(dimnames = dimnames),
+    if (!is.null(names)) list(names = names)
+  )
+  x
+}
+
+# Those besides dimensions, names and class.
+other_attributes <- function(x) {
+  all <- attributes(x)
+  all[!names(all) %in% c(".handle", ".labels", "class", "dim", "dimnames", "names")]
+}
+
+with_attributes <- function(x, others) {
+  for (name in names(others)) attr(x, name) <- others[[name]]
+  x
+}
+
+# `x` with the labels and other attributes of `model`, which has its shape.
+dressed_as <- function(x, model) {
+  labels <- if (length(dim(model)) == 2L) dimnames(model)
+  with_attributes(labelled(x, labels, names(model)), other_attributes(model))
+}
+
+# The elements alone, in the given shape.
+reshaped <- function(x, shape = length(x)) {
+  .Call(C_reshape, x, shape)
+}
+
+as_labels <- function(labels) {
+  if (is.character(labels) && !is.object(labels)) labels else as.character(to_host(labels))
+}
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("length", "gpuArray", function(x) .Call(C_array_length, x))
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("dim", "gpuMatrix", function(x) .Call(C_shape, x))
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("dim<-", "gpuArray", function(x, value) {
+  if (is.null(value) && is.null(dim(x))) {
+    return(x)
+  }
+  if (!is.null(value) && (!is.numeric(value) || length(value) == 0L || anyNA(value))) {
+    fail("argument", "dim<-", "the dimensions must be numbers, none missing")
+  }
+  shape <- if (is.null(value)) length(x) else to_host(value)
+  with_attributes(reshaped(x, shape), other_attributes(x))
+})
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("dimnames", "gpuArray", function(x) x@.labels$dimnames)
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("dimnames<-", "gpuArray", function(x, value) {
+  if (length(value) == 0L) {
+    return(labelled(x, NULL, names(x)))
+  }
+  check_matrix(x, "dimnames<-")
+  if (!is.list(value) || length(value) > 2L) {
+    fail("argument", "dimnames<-", "dimnames must be a list of at most two elements")
+  }
+  length(value) <- 2L
+  value <- lapply(value, function(labels) if (length(labels) > 0L) as_labels(labels))
+  if (any(lengths(value) != 0L & lengths(value) != dim(x))) {
+    fail("shape", "dimnames<-", length(value[[1L]]), " row names and ", length(value[[2L]]),
+         " column names do not fit ", describe(x))
+  }
+  labelled(x, value, names(x))
+})
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("names", "gpuArray", function(x) x@.labels$names)
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("names<-", "gpuArray", function(x, value) {
+  if (length(value) > length(x)) {
+    fail("shape", "names<-", length(value), " names do not fit ", describe(x))
+  }
+  labelled(x, dimnames(x), if (!is.null(value)) as.vector(as_labels(value))[seq_along(x)])
+})
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("typeof", "gpuArray", function(x) element_type(x))
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("is.numeric", "gpuArray", function(x) element_type(x) != "logical")
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("is.matrix", "gpuMatrix", function(x) TRUE)
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("is.array", "gpuMatrix", function(x) TRUE)

@@ -1,0 +1,146 @@
+#' Put a matrix or vector on a device
+#'
+#' `gpuMatrix()` works as [matrix()] does, but keeps the shape and names of a matrix, data frame or
+#' device object unless you give others. Given a device object, both functions convert its type or
+#' move it to another device. `vclMatrix()` and `vclVector()` are the same functions under the
+#' names that gpuR also uses.
+#'
+#' Device objects have value semantics: after `b <- a`, nothing done to `b` changes `a`.
+#'
+#' @section Types:
+#' Operands are promoted in the order logical, integer, float, double. An ordinary R number, vector
+#' or matrix beside a float object becomes float. Where base R makes doubles from integers, the
+#' result has the type in the option `clmatrix.type`. Float has its own `NA`, and is downloaded as
+#' double.
+#'
+#' @section Saving:
+#' [saveRDS()], [save()] and [serialize()] store the values, in their default `version = 3`. A
+#' loaded object goes to a device when it is first computed with, and can be downloaded without
+#' one. The stored form is a list of `version` (1), `type`, `shape` (a length, or two dimensions)
+#' and `values` (a plain vector by columns; for float, an integer vector of the bits).
+#'
+#' @param data Logical or numeric data: a vector, matrix, data frame, time series, table, object of
+#'   the Matrix package or device object. A single value is filled in on the device.
+#' @param nrow,ncol,byrow,dimnames As for [matrix()].
+#' @param length The vector's length, to which `data` is recycled. With no `data` it holds zeros.
+#' @param type `"double"`, `"float"`, `"integer"` or `"logical"`. By default the type of `data`,
+#'   with the option `clmatrix.type` deciding for ordinary doubles.
+#' @param device As for [gpuUse()]. By default where `data` is, or else the current device.
+#' @return A `gpuMatrix` or a `gpuVector`.
+#' @seealso [gpu-download] to get the values back.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(rnorm(6), 2, 3)
+#' x
+#' gpuMatrix(mtcars, type = "float")
+#' gpuVector(length = 5)
+#' @export
+gpuMatrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE, dimnames = NULL, type = NULL,
+                      device = NULL) {
+  data <- plain_data(data, "gpuMatrix")
+  byrow <- check_flag(byrow, "gpuMatrix")
+  if (missing(nrow) && missing(ncol) && length(dim(data)) == 2L) {
+    result <- dressed_as(construct(data, dim(data), type, device, "gpuMatrix"), data)
+  } else {
+    shape <- matrix_shape(length(data), if (!missing(nrow)) check_count(nrow, "gpuMatrix"),
+                          if (!missing(ncol)) check_count(ncol, "gpuMatrix"))
+    result <- construct(data, if (byrow) rev(shape) else shape, type, device, "gpuMatrix")
+    if (byrow) result <- t(result)
+  }
+  if (!is.null(dimnames)) dimnames(result) <- dimnames
+  result
+}
+
+#' @rdname gpuMatrix
+#' @export
+gpuVector <- function(data, length, type = NULL, device = NULL) {
+  if (missing(data)) {
+    size <- if (missing(length)) 0 else check_count(length, "gpuVector")
+    return(construct(0, size, type, device, "gpuVector"))
+  }
+  data <- plain_data(data, "gpuVector")
+  size <- if (missing(length)) base::length(data) else check_count(length, "gpuVector")
+  result <- construct(data, size, type, device, "gpuVector")
+  keeps_names <- base::length(dim(data)) < 2L && size == base::length(data)
+  if (keeps_names) dressed_as(result, data) else result
+}
+
+#' @rdname gpuMatrix
+#' @export
+vclMatrix <- gpuMatrix
+
+#' @rdname gpuMatrix
+#' @export
+vclVector <- gpuVector
+
+matrix_shape <- function(count, rows, columns) {
+  if (is.null(rows) && is.null(columns)) columns <- 1
+  if (count > 0 && identical(c(rows, columns), 0)) {
+    fail("shape", "gpuMatrix", "no matrix with a dimension of 0 holds ", count, " elements")
+  }
+  if (is.null(rows)) rows <- ceiling(count / max(columns, 1))
+  if (is.null(columns)) columns <- ceiling(count / max(rows, 1))
+  if (count > 1 && (rows * columns == 0 || (rows * columns) %% count != 0)) {
+    warning("data length [", plain_number(count), "] does not fit a ", plain_number(rows), " x ",
+            plain_number(columns), " matrix", call. = FALSE)
+  }
+  c(rows, columns)
+}
+
+construct <- function(data, shape, type, device, operation) {
+  if (is.null(type)) {
+    type <- if (is.double(data)) .Call(C_default_type) else element_type(data)
+  }
+  device <- if (is.null(device) && is_device(data)) gpuDevice(data) else device_id(device, operation)
+  .Call(C_construct, if (length(data) == 0L) NA else data, shape, type, device)
+}
+
+# Device objects as they are, and other data as an unclassed logical or numeric vector or matrix.
+plain_data <- function(x, operation) {
+  if (is_device(x)) {
+    return(x)
+  }
+  if (is.data.frame(x)) {
+    return(data_frame_as_matrix(x, operation))
+  }
+  if (isS4(x) && is(x, "Matrix")) x <- as.matrix(x)
+  if (!is.numeric(x) && !is.logical(x)) {
+    fail("type", operation, "the data must be numeric or logical, not ",
+         if (is.object(x)) class(x)[1L] else typeof(x), "; convert it with as.numeric()")
+  }
+  if (!is.object(x)) {
+    return(x)
+  }
+  # as.double() knows the classes whose doubles are not their values.
+  values <- if (is.double(x)) as.double(x) else as.vector(unclass(x))
+  if (length(dim(x)) < 2L) stats::setNames(values, names(x)) else array(values, dim(x), dimnames(x))
+}
+
+data_frame_as_matrix <- function(x, operation) {
+  for (column in seq_along(x)) {
+    values <- x[[column]]
+    if (!is.numeric(values) && !is.logical(values)) {
+      fail("type", operation, "column `", names(x)[column], "` is of class ", class(values)[1L],
+           ", not numeric or logical; drop it, or encode it with model.matrix()")
+    }
+    if (is.object(values)) x[[column]] <- plain_data(values, operation)
+  }
+  as.matrix(x)
+}
+
+# What C++ takes beside a device object. It names both operands if one is of the wrong type.
+as_operand <- function(x, operation) {
+  if (is.object(x)) plain_data(x, operation) else x
+}
+
+# The arguments as device objects, placed and typed as they would be beside each other.
+on_device <- function(values, operation) {
+  .Call(C_on_device, operation, lapply(values, as_operand, operation))
+}
+
+converted <- function(x, type) {
+  .Call(C_convert, x, type)
+}
+
+as_real <- function(x) {
+  if (is_real(x)) x else converted(x, .Call(C_default_type))
+}

@@ -1,0 +1,58 @@
+raise_error <- function(kind, message) {
+  stop(errorCondition(message, class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error")))
+}
+
+# `kind` is one of the subclasses in ?clmatrix.
+fail <- function(kind, operation, ...) {
+  raise_error(kind, paste0("[", operation, "] ", ...))
+}
+
+fail_unsupported <- function(operation, what = "this") {
+  fail("unsupported", operation, what, " is not available on the device; call as.matrix() or ",
+       "as.vector() first")
+}
+
+plain_number <- function(x) {
+  format(x, scientific = FALSE, trim = TRUE)
+}
+
+describe <- function(x) {
+  if (!is_device(x) && !is.numeric(x) && !is.logical(x)) {
+    paste("an object of class", class(x)[1L])
+  } else if (length(dim(x)) == 2L) {
+    paste("a", nrow(x), "x", ncol(x), "matrix")
+  } else {
+    paste("a vector of length", plain_number(length(x)))
+  }
+}
+
+check_flag <- function(value, operation, name = deparse(substitute(value))) {
+  if (!(is.logical(value) || is.numeric(value)) || length(value) != 1L || is.na(value)) {
+    fail("argument", operation, "`", name, "` must be TRUE or FALSE")
+  }
+  as.logical(value)
+}
+
+check_count <- function(value, operation, name = deparse(substitute(value))) {
+  if (!is.numeric(value) || length(value) != 1L || !is.finite(value) || value < 0) {
+    fail("argument", operation, "`", name, "` must be one non-negative number")
+  }
+  floor(as.double(value))
+}
+
+check_choice <- function(value, choices, operation, name = deparse(substitute(value))) {
+  if (identical(value, choices)) {
+    return(choices[1L])
+  }
+  found <- if (is.character(value) && length(value) == 1L) pmatch(value, choices) else NA
+  if (is.na(found)) {
+    fail("argument", operation, "`", name, "` must be one of ", toString(dQuote(choices, FALSE)))
+  }
+  choices[found]
+}
+
+check_matrix <- function(x, operation) {
+  if (length(dim(x)) != 2L) {
+    fail("shape", operation, "`x` must be a matrix, not ", describe(x))
+  }
+}

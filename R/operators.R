@@ -1,0 +1,96 @@
+#' Arithmetic, comparison and mathematics on device objects
+#'
+#' The operators and the functions of R's `Ops`, `Math` and `Math2` groups work on device objects
+#' as on ordinary ones, with recycling, and with an ordinary number, vector or matrix on either
+#' side. So do `is.na()`, `is.nan()`, `is.finite()`, `is.infinite()` and `atan2()`.
+#'
+#' A chain of them runs as one kernel when its result is needed, and writes no temporary arrays. A
+#' step whose result is needed by a second kernel is stored then. An ordinary vector or matrix is
+#' uploaded each time it is used, so put one that a loop uses on the device first.
+#'
+#' @param e1,e2,x,y Device objects or ordinary data.
+#' @param digits As in base R.
+#' @param ... For `log()`, the `base`.
+#' @return A device object.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(1:6, 2)
+#' exp(-x^2 / 2) + c(10, 20)
+#' x > 2 & x %% 2 == 0
+#' @name gpu-operators
+#' @aliases Ops,gpuArray,gpuArray-method Ops,gpuArray,ANY-method Ops,ANY,gpuArray-method
+#' @aliases atan2,gpuArray,gpuArray-method atan2,gpuArray,ANY-method atan2,ANY,gpuArray-method
+#' @exportMethod Ops atan2
+#' @include classes.R
+NULL
+
+globalVariables(".Generic")
+
+# A row of the operation table, with R's rules for the distribution functions.
+elementwise <- function(operation, ...) {
+  .Call(C_recycled, operation, lapply(list(...), as_operand, operation))
+}
+
+# Three methods, since these calls are many and short.
+setMethod("Ops", c("gpuArray", "gpuArray"), function(e1, e2) .Call(C_binary, .Generic, e1, e2))
+setMethod("Ops", c("gpuArray", "ANY"), function(e1, e2) {
+  .Call(C_binary, .Generic, e1, if (is.object(e2)) plain_data(e2, .Generic) else e2)
+})
+setMethod("Ops", c("ANY", "gpuArray"), function(e1, e2) {
+  .Call(C_binary, .Generic, if (is.object(e1)) plain_data(e1, .Generic) else e1, e2)
+})
+
+#' @rdname gpu-operators
+setMethod("Ops", c("gpuArray", "missing"), function(e1, e2) .Call(C_unary, .Generic, e1))
+
+#' @rdname gpu-operators
+#' @export
+setMethod("!", "gpuArray", function(x) .Call(C_unary, "!", x))
+
+# Whether rounding keeps integers integer depends on the version of R.
+typed_as_in_base <- function(result, x, generic) {
+  keeps_integers <- !is_real(x) && is.integer(get(generic, baseenv())(1L))
+  if (keeps_integers) dressed_as(converted(result, "integer"), result) else result
+}
+
+#' @rdname gpu-operators
+#' @export
+setMethod("Math", "gpuArray", function(x) {
+  switch(
+    .Generic,
+    sign = , floor = , ceiling = , trunc = {
+      typed_as_in_base(.Call(C_unary, .Generic, x), x, .Generic)
+    },
+    .Call(C_unary, .Generic, x)
+  )
+})
+
+#' @rdname gpu-operators
+#' @export
+setMethod("log", "gpuArray", function(x, ...) {
+  if (...length() == 0L) .Call(C_unary, "log", x) else elementwise("log", x, ...)
+})
+
+#' @rdname gpu-operators
+#' @export
+setMethod("Math2", "gpuArray", function(x, digits) {
+  if (missing(digits)) digits <- if (.Generic == "round") 0L else 6L
+  typed_as_in_base(elementwise(.Generic, x, digits), x, .Generic)
+})
+
+set_binary_method("atan2", function(y, x) elementwise("atan2", y, x))
+
+#' @rdname gpu-operators
+#' @export
+setMethod("is.na", "gpuArray", function(x) .Call(C_unary, "is.na", x))
+
+#' @rdname gpu-operators
+#' @export
+setMethod("is.nan", "gpuArray", function(x) .Call(C_unary, "is.nan", x))
+
+#' @rdname gpu-operators
+#' @export
+setMethod("is.finite", "gpuArray", function(x) .Call(C_unary, "is.finite", x))
+
+#' @rdname gpu-operators
+#' @export
+setMethod("is.infinite", "gpuArray", function(x) .Call(C_unary, "is.infinite", x))

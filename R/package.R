@@ -1,0 +1,67 @@
+#' clmatrix: matrices, optimisation and vector queries on any GPU
+#'
+#' [gpuMatrix()] and [gpuVector()] put data on an OpenCL device, where ordinary R code then works
+#' on it. [gpuOptim()] minimises a function of many parameters, and [gpuDots()] scores queries
+#' against a resident set of vectors.
+#'
+#' @section Three rules:
+#' 1. An operation on device objects gives what base R gives on ordinary ones: values (to
+#'    rounding), type, attributes, `NA` and `NaN`, warnings and errors.
+#' 2. Data stays on the device until you ask for it. What base R gives as one number is an
+#'    ordinary R value. [gpuStats()] counts every crossing.
+#' 3. The default type is the data's own. Float is your choice.
+#'
+#' Operations are evaluated when their result is needed, so time them with [gpuSync()]. For the
+#' same reason, a warning that depends on the data, such as "NaNs produced", comes at the first
+#' download or wait after the work has run.
+#'
+#' @section Options and environment variables:
+#' \describe{
+#'   \item{`clmatrix.type`}{`"double"` (the default) or `"float"`: the type given to R's doubles.}
+#'   \item{`clmatrix.memory_limit`}{The most bytes to use on each device; by default, all.}
+#'   \item{`CLMATRIX_DEVICE`}{The device to start with, as for [gpuUse()].}
+#'   \item{`CLMATRIX_CACHE`}{The folder for compiled kernels, kept to about 128 MB; by default
+#'     `tools::R_user_dir("clmatrix", "cache")`. `none` turns the cache off.}
+#' }
+#'
+#' @section Errors:
+#' Errors have class `clmatrix_error` and one of `clmatrix_argument_error`, `clmatrix_shape_error`,
+#' `clmatrix_type_error`, `clmatrix_index_error`, `clmatrix_device_error`, `clmatrix_memory_error`,
+#' `clmatrix_driver_error`, `clmatrix_format_error` and `clmatrix_unsupported_error`.
+#'
+#' @useDynLib clmatrix, .registration = TRUE, .fixes = "C_"
+#' @import methods
+#' @importFrom Rcpp evalCpp
+#' @keywords internal
+"_PACKAGE"
+
+state <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  .Call(C_start_session, enc2utf8(system.file("opencl", package = pkgname, mustWork = TRUE)))
+  # A driver that is still working when the process ends can crash it.
+  reg.finalizer(state, function(state) suppressWarnings(gpuSync()), onexit = TRUE)
+}
+
+# The functions that the package masks are unchanged for ordinary objects.
+.onAttach <- function(libname, pkgname) {
+  assign(".conflicts.OK", TRUE, envir = as.environment(paste0("package:", pkgname)))
+}
+
+# These are called from C++.
+
+cache_folder <- function() {
+  folder <- Sys.getenv("CLMATRIX_CACHE")
+  if (folder == "none") {
+    return("")
+  }
+  if (!nzchar(folder)) {
+    under_check <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
+    folder <- if (under_check) tempdir() else tools::R_user_dir("clmatrix", "cache")
+  }
+  enc2utf8(path.expand(folder))
+}
+
+collect_garbage <- function(full) {
+  gc(verbose = FALSE, full = full)
+}

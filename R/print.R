@@ -1,0 +1,66 @@
+#' Show a device object
+#'
+#' Printing shows the type, the shape, the device and the first elements, and downloads only those.
+#' Print `x[]` to see them all.
+#'
+#' @param x,object A device object.
+#' @param ... Passed to [print()].
+#' @return `x`, invisibly.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' gpuMatrix(1:10000, 100)
+#' str(gpuVector(c(a = 1.5, b = 2)))
+#' @name gpu-print
+#' @include classes.R
+NULL
+
+shown_rows <- 10L
+shown_columns <- 8L
+shown_elements <- 50L
+
+heading <- function(x) {
+  device <- gpuDevice(x)
+  size <- paste(plain_number(.Call(C_shape, x)), collapse = " x ")
+  paste0(class(x), " ", element_type(x), " [", size, "] on device ", device, " (",
+         gpuDevices()$name[device], ")")
+}
+
+first_elements <- function(x, count) {
+  count <- min(length(x), count)
+  to_host(labelled(.Call(C_mapped, x, 0, 1, 0, 0, count), names = names(x)[seq_len(count)]))
+}
+
+#' @rdname gpu-print
+#' @export
+print.gpuArray <- function(x, ...) {
+  if (is.matrix(x)) {
+    shape <- pmin(dim(x), c(shown_rows, shown_columns))
+    shown <- to_host(.Call(C_mapped, x, 0, 1, shape[1L], nrow(x), shape))
+    if (!is.null(dimnames(x))) dimnames(shown) <- Map(utils::head, dimnames(x), shape)
+    hidden <- c(rows = nrow(x), columns = ncol(x)) - shape
+  } else {
+    shown <- first_elements(x, shown_elements)
+    hidden <- c(elements = length(x) - length(shown))
+  }
+  cat(heading(x), "\n", sep = "")
+  print(shown, ...)
+  hidden <- hidden[hidden > 0]
+  if (length(hidden) > 0L) {
+    cat("... and ", toString(paste(plain_number(hidden), "more", names(hidden))), "\n", sep = "")
+  }
+  invisible(x)
+}
+
+#' @rdname gpu-print
+#' @export
+setMethod("show", "gpuArray", function(object) print.gpuArray(object))
+
+#' @rdname gpu-print
+#' @importFrom utils str
+#' @export
+str.gpuArray <- function(object, ...) {
+  shown <- first_elements(object, 5L)
+  cat("", heading(object), format(shown, digits = 3L, trim = TRUE),
+      if (length(object) > length(shown)) "...")
+  cat("\n")
+  invisible()
+}

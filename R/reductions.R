@@ -1,0 +1,124 @@
+#' Sums, means and extremes of device objects
+#'
+#' `sum()`, `prod()`, `min()`, `max()`, `range()`, `any()`, `all()`, `mean()` and `anyNA()` give
+#' ordinary R values, so that `if` works on them. Row and column sums and means give device vectors.
+#' Each runs in the same kernel as the elementwise chain that it closes.
+#'
+#' Sums carry their rounding error along, so long ones do not drift, in float either.
+#'
+#' @param x A device object.
+#' @param ...,na.rm,trim,dims,recursive As in base R.
+#' @return An ordinary R value, or a `gpuVector`.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(c(1, 2, NA, 4), 2)
+#' sum(x^2, na.rm = TRUE)
+#' colMeans(x)
+#' @name gpu-reductions
+#' @include classes.R
+NULL
+
+reduce_whole <- function(x, reducer, na.rm = FALSE) {
+  .Call(C_reduce_whole, x, reducer, na.rm)
+}
+
+reduce_margin <- function(x, reducer, margin, na.rm, operation, dims = 1L) {
+  check_matrix(x, operation)
+  if (!identical(as.double(dims), 1)) fail("argument", operation, "`dims` must be 1 for a matrix")
+  result <- .Call(C_reduce_margin, x, reducer, margin, check_flag(na.rm, operation))
+  if (is.null(dimnames(x))) result else labelled(result, names = dimnames(x)[[margin]])
+}
+
+# Empty if there is no element to choose, so that base R gives its warning.
+extreme <- function(x, reducer, na.rm) {
+  if (length(x) == 0L) {
+    return(to_host(x))
+  }
+  value <- reduce_whole(x, reducer, na.rm)
+  if (na.rm && !is.finite(value) && all(is.na(x))) value[0L] else value
+}
+
+# `any` is the largest of the logicals and `all` the least, unless only an NA could change that.
+truth <- function(x, generic, na.rm) {
+  if (is_real(x) && length(x) > 0L) {
+    warning("coercing argument of type 'double' to logical", call. = FALSE)
+  }
+  x <- converted(x, "logical")
+  reducer <- if (generic == "any") "max" else "min"
+  value <- extreme(x, reducer, na.rm)
+  if (anyNA(value)) c(NA, extreme(x, reducer, TRUE)) else value
+}
+
+# A few ordinary numbers of which `generic` gives what it gives of `x`.
+condensed <- function(x, generic, na.rm) {
+  if (!is_device(x)) {
+    return(x)
+  }
+  switch(
+    generic,
+    sum = , prod = reduce_whole(x, generic, na.rm),
+    min = , max = extreme(x, generic, na.rm),
+    range = c(extreme(x, "min", na.rm), extreme(x, "max", na.rm)),
+    truth(x, generic, na.rm)
+  )
+}
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
+  generic <- .Generic
+  na.rm <- check_flag(na.rm, generic)
+  if (...length() == 0L && generic == "sum") {
+    return(reduce_whole(x, "sum", na.rm))
+  }
+  arguments <- list(x, ...)
+  if (generic == "range" && isTRUE(arguments[["finite"]])) {
+    na.rm <- TRUE
+    arguments <- lapply(arguments, function(x) {
+      if (is_device(x)) elementwise("ifelse", is.finite(x), x, NA) else x
+    })
+  }
+  # A NaN that a sum has made is a result, not a missing value.
+  if (generic %in% c("sum", "prod")) {
+    totals <- lapply(arguments, function(x) {
+      if (is_device(x)) reduce_whole(x, generic, na.rm) else do.call(generic, list(x, na.rm = na.rm))
+    })
+    return(do.call(generic, totals))
+  }
+  do.call(generic, c(lapply(arguments, condensed, generic, na.rm), na.rm = na.rm))
+})
+
+#' @rdname gpu-reductions
+#' @export
+mean.gpuArray <- function(x, trim = 0, na.rm = FALSE, ...) {
+  reduce_whole(x, "mean", check_flag(na.rm, "mean"))
+}
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("anyNA", "gpuArray", function(x, recursive = FALSE) {
+  length(x) > 0L && is.na(reduce_whole(x, "max"))
+})
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("rowSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
+  reduce_margin(x, "sum", 1L, na.rm, "rowSums", dims)
+})
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("colSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
+  reduce_margin(x, "sum", 2L, na.rm, "colSums", dims)
+})
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("rowMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
+  reduce_margin(x, "mean", 1L, na.rm, "rowMeans", dims)
+})
+
+#' @rdname gpu-reductions
+#' @export
+setMethod("colMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
+  reduce_margin(x, "mean", 2L, na.rm, "colMeans", dims)
+})

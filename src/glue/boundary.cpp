@@ -1,0 +1,112 @@
+#include "glue/boundary.h"
+
+#include <R_ext/Visibility.h>
+
+#include <utility>
+#include <vector>
+
+#include "glue/holder.h"
+#include "runtime/session.h"
+
+namespace clm::glue {
+namespace {
+
+std::vector<R_CallMethodDef>& exports() {
+  static std::vector<R_CallMethodDef> table;
+  return table;
+}
+
+SEXP package_namespace() {
+  const Rcpp::Shield<SEXP> name(Rf_mkString("clmatrix"));
+  return R_FindNamespace(name);
+}
+
+const char* name_of(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::argument:
+      return "argument";
+    case ErrorKind::shape:
+      return "shape";
+    case ErrorKind::type:
+      return "type";
+    case ErrorKind::index:
+      return "index";
+    case ErrorKind::device:
+      return "device";
+    case ErrorKind::memory:
+      return "memory";
+    case ErrorKind::driver:
+      return "driver";
+    case ErrorKind::format:
+      return "format";
+    case ErrorKind::unsupported:
+      break;
+  }
+  return "unsupported";
+}
+
+SEXP call_to_raise(ErrorKind kind, const char* message) {
+  const Rcpp::Shield<SEXP> r_kind(Rf_mkString(name_of(kind)));
+  const Rcpp::Shield<SEXP> r_message(Rf_mkString(message));
+  return Rf_lang3(Rf_install("raise_error"), r_kind, r_message);
+}
+
+void raise_warnings() {
+  if (session().warnings.empty()) return;
+  SEXP messages = PROTECT(Rcpp::wrap(std::exchange(session().warnings, {})));
+  for (R_xlen_t i = 0; i < Rf_xlength(messages); ++i) {
+    Rf_warningcall(R_NilValue, "%s", CHAR(STRING_ELT(messages, i)));
+  }
+  UNPROTECT(1);
+}
+
+}  // namespace
+
+SEXP guarded(SEXP (*body)(const void*), const void* closure) {
+  enum class Outcome { returned, failed, jumped, interrupted };
+  Outcome outcome = Outcome::failed;
+  SEXP value = R_NilValue;
+  try {
+    value = body(closure);
+    outcome = Outcome::returned;
+  } catch (const Error& error) {
+    value = call_to_raise(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    value = call_to_raise(ErrorKind::memory, "[allocate] the host is out of memory");
+  } catch (const std::exception& error) {
+    value = call_to_raise(ErrorKind::argument, error.what());
+  } catch (const Rcpp::LongjumpException& jump) {
+    value = jump.token;
+    outcome = Outcome::jumped;
+  } catch (const Rcpp::internal::InterruptedException&) {
+    outcome = Outcome::interrupted;
+  }
+  PROTECT(value);
+  if (outcome == Outcome::jumped) Rcpp::internal::resumeJump(value);
+  if (outcome == Outcome::interrupted) Rf_onintr();
+  raise_warnings();
+  if (outcome == Outcome::failed) Rf_eval(value, package_namespace());
+  UNPROTECT(1);
+  return value;
+}
+
+bool add_export(const char* name, DL_FUNC function, int arity) noexcept {
+  exports().push_back({name, function, arity});
+  return true;
+}
+
+Rcpp::Function r_function(const char* name) { return {name, package_namespace()}; }
+
+SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
+  return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
+}
+
+}  // namespace clm::glue
+
+extern "C" attribute_visible void R_init_clmatrix(DllInfo* library) {
+  clm::glue::add_export(nullptr, nullptr, 0);
+  R_registerRoutines(library, nullptr, clm::glue::exports().data(), nullptr, nullptr);
+  R_useDynamicSymbols(library, FALSE);
+  R_forceSymbols(library, TRUE);
+  clm::glue::register_holder(library);
+}

@@ -1,0 +1,88 @@
+#include "glue/convert.h"
+
+#include <climits>
+#include <cmath>
+
+#include "runtime/registry.h"
+
+namespace clm::glue {
+namespace {
+
+Index whole_number(double value) {
+  if (!(std::abs(value) <= 0x1p62)) {
+    fail(ErrorKind::shape, "length", value, " is not a size or position that R can hold");
+  }
+  return static_cast<Index>(value);
+}
+
+}  // namespace
+
+template <>
+std::string_view from_r<std::string_view>(SEXP value) {
+  return Rcpp::as<const char*>(value);
+}
+
+template <>
+Index from_r<Index>(SEXP value) {
+  return whole_number(Rcpp::as<double>(value));
+}
+
+template <>
+Type from_r<Type>(SEXP value) {
+  return choose<Type>(value, "type",
+                      {{"double", Type::float64},
+                       {"float", Type::float32},
+                       {"integer", Type::integer},
+                       {"logical", Type::logical}});
+}
+
+template <>
+Shape from_r<Shape>(SEXP value) {
+  const Rcpp::NumericVector sizes(value);
+  if (sizes.size() == 0) return {};
+  if (sizes.size() == 1) return Shape::vector(whole_number(sizes[0]));
+  if (sizes.size() == 2) return Shape::matrix(whole_number(sizes[0]), whole_number(sizes[1]));
+  fail(ErrorKind::unsupported, "dim", "device objects have one or two dimensions, not ",
+       sizes.size(), "; call as.matrix() first and use an ordinary array");
+}
+
+template <>
+Device* from_r<Device*>(SEXP value) {
+  return &all_devices().at(Rcpp::as<int>(value) - 1);
+}
+
+SEXP shape_to_r(const Shape& shape) {
+  if (!shape.is_matrix()) return count_to_r(static_cast<double>(shape.length()));
+  SEXP sizes = Rf_allocVector(INTSXP, 2);
+  INTEGER(sizes)[0] = static_cast<int>(shape.rows);
+  INTEGER(sizes)[1] = static_cast<int>(shape.columns);
+  return sizes;
+}
+
+SEXP count_to_r(double count) {
+  if (std::isnan(count)) return Rf_ScalarInteger(NA_INTEGER);
+  return std::abs(count) <= INT_MAX ? Rf_ScalarInteger(static_cast<int>(count))
+                                    : Rf_ScalarReal(count);
+}
+
+SEXPTYPE r_type_of(Type type) {
+  if (type == Type::logical) return LGLSXP;
+  return type == Type::integer ? INTSXP : REALSXP;
+}
+
+void* data_of(SEXP vector) {
+  if (TYPEOF(vector) == REALSXP) return REAL(vector);
+  return TYPEOF(vector) == LGLSXP ? LOGICAL(vector) : INTEGER(vector);
+}
+
+const void* read_only_data_of(SEXP vector) {
+  if (ALTREP(vector) == 0) return DATAPTR_RO(vector);
+  const void* data = nullptr;
+  Rcpp::unwindProtect([&] {  // Expanding a sequence allocates, and so may fail.
+    data = DATAPTR_RO(vector);
+    return R_NilValue;
+  });
+  return data;
+}
+
+}  // namespace clm::glue

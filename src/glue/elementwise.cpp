@@ -1,0 +1,64 @@
+// Exports for operators and elementwise functions, with base R's rules for attributes.
+#include "graph/elementwise.h"
+
+#include "glue/objects.h"
+
+namespace clm::glue {
+namespace {
+
+// Arithmetic and math keep every attribute; tests and comparisons keep names and dimensions.
+bool keeps_all_attributes(const Array& result) { return result.type() != Type::logical; }
+
+SEXP unary(std::string_view operation, SEXP x) {
+  const Array result = apply(operation, {from_r<Array>(x)});
+  const bool keeps_all = keeps_all_attributes(result) || operation == "!";
+  return to_r(result, std::vector<SEXP>(keeps_all ? 1 : 0, x), names_of(x), dimnames_of(x));
+}
+EXPORT_TO_R(unary);
+
+SEXP binary(std::string_view operation, SEXP left, SEXP right) {
+  std::vector<Array> operands = operands_of(operation, {left, right});
+  const std::array shapes{operands[0].shape(), operands[1].shape()};
+  const Array result =
+      apply(operation, std::move(operands), operator_shape(operation, shapes[0], shapes[1]));
+  const bool has_matrix = shapes[0].is_matrix() || shapes[1].is_matrix();
+
+  std::vector<SEXP> donors;
+  SEXP labels = R_NilValue;
+  for (const auto& [operand, shape] : {std::pair(right, shapes[1]), std::pair(left, shapes[0])}) {
+    if (shape.length() != result.length()) continue;
+    if (keeps_all_attributes(result)) donors.push_back(operand);
+    SEXP own = result.shape().is_matrix() ? dimnames_of(operand) : names_of(operand);
+    if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix || result.length() > 1)) {
+      labels = own;
+    }
+  }
+  return result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
+                                    : to_r(result, donors, labels, R_NilValue);
+}
+EXPORT_TO_R(binary);
+
+// As R's distribution functions do: recycles silently, and the first longest operand gives its
+// shape and attributes.
+SEXP recycled(std::string_view operation, SEXP operand_list) {
+  const std::vector<SEXP> values = elements_of(operand_list);
+  std::vector<Array> operands = operands_of(operation, values);
+  std::size_t longest = 0;
+  bool any_empty = false;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].length() > operands[longest].length()) longest = i;
+    any_empty = any_empty || operands[i].length() == 0;
+  }
+  if (operands[0].length() == 0) longest = 0;
+  if (any_empty && operands[longest].length() != 0) {
+    return to_r(apply(operation, std::move(operands), Shape::vector(0)));
+  }
+  const Shape shape = operands[longest].shape();
+  SEXP model = values[longest];
+  return to_r(apply(operation, std::move(operands), shape), {model}, names_of(model),
+              dimnames_of(model));
+}
+EXPORT_TO_R(recycled);
+
+}  // namespace
+}  // namespace clm::glue

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "glue/convert.h"
+
+// gpuMatrix and gpuVector objects, and ordinary R data beside them.
+namespace clm::glue {
+
+bool is_device_object(SEXP value);
+
+template <>
+Array from_r<Array>(SEXP value);
+
+// A device object with no names or, for a scalar, an ordinary number.
+SEXP to_r(const Array& array);
+
+// Also gives it the other attributes of `donors`, of which later ones win.
+SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
+
+// These three take device objects and ordinary ones alike.
+Shape shape_of(SEXP value);
+SEXP names_of(SEXP value);
+SEXP dimnames_of(SEXP value);
+
+// Ordinary logical or numeric data, in `type`.
+Array from_host(SEXP value, Type type, Shape shape, Device& device);
+
+// The operands of one operation, at least one of which is a device object. Ordinary doubles take
+// the real type of the device objects, or the default one.
+std::vector<Array> operands_of(std::string_view operation, const std::vector<SEXP>& values);
+std::vector<SEXP> elements_of(SEXP list);
+
+}  // namespace clm::glue

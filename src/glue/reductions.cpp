@@ -1,0 +1,44 @@
+// Exports for R/reductions.R.
+#include "graph/reductions.h"
+
+#include "glue/objects.h"
+#include "graph/elementwise.h"
+
+namespace clm::glue {
+
+template <>
+Reducer from_r<Reducer>(SEXP value) {
+  return choose<Reducer>(value, "reduction",
+                         {{"sum", Reducer::sum},
+                          {"mean", Reducer::mean},
+                          {"prod", Reducer::product},
+                          {"min", Reducer::min},
+                          {"max", Reducer::max},
+                          {"which.min", Reducer::which_min},
+                          {"which.max", Reducer::which_max}});
+}
+
+namespace {
+
+// R counts positions from 1.
+Array for_r(const Array& result, Reducer reducer) {
+  if (reducer != Reducer::which_min && reducer != Reducer::which_max) return result;
+  return apply("+", {result, Array::constant(1, Type::index)});
+}
+
+SEXP reduce_whole(const Array& x, Reducer reducer, bool remove_missing) {
+  return to_r(for_r(reduce_all(x, reducer, remove_missing), reducer));
+}
+EXPORT_TO_R(reduce_whole);
+
+// `margin` is 1 for each row and 2 for each column.
+SEXP reduce_margin(const Array& x, Reducer reducer, int margin, bool remove_missing) {
+  const Axis axis = margin == 1 ? Axis::each_row : Axis::each_column;
+  const Array result = for_r(reduce(x, reducer, axis, remove_missing), reducer);
+  if (result.type() != Type::index) return to_r(result);
+  return to_r(cast(result, reducer == Reducer::sum ? real_type({x}) : Type::integer));
+}
+EXPORT_TO_R(reduce_margin);
+
+}  // namespace
+}  // namespace clm::glue

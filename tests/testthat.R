@@ -1,0 +1,4 @@
+library(testthat)
+library(clmatrix)
+
+test_check("clmatrix")

@@ -1,0 +1,97 @@
+# Base R is the oracle. In an expression given to expect_as_base(), M and V make a matrix and a
+# vector, and MF and VF float ones; on the host they change nothing.
+
+device_makers <- list(
+  M = gpuMatrix, MF = function(x) gpuMatrix(x, type = "float"),
+  V = gpuVector, VF = function(x) gpuVector(x, type = "float")
+)
+
+# Base R's own functions stand in front of those that the package masks.
+host_makers <- local({
+  exported <- getNamespaceExports("clmatrix")
+  stats <- as.environment("package:stats")
+  originals <- mget(exported, stats, inherits = TRUE, ifnotfound = list(NULL))
+  c(lapply(device_makers, function(make) identity), Filter(is.function, originals))
+})
+
+downloaded <- function(x) {
+  if (is_device(x)) x <- to_host(x)
+  if (is.list(x) && !is.object(x)) x[] <- lapply(x, downloaded)
+  for (name in names(attributes(x))) {
+    if (is_device(attr(x, name))) attr(x, name) <- to_host(attr(x, name))
+  }
+  x
+}
+
+outcome_of <- function(code, makers, env) {
+  warned <- FALSE
+  note_warning <- function(warning) {
+    warned <<- TRUE
+    invokeRestart("muffleWarning")
+  }
+  value <- tryCatch(
+    withCallingHandlers(downloaded(eval(code, makers, env)), warning = note_warning),
+    error = function(error) {
+      suppressWarnings(gpuSync())
+      error
+    }
+  )
+  list(value = value, warned = warned)
+}
+
+# Element by element, so that a small wrong value cannot hide beside a large one. `scale` is the
+# size below which differences count as absolute.
+value_difference <- function(got, want, tolerance, scale, exact_na) {
+  if (is.list(want) && is.list(got) && length(got) == length(want)) {
+    return(unlist(Map(value_difference, got, want, tolerance, scale, exact_na))[1L])
+  }
+  if (typeof(got) != typeof(want) || length(got) != length(want)) {
+    return(paste(typeof(got), length(got), "is not", typeof(want), length(want)))
+  }
+  described <- function(x) {
+    all <- as.list(attributes(x))
+    all[sort(setdiff(names(all), "call"))]
+  }
+  if (!isTRUE(all.equal(described(got), described(want), tolerance = max(tolerance, 1e-9)))) {
+    return(paste("attributes", deparse1(described(got)), "are not", deparse1(described(want))))
+  }
+  if (!is.double(want)) {
+    return(if (!identical(c(got), c(want))) paste(toString(got, 80), "is not", toString(want, 80)))
+  }
+  got <- as.vector(got)
+  want <- as.vector(want)
+  close <- got == want | is.finite(want) & abs(got - want) <= tolerance * pmax(abs(want), scale)
+  wrong <- which(is.na(got) != is.na(want) | exact_na & is.nan(got) != is.nan(want) | !close)
+  if (length(wrong) > 0L) {
+    sprintf("element %d is %.17g, not %.17g", wrong[1L], got[wrong[1L]], want[wrong[1L]])
+  }
+}
+
+# Values, types, attributes, NA against NaN, and whether there is a warning or an error. R leaves
+# open which of NA and NaN wins where they meet: `exact_na = FALSE` is for such expressions.
+expect_as_base <- function(expr, tolerance = NULL, scale = 0, exact_na = TRUE,
+                           code = substitute(expr), env = parent.frame()) {
+  label <- deparse1(code)
+  if (is.null(tolerance)) tolerance <- if (grepl("[MV]F\\(", label)) 1e-5 else 1e-12
+  want <- outcome_of(code, host_makers, env)
+  got <- outcome_of(code, device_makers, env)
+  problem <- if (inherits(want$value, "error")) {
+    if (!inherits(got$value, "clmatrix_error")) {
+      paste("no clmatrix_error where base R says:", conditionMessage(want$value))
+    }
+  } else if (inherits(got$value, "error")) {
+    conditionMessage(got$value)
+  } else if (got$warned != want$warned) {
+    if (want$warned) "no warning" else "a warning that base R does not give"
+  } else {
+    value_difference(got$value, want$value, tolerance, scale, exact_na)
+  }
+  expect(is.null(problem), paste0(label, "\n", problem))
+}
+
+expect_all_as_base <- function(..., tolerance = NULL, scale = 0, exact_na = TRUE) {
+  env <- parent.frame()
+  for (code in eval(substitute(alist(...)))) {
+    expect_as_base(code = code, env = env, tolerance = tolerance, scale = scale, exact_na = exact_na)
+  }
+}

@@ -1,0 +1,47 @@
+skip_without_device()
+
+reloaded <- function(x, ...) unserialize(serialize(x, NULL, ...))
+
+test_that("objects of every type are saved whole, pending or not", {
+  expect_all_as_base(
+    reloaded(M(titled) * 2), reloaded(VF(specials)), reloaded(M(flags)), reloaded(V(whole_specials)),
+    reloaded(M(matrix(0, 0, 2))), reloaded(reloaded(M(scale(wide)))), reloaded(V(named)) + V(named)
+  )
+  expect_identical(typeof(reloaded(gpuVector(1, type = "float"))), "float")
+})
+
+test_that("a loaded object is uploaded on first use, and a shared one is stored once", {
+  x <- gpuVector(runif(1000))
+  expect_lt(length(serialize(list(x, x, x), NULL)), 10000)
+  loaded <- reloaded(x)
+  expect_identical(counted(as.vector(loaded))$uploads, 0)
+  expect_identical(counted(list(loaded + 1, loaded + 2))$uploads, 1)
+})
+
+test_that("a new process opens a saved object, with the package not yet loaded", {
+  skip_if_not_installed("callr")
+  file <- withr::local_tempfile()
+  saveRDS(gpuMatrix(titled) + 1, file)
+  expect_identical(callr::r(function(file) as.matrix(readRDS(file) * 2), list(file)), 2 * titled + 2)
+})
+
+test_that("the sample of format 1 opens", {
+  saved <- readRDS(test_path("fixtures", "format-1.rds"))
+  expect_identical(vapply(saved, typeof, "", USE.NAMES = FALSE),
+                   c("double", "float", "integer", "logical"))
+  expect_identical(unname(downloaded(saved)),
+                   list(structure(titled, unit = "m"), specials, c(a = 1L, b = NA), flags))
+  expect_identical(is.nan(as.vector(saved[[2L]] + 0)), is.nan(specials))
+})
+
+test_that("newer, damaged and version 2 data get a clear error", {
+  edited <- function(from, to) {
+    text <- rawToChar(serialize(gpuVector(c(1.5, 2.5)), NULL, ascii = TRUE))
+    unserialize(charToRaw(sub(from, to, text, fixed = TRUE)))
+  }
+  newer <- edited("\n4\n13\n1\n1\n", "\n4\n13\n1\n2\n")
+  expect_error(sum(newer), "newer clmatrix", class = "clmatrix_format_error")
+  expect_error(sum(edited("14\n2\n1.5\n", "14\n1\n")), "damaged", class = "clmatrix_format_error")
+  expect_error(sum(edited("double", "trebly")), "damaged", class = "clmatrix_format_error")
+  expect_error(sum(reloaded(gpuVector(1), version = 2)), "version = 3", class = "clmatrix_format_error")
+})
