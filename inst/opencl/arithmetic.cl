@@ -77,14 +77,14 @@ INLINE int FN(to_integer)(T a, uint* status) {
 
 #else
 
+INLINE int FN(to_integer)(long wide, uint* status) {
+  const bool fits = wide > INT_MIN && wide <= INT_MAX;
+  *status |= fits ? 0 : INTEGER_OVERFLOW;
+  return fits ? (int)wide : NA_int;
+}
+
 INLINE T FN(in_range)(long wide, uint* status) {
-#if TYPE != TYPE_index
-  if (wide > INT_MAX || wide <= INT_MIN) {
-    *status |= INTEGER_OVERFLOW;
-    return NA;
-  }
-#endif
-  return (T)wide;
+  return TYPE == TYPE_index ? wide : FN(to_integer)(wide, status);
 }
 
 INLINE T FN(modulo)(T a, T b) {

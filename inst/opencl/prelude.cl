@@ -52,6 +52,13 @@ INLINE long divide(long dividend, ulong multiplier, ulong shift) {
   return mul_hi((ulong)dividend << 1, multiplier) >> shift;
 }
 
+// 31 bits that look random, by the mixing function of SplitMix64.
+INLINE int scramble(ulong position, ulong seed) {
+  ulong bits = (position + (seed << 32)) * 0x9e3779b97f4a7c15UL;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;
+  return (bits ^ bits >> 27) * 0x94d049bb133111ebUL >> 33;
+}
+
 // The word is null where no operation can warn.
 INLINE void report(uint status, global uint* status_word) {
   if (status != 0 && status_word != 0) atomic_or(status_word, status);

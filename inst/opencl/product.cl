@@ -2,6 +2,8 @@
 // the expression C. While one pair of tiles is multiplied, the next is written to local memory and
 // the one after is on its way from global memory.
 
+#include "terms.cl"
+// It uses TERM.
 #include "product_tile.cl"
 
 // Tiles of this many rows of tiles are visited together, so that they share the cache.
@@ -27,7 +29,7 @@
 // Not all hardware carries NA through a product, so the lines that hold one are noted.
 #define KEEP_TILE(X, lines, tile, has_na, first_k)                                        \
   X##_COMPUTE EACH_LANE(X##_LANES) {                                                      \
-    if (FN(is_na)(X##_VALUE)) has_na[LINE_OF(X, lines)] = 1;                              \
+    if (IS_PRODUCT && FN(is_na)(X##_VALUE)) has_na[LINE_OF(X, lines)] = 1;                              \
     (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))] =                               \
         (first_k) + DEPTH_OF(X, lines) < part_count ? X##_VALUE : 0;                      \
   }
@@ -58,7 +60,7 @@ INLINE uint2 tile_of_group(long rows, long columns) {
 }
 
 KERNEL(GROUP)
-product(global RESULT* out, long rows, long columns, long depth, long part_depth,
+product(global C_TYPE* out, long rows, long columns, long depth, long part_depth, T exponent,
         global uint* status_word A_PARAMETERS B_PARAMETERS C_PARAMETERS) {
   local SUM_TYPE a_tiles[2 * A_SIZE] __attribute__((aligned(16)));
   local SUM_TYPE b_tiles[2 * B_SIZE] __attribute__((aligned(16)));
@@ -83,10 +85,10 @@ product(global RESULT* out, long rows, long columns, long depth, long part_depth
   FETCH_TILES(TILE_DEPTH)
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint k0 = 0, stage = 0; k0 < part_count; k0 += TILE_DEPTH, stage ^= 1) {
-    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, 0);
+    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, 0, exponent);
     KEEP_TILES(stage ^ 1, k0 + TILE_DEPTH)
     FETCH_TILES(k0 + 2 * TILE_DEPTH)
-    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, HALF_DEPTH);
+    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, HALF_DEPTH, exponent);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
@@ -114,11 +116,7 @@ product(global RESULT* out, long rows, long columns, long depth, long part_depth
       }
       C_FETCH C_COMPUTE
       EACH_LANE(ITEM_ROWS) {
-#ifdef C_TARGET
-        if (wanted[u] && C_TARGET != NA_long) out[C_TARGET] = PACK_RESULT(C_VALUE);
-#else
-        if (wanted[u]) out[C_position[u]] = PACK_RESULT(C_VALUE);
-#endif
+        if (wanted[u]) C_STORE(out);
       }
     }
     UNROLL for (int next = 1; next < ITEM_COLUMNS; ++next) {

@@ -34,7 +34,7 @@ INLINE uint tile_row(int i) { return WARP % WARPS_DOWN * (8 * ITEM_ROWS) + DOWN 
 INLINE uint tile_column(int j) { return WARP_COLUMN + 2 * ACROSS + j / 2 * 8 + j % 2; }
 
 INLINE void add_products(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], local const SUM_TYPE* a,
-                         local const SUM_TYPE* b, int first_k) {
+                         local const SUM_TYPE* b, int first_k, T exponent) {
   a += A_AT(tile_row(0), ACROSS);
   b += B_AT(WARP_COLUMN + DOWN, ACROSS);
   UNROLL for (int k = first_k; k < first_k + HALF_DEPTH; k += 8) {
@@ -75,13 +75,13 @@ INLINE uint tile_column(int j) {
 }
 
 INLINE void add_products(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], local const SUM_TYPE* a,
-                         local const SUM_TYPE* b, int first_k) {
+                         local const SUM_TYPE* b, int first_k, T exponent) {
   UNROLL for (int k = first_k; k < first_k + HALF_DEPTH; ++k) {
     T left[ITEM_ROWS];
     EACH_LANE(ITEM_ROWS) left[u] = a[A_AT(tile_row(u), k)];
     UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
       const T right = b[B_AT(tile_column(j), k)];
-      EACH_LANE(ITEM_ROWS) sums[j][u] = fma(left[u], right, sums[j][u]);
+      EACH_LANE(ITEM_ROWS) sums[j][u] = TERM(sums[j][u], left[u], right, exponent);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Stores the expression X. Lanes past the end repeat the last element and store nothing.
 
 KERNEL(GROUP)
-store(global STORED* out, long length, long rows, long columns, ulong rows_multiplier,
+store(global X_TYPE* out, long length, long rows, long columns, ulong rows_multiplier,
       ulong rows_shift, global uint* status_word X_PARAMETERS) {
   X_DECLARE
   bool wanted[X_LANES];
@@ -35,11 +35,7 @@ store(global STORED* out, long length, long rows, long columns, ulong rows_multi
   X_FETCH
   X_COMPUTE
   EACH_LANE(X_LANES) {
-#ifdef X_TARGET
-    if (wanted[u] && X_TARGET != NA_long) out[X_TARGET] = PACK(X_VALUE);
-#else
-    if (wanted[u]) out[X_position[u]] = PACK(X_VALUE);
-#endif
+    if (wanted[u]) X_STORE(out);
   }
   report(status, status_word);
 }

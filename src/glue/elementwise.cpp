@@ -29,9 +29,7 @@ SEXP binary(std::string_view operation, SEXP left, SEXP right) {
     if (shape.length() != result.length()) continue;
     if (keeps_all_attributes(result)) donors.push_back(operand);
     SEXP own = result.shape().is_matrix() ? dimnames_of(operand) : names_of(operand);
-    if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix || result.length() > 1)) {
-      labels = own;
-    }
+    if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix)) labels = own;
   }
   return result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
                                     : to_r(result, donors, labels, R_NilValue);

@@ -140,7 +140,7 @@ std::vector<Array> operands_of(std::string_view operation, const std::vector<SEX
       operands.push_back(*next++);
       continue;
     }
-    Type type = TYPEOF(value) == LGLSXP ? Type::logical : Type::integer;
+    Type type = TYPEOF(value) == INTSXP ? Type::integer : Type::logical;
     if (TYPEOF(value) == REALSXP) type = real_type(resident);
     operands.push_back(from_host(value, type, shape_of(value), *device));
   }

@@ -1,4 +1,4 @@
-// Exports for R/products.R and R/dots.R.
+// Exports for R/products.R, R/dots.R and R/distance.R.
 #include "graph/products.h"
 
 #include "glue/objects.h"
@@ -14,7 +14,27 @@ ProductForm from_r<ProductForm>(SEXP value) {
                               {"tcrossprod", ProductForm::transposed_cross}});
 }
 
+template <>
+kernels::Term from_r<kernels::Term>(SEXP value) {
+  using kernels::Term;
+  return choose<Term>(value, "term",
+                      {{"square", Term::square},
+                       {"absolute", Term::absolute},
+                       {"present_square", Term::present_square},
+                       {"present_absolute", Term::present_absolute},
+                       {"largest", Term::largest},
+                       {"power", Term::power},
+                       {"absent_count", Term::absent_count},
+                       {"canberra", Term::canberra},
+                       {"canberra_count", Term::canberra_count}});
+}
+
 namespace {
+
+SEXP pairwise_totals(const Array& x, const Array& y, kernels::Term term, double exponent) {
+  return to_r(pairwise(x, y, term, exponent));
+}
+EXPORT_TO_R(pairwise_totals);
 
 SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
   const std::vector<Array> operands = operands_of(from_r<std::string_view>(name), {left, right});

@@ -3,6 +3,7 @@
 
 #include "glue/objects.h"
 #include "graph/elementwise.h"
+#include "graph/scans.h"
 
 namespace clm::glue {
 
@@ -39,6 +40,9 @@ SEXP reduce_margin(const Array& x, Reducer reducer, int margin, bool remove_miss
   return to_r(cast(result, reducer == Reducer::sum ? real_type({x}) : Type::integer));
 }
 EXPORT_TO_R(reduce_margin);
+
+SEXP running(const Array& x, Reducer reducer) { return to_r(cumulative(x, reducer)); }
+EXPORT_TO_R(running);
 
 }  // namespace
 }  // namespace clm::glue

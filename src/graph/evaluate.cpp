@@ -120,7 +120,7 @@ Buffer evaluate(NodePtr node) {  // NOLINT(performance-unnecessary-value-param)
 }
 
 void scatter(const NodePtr& values, const NodePtr& positions, const Buffer& out) {
-  if (!positions->backlog().is_generated) evaluate(positions);
+  if (!positions->is_generated()) evaluate(positions);
   Expression expression = fuse(values);
   if (reads(expression, out)) {
     expression = Expression::reading(kernels::store(values->device(), expression, values->length()),

@@ -32,7 +32,7 @@ Fusion::Fusion(NodePtr root, Root role) : root_(std::move(root)), role_(role) {
 }
 
 void Fusion::collect(const NodePtr& node, Access access) {
-  if (node->as<Stored>() != nullptr || node->backlog().is_generated) return;
+  if (node->as<Stored>() != nullptr) return;
   const auto known = std::find_if(members_.begin(), members_.end(),
                                   [&](const Member& member) { return member.node == node; });
   if (known != members_.end()) {
@@ -73,8 +73,9 @@ bool Fusion::must_store(const Member& member) const {
   if (node.as<View>() != nullptr || (member.node == root_ && role_ == Root::stored)) return false;
   // The root's own earlier runs do not count against the nodes under it.
   const int excused = role_ == Root::stored ? root_->times_fused() : 0;
-  return member.access == Access::resampled || member.uses < node.consumers() ||
-         node.times_fused() > excused;
+  return (member.access == Access::resampled || member.uses < node.consumers() ||
+          node.times_fused() > excused) &&
+         !node.is_generated();
 }
 
 Fusion::Value Fusion::lower(kernels::Expression& expression, Lowered& lowered, const Node& node,

@@ -17,17 +17,12 @@ Node::Backlog backlog_of(const Node& node) {
     backlog.pinned_bytes = static_cast<double>(bytes_of(node.type(), node.length()));
     return backlog;
   }
-  const auto* elementwise = node.as<Elementwise>();
   backlog.weight = node.as<View>() != nullptr ? view_weight : 1;
-  backlog.is_generated =
-      node.is_fusable() &&
-      (elementwise == nullptr || elementwise->operation->cost == kernels::Cost::light);
   for (const NodePtr& input : node.inputs()) {
     const Node::Backlog& below = input->backlog();
     if (node.is_fusable()) backlog.weight += below.weight;
     backlog.depth = std::max(backlog.depth, below.depth + 1);
     backlog.pinned_bytes += below.pinned_bytes;
-    backlog.is_generated = backlog.is_generated && below.is_generated;
   }
   return backlog;
 }
@@ -58,6 +53,14 @@ void Node::redefine(Definition definition, std::vector<NodePtr> inputs) {
 bool Node::is_fusable() const {
   return as<Elementwise>() != nullptr || as<Constant>() != nullptr || as<View>() != nullptr ||
          as<Positions>() != nullptr || as<Gather>() != nullptr;
+}
+
+bool Node::is_generated() const {
+  const auto* elementwise = as<Elementwise>();
+  return is_fusable() &&
+         (elementwise == nullptr || elementwise->operation->cost == kernels::Cost::light) &&
+         std::all_of(inputs_.begin(), inputs_.end(),
+                     [](const NodePtr& input) { return input->is_generated(); });
 }
 
 // Without recursion, since the history of an assigned array can be any length.

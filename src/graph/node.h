@@ -83,6 +83,8 @@ class Node {
 
   // Whether a kernel can compute it in passing.
   [[nodiscard]] bool is_fusable() const;
+  // Whether that is cheap and reads no memory, so that storing it would gain nothing.
+  [[nodiscard]] bool is_generated() const;
 
   // What the unevaluated work under a node amounts to. Nodes that it reaches twice count twice, and
   // later evaluation is not seen, so these are upper bounds.
@@ -90,7 +92,6 @@ class Node {
     int weight = 1;  // Of the kernel that would compute it.
     int depth = 0;
     double pinned_bytes = 0;
-    bool is_generated = false;  // Cheap, and reads no memory.
   };
   [[nodiscard]] const Backlog& backlog() const { return backlog_; }
   void set_pinned_bytes(double bytes) { backlog_.pinned_bytes = bytes; }

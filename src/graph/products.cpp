@@ -51,6 +51,28 @@ Array times_vector(const Array& matrix, const Array& vector) {
   return paired_dots(matrix, spread_across_columns(vector, matrix.rows()));
 }
 
+Array tiled(const Array& left, const Array& right, kernels::Term term, double exponent) {
+  const Type type = real_type({left, right});
+  const Shape shape = Shape::matrix(left.rows(), right.columns());
+  const std::optional<Array> left_original = untransposed(left);
+  const std::optional<Array> right_original = untransposed(right);
+  const Array first = left_original.value_or(left);
+  const Array second = right_original.value_or(right);
+  const bool symmetric = first.node() == second.node() && first.shape() == second.shape() &&
+                         left_original.has_value() != right_original.has_value();
+  const kernels::ProductShape plan{shape.rows,
+                                   shape.columns,
+                                   left.columns(),
+                                   left_original.has_value(),
+                                   right_original.has_value(),
+                                   symmetric,
+                                   term,
+                                   exponent};
+  const Array real_first = cast(first, type);
+  return Array::lazy("%*%", definition::Product{plan}, type, shape,
+                     {real_first, symmetric ? real_first : cast(second, type)});
+}
+
 }  // namespace
 
 std::pair<Shape, Shape> factor_shapes(ProductForm form, const Shape& left, const Shape& right) {
@@ -86,18 +108,12 @@ Array multiply(const Array& left, const Array& right) {
   if (shape.columns == 1) return times_vector(left, cast(right, type)).reshaped(shape);
   if (shape.rows == 1) return times_vector(transpose(right), cast(left, type)).reshaped(shape);
 
-  const std::optional<Array> left_original = untransposed(left);
-  const std::optional<Array> right_original = untransposed(right);
-  const Array first = left_original.value_or(left);
-  const Array second = right_original.value_or(right);
-  const bool symmetric = first.node() == second.node() && first.shape() == second.shape() &&
-                         left_original.has_value() != right_original.has_value();
-  const kernels::ProductShape plan{
-      shape.rows, shape.columns, depth, left_original.has_value(), right_original.has_value(),
-      symmetric};
-  const Array real_first = cast(first, type);
-  return Array::lazy("%*%", definition::Product{plan}, type, shape,
-                     {real_first, symmetric ? real_first : cast(second, type)});
+  return tiled(left, right, kernels::Term::product, 0);
+}
+
+Array pairwise(const Array& x, const Array& y, kernels::Term term, double exponent) {
+  if (x.columns() == 0) return multiply(x, transpose(y));
+  return tiled(x, transpose(y), term, exponent);
 }
 
 Array paired_dots(const Array& x, const Array& y) {

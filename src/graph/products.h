@@ -15,6 +15,9 @@ Array product(ProductForm form, const Array& left, const Array& right);
 // Both are matrices, and conform.
 Array multiply(const Array& left, const Array& right);
 
+// For each row of `x` and each row of `y`, the total of `term` over their columns.
+Array pairwise(const Array& x, const Array& y, kernels::Term term, double exponent = 0);
+
 // The dot product of each row of `x` with the same row of `y`.
 Array paired_dots(const Array& x, const Array& y);
 

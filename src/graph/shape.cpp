@@ -7,22 +7,24 @@
 namespace clm {
 namespace {
 
-constexpr Index longest_vector = Index{1} << 52;
+constexpr Index most_elements = Index{1} << 52;
 constexpr Index longest_side = std::numeric_limits<std::int32_t>::max();
 
 }  // namespace
 
 Shape Shape::vector(Index length) {
   const Shape shape{Rank::vector, length, 1};
-  if (length < 0 || length > longest_vector)
+  if (length < 0 || length > most_elements)
     fail(ErrorKind::shape, "length", "R cannot hold ", shape);
   return shape;
 }
 
+Shape Shape::longest_vector() { return vector(most_elements); }
+
 Shape Shape::matrix(Index rows, Index columns) {
   const Shape shape{Rank::matrix, rows, columns};
   if (rows < 0 || columns < 0 || rows > longest_side || columns > longest_side ||
-      rows * columns > longest_vector) {
+      rows * columns > most_elements) {
     fail(ErrorKind::shape, "dim", "R cannot hold ", shape);
   }
   return shape;

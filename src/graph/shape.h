@@ -17,6 +17,7 @@ struct Shape {
   // Both refuse sizes that R could not hold.
   static Shape vector(Index length);
   static Shape matrix(Index rows, Index columns);
+  static Shape longest_vector();
 
   [[nodiscard]] Index length() const { return rows * columns; }
   [[nodiscard]] bool is_matrix() const { return rank == Rank::matrix; }

@@ -38,8 +38,9 @@ class SlotWriter {
         .define(name_ + "_DECLARE", declare)
         .define(name_ + "_FETCH", fetch)
         .define(name_ + "_COMPUTE", compute)
-        .define(name_ + "_VALUE", lane(expression_.result()));
-    if (const auto target = expression_.target()) source.define(name_ + "_TARGET", lane(*target));
+        .define(name_ + "_VALUE", lane(expression_.result()))
+        .define(name_ + "_TYPE", stored_type(expression_.type()))
+        .define(name_ + "_STORE(out)", store());
   }
 
  private:
@@ -69,6 +70,14 @@ class SlotWriter {
 
   [[nodiscard]] std::string lane(Value value) const {
     return variable(value) + (value < Expression::first_scalar ? "[u]" : "");
+  }
+
+  [[nodiscard]] std::string store() const {
+    const std::string assign =
+        text("] = PACK_", name_of(expression_.type()), "(", lane(expression_.result()), ")");
+    const auto target = expression_.target();
+    if (!target) return text("out[", name_, "_position[u]", assign);
+    return text("if (", lane(*target), " != NA_long) out[", lane(*target), assign);
   }
 
   [[nodiscard]] std::string parameters() const {

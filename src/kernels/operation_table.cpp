@@ -130,7 +130,8 @@ const std::vector<Operation>& all_operations() {
       math("dbinom", 4, "FN(dbinom)(a, b, c, d != 0, status)"),
 
       cast("as.logical", Type::logical, NaRule::strict, "a != 0", "a != 0"),
-      cast("as.integer", Type::integer, NaRule::strict, "FN(to_integer)(a, status)", "(int)a"),
+      cast("as.integer", Type::integer, NaRule::strict, "FN(to_integer)(a, status)",
+           "FN(to_integer)(a, status)"),
       cast("as.index", Type::index, NaRule::strict, "convert_long_sat(a)", "(long)a"),
       cast("as.float", Type::float32, NaRule::own, "FN(is_na)(a) ? NA_float : (float)a",
            "a == NA ? NA_float : (float)a"),
@@ -139,6 +140,7 @@ const std::vector<Operation>& all_operations() {
 
       addressing("offset", 2, "a + b"),
       addressing("stride", 3, "a + b * c"),
+      addressing("scramble", 2, "(T)scramble(a, b)"),
       addressing("divide", 3, "(T)divide(a, b, c)"),
   };
   return table;

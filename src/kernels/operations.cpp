@@ -46,7 +46,7 @@ std::string function_body(const Operation& operation, Type type) {
 bool Operation::may_warn(Type type) const {
   const std::string_view formula = is_real(type) ? real_formula : integer_formula;
   return rule == NaRule::math || rule == NaRule::builtin ||
-         (type != Type::index && formula.find("status") != std::string_view::npos);
+         ((type != Type::index || result) && formula.find("status") != std::string_view::npos);
 }
 
 int Operation::id() const { return static_cast<int>(this - all_operations().data()); }

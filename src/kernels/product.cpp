@@ -39,6 +39,32 @@ bool fits(const Tile& tile, const Description& description, Type type) {
          bytes_of(type, elements) + tile.rows + tile.columns <= description.local_memory;
 }
 
+const char* function_of(Term term) {
+  switch (term) {
+    case Term::product:
+      return "add_product";
+    case Term::square:
+      return "add_square";
+    case Term::absolute:
+      return "add_absolute";
+    case Term::present_square:
+      return "add_present_square";
+    case Term::present_absolute:
+      return "add_present_absolute";
+    case Term::largest:
+      return "keep_largest";
+    case Term::power:
+      return "add_power";
+    case Term::absent_count:
+      return "count_absent";
+    case Term::canberra:
+      return "add_canberra";
+    case Term::canberra_count:
+      break;
+  }
+  return "count_canberra";
+}
+
 struct Plan {
   Tile tile{};
   bool tensor_cores = false;
@@ -69,7 +95,8 @@ Plan plan_with(const Tile& tile, const ProductShape& shape, Index units, bool ma
 // The tile that should finish first, counting the work wasted on edges and on idle compute units.
 Plan plan_for(Device& device, const ProductShape& shape, Type type, bool may_split) {
   const Description& description = device.description();
-  const ProductTuning tuning = product_tuning(description, type, has_large_local_memory(device));
+  const ProductTuning tuning = product_tuning(
+      description, type, shape.term == Term::product && has_large_local_memory(device));
   Plan best;
   double least_time = std::numeric_limits<double>::infinity();
   for (const Tile& tile : tuning.tiles) {
@@ -99,22 +126,23 @@ void launch(Device& device, const Plan& plan, const ProductShape& shape, const E
       .define("TILE_DEPTH", tile.depth)
       .define("ITEM_ROWS", tile.item_rows)
       .define("ITEM_COLUMNS", tile.item_columns)
+      .define("TERM", function_of(shape.term))
+      .define("IS_PRODUCT", static_cast<Index>(shape.term == Term::product))
       .define("PADDING", tile_padding)
       .define("TENSOR_CORES", static_cast<Index>(plan.tensor_cores))
       .define("A_ALONG_DEPTH", static_cast<Index>(shape.left_transposed))
       .define("B_ALONG_DEPTH", static_cast<Index>(!shape.right_transposed))
       .define("SYMMETRIC", static_cast<Index>(plan.symmetric))
       .define("LIGHT_FINISH", static_cast<Index>(finish.cost() == Cost::light))
-      .define("RESULT", stored_type(finish.type()))
-      .line("#define PACK_RESULT PACK_", name_of(finish.type()))
       .use_type(left.type())
       .include("product.cl");
+  Arguments arguments(out, shape.rows, shape.columns, shape.depth, plan.part_depth);
+  arguments.add_real(left.type(), shape.exponent);
   FusedKernel(device, "product")
       .slot("A", left, tile.rows * tile.depth / tile.group_size())
       .slot("B", right, tile.columns * tile.depth / tile.group_size())
       .slot("C", finish, tile.item_rows)
-      .launch(body, {tile.group_size(), plan.tiles, plan.parts},
-              Arguments(out, shape.rows, shape.columns, shape.depth, plan.part_depth));
+      .launch(body, {tile.group_size(), plan.tiles, plan.parts}, std::move(arguments));
 }
 
 }  // namespace
@@ -137,8 +165,9 @@ Buffer multiply(Device& device, const ProductShape& shape, const Expression& lef
   Buffer parts = device.allocate(type, length * plan.parts);
   launch(device, plan, shape, left, right, unchanged, parts);
   if (plan.parts == 1) return parts;
+  const Reducer reducer = shape.term == Term::largest ? Reducer::max : Reducer::sum;
   return reduce(device, Expression::reading(parts, type),
-                {Reducer::sum, Axis::each_row, length, plan.parts});
+                {reducer, Axis::each_row, length, plan.parts});
 }
 
 void multiply(Device& device, const ProductShape& shape, const Expression& left,

@@ -5,6 +5,21 @@
 
 namespace clm::kernels {
 
+// What is added up over the depth, for elements a and b: see terms.cl. Those after `product` give
+// distances, and all but the first two of those pass over pairs whose difference is not a number.
+enum class Term {
+  product,
+  square,
+  absolute,
+  present_square,
+  present_absolute,
+  largest,
+  power,
+  absent_count,
+  canberra,
+  canberra_count
+};
+
 // A `rows` by `depth` factor times a `depth` by `columns` one.
 struct ProductShape {
   Index rows;
@@ -13,6 +28,8 @@ struct ProductShape {
   bool left_transposed = false;  // The factor is given as its transpose.
   bool right_transposed = false;
   bool symmetric = false;  // The result is known to be, so half of it is computed.
+  Term term = Term::product;
+  double exponent = 0;  // For Term::power.
 };
 
 // A product kernel is slow to compile, so only long arrays are worth a variant of their own.

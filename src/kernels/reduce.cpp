@@ -10,8 +10,7 @@
 namespace clm::kernels {
 namespace {
 
-constexpr std::size_t largest_accumulator = 40;  // Bytes: see accumulators.cl.
-constexpr Index longest_part = Index{1} << 30;   // Places within a part are 32-bit.
+constexpr Index longest_part = Index{1} << 30;  // Places within a part are 32-bit.
 constexpr Index coalesced_items = 32;
 constexpr Index least_rounds = 4;  // Below this, combining costs more than reading.
 
@@ -76,19 +75,19 @@ const char* macro_of(Reducer reducer) {
   return "WHICH_MAX";
 }
 
-Source accumulator_source(Reducer reducer, Type type, const StreamTuning& tuning, Axis axis) {
-  Source source;
-  source.define("GROUP", tuning.group_size)
+Source team_source(Reducer reducer, Type type, const StreamTuning& tuning, Axis axis) {
+  return accumulator_source(reducer, type)
+      .define("GROUP", tuning.group_size)
       .define("SERIAL_ITEMS", static_cast<Index>(tuning.serial_items))
       .define("EACH_ROW", static_cast<Index>(axis == Axis::each_row))
-      .define(macro_of(reducer), 1)
-      .use_type(type)
-      .include("accumulators.cl")
       .include("teams.cl");
-  return source;
 }
 
 }  // namespace
+
+Source accumulator_source(Reducer reducer, Type type) {
+  return Source().define(macro_of(reducer), 1).use_type(type).include("accumulators.cl");
+}
 
 Type Reduction::result_type(Type element) const {
   if (reducer == Reducer::which_min || reducer == Reducer::which_max) return Type::index;
@@ -108,10 +107,8 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
   if (outputs == 0) return out;
 
   const Description& description = device.description();
-  StreamTuning tuning = stream_tuning(description);
+  const StreamTuning tuning = team_tuning(description);
   const Index lanes = lanes_for(expression, tuning);
-  // One work-item of a CPU takes a core, so a few outputs must not share a work-group.
-  if (tuning.serial_items) tuning.group_size = 1;
   const Plan plan = plan_for(description, tuning, reduction.axis, outputs, extent, lanes);
   const Buffer partials =
       plan.parts > 1 ? device.pool().take(largest_accumulator * plan.parts * outputs) : nullptr;
@@ -122,7 +119,7 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
   const Divisor by_rows(rows);
   FusedKernel(device, "reduce")
       .slot("X", expression, lanes)
-      .launch(accumulator_source(reduction.reducer, type, tuning, reduction.axis)
+      .launch(team_source(reduction.reducer, type, tuning, reduction.axis)
                   .define("OWN_ROWS",
                           static_cast<Index>(expression.rows() != 0 && rows != reduction.rows))
                   .include("reduce.cl"),
@@ -133,7 +130,7 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
 
   const Index team = std::min({power_of_two_at_least(plan.parts), tuning.group_size,
                                power_of_two_at_least(ceil_div(Index{1} << 16, outputs))});
-  Source merging = accumulator_source(reduction.reducer, type, tuning, Axis::each_row);
+  Source merging = team_source(reduction.reducer, type, tuning, Axis::each_row);
   device.launch(merging.include("merge.cl").kernel(device, "merge"),
                 {tuning.group_size, ceil_div(outputs, tuning.group_size / team)},
                 Arguments(out, partials, outputs, extent, static_cast<cl_uint>(team), plan.parts,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/expression.h"
-#include "runtime/device.h"
+#include "kernels/source.h"
 
 namespace clm::kernels {
 
@@ -23,6 +23,10 @@ struct Reduction {
   // Whole numbers are summed exactly, as `index`. Means and products need real elements.
   [[nodiscard]] Type result_type(Type element) const;
 };
+
+// For kernels built on accumulators.cl.
+Source accumulator_source(Reducer reducer, Type type);
+constexpr std::size_t largest_accumulator = 32;  // Bytes.
 
 // The expression's rows must be the reduction's, unless there is one column. Where nothing is left
 // to reduce, a real minimum is Inf and a whole one is NA.

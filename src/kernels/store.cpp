@@ -33,7 +33,6 @@ void store(Device& device, const Expression& expression, Index length, const Buf
   body.define("GROUP", tuning.group_size)
       .define("SERIAL_ITEMS", static_cast<Index>(tuning.serial_items))
       .define("PATCH_ROWS", patches ? patch_rows : 0)
-      .use_type(expression.type())
       .include("store.cl");
   const Divisor by_rows(rows);
   FusedKernel(device, "store")

@@ -8,6 +8,8 @@ namespace {
 constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096};
 constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768};
 
+constexpr Index shortest_cpu_part = 8192;
+
 // Compute capability 9.0, where doubles on tensor cores outrun floats off them.
 const std::vector<Tile> hopper_tiles{
     {128, 128, 16, 8, 8, 1.0}, {64, 64, 16, 4, 8, 0.75}, {32, 32, 16, 2, 4, 0.35},
@@ -32,9 +34,23 @@ StreamTuning stream_tuning(const Description& description) {
           description.tuned("stream.longest_interpreted", usual.longest_interpreted)};
 }
 
-ProductTuning product_tuning(const Description& description, Type /*type*/, bool large_local) {
+StreamTuning team_tuning(const Description& description) {
+  StreamTuning tuning = stream_tuning(description);
+  if (tuning.serial_items) tuning.group_size = 1;
+  return tuning;
+}
+
+Index part_length(const Description& description, Index length, Index tile) {
+  const StreamTuning tuning = stream_tuning(description);
+  const Index share = ceil_div(length, description.compute_units * tuning.groups_per_unit);
+  return ceil_div(std::max(share, tuning.serial_items ? shortest_cpu_part : 1), tile) * tile;
+}
+
+ProductTuning product_tuning(const Description& description, Type /*type*/,
+                             bool tensor_cores_usable) {
   const bool tensor_cores = description.nvidia_capability == 90 && description.has_double &&
-                            description.tuned("product.tensor_cores", 1) != 0 && large_local;
+                            description.tuned("product.tensor_cores", 1) != 0 &&
+                            tensor_cores_usable;
   if (const Index rows = description.tuned("product.rows", 0); rows != 0) {
     const auto tuned = [&](const char* setting) { return description.tuned(setting, 8); };
     return {tensor_cores,

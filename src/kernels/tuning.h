@@ -17,6 +17,12 @@ struct StreamTuning {
 
 StreamTuning stream_tuning(const Description& description);
 
+// The same for kernels whose work-items cooperate. On a CPU each works alone, on its own part.
+StreamTuning team_tuning(const Description& description);
+
+// The length, a multiple of `tile`, of the parts that keep the device busy with `length` elements.
+Index part_length(const Description& description, Index length, Index tile);
+
 // The block of a product that a work-group computes, and the part of it that a work-item holds.
 struct Tile {
   Index rows;
@@ -34,7 +40,7 @@ struct ProductTuning {
   std::vector<Tile> tiles;
 };
 
-// `large_local` says whether tiles may use more local memory than the device reports.
-ProductTuning product_tuning(const Description& description, Type type, bool large_local);
+// Tensor cores serve only plain products, and need more local memory than the device reports.
+ProductTuning product_tuning(const Description& description, Type type, bool tensor_cores_usable);
 
 }  // namespace clm::kernels

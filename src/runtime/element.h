@@ -26,6 +26,11 @@ constexpr Index index_na = std::numeric_limits<Index>::min();
 
 constexpr bool is_real(Type type) { return type >= Type::float32; }
 
+// The type in which R gives positions in an array of this length.
+constexpr Type position_type(Index length) {
+  return length <= std::numeric_limits<std::int32_t>::max() ? Type::integer : Type::float64;
+}
+
 constexpr Index ceil_div(Index total, Index part) { return (total + part - 1) / part; }
 
 constexpr Index power_of_two_at_least(Index count) {

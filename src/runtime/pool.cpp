@@ -39,13 +39,14 @@ Buffer Pool::take(std::size_t bytes) {
   const std::size_t garbage = device_.description().memory / garbage_fraction;
   const auto fits = [&] { return in_use_ + size <= most; };
 
-  if (Buffer buffer = reuse(size)) return buffer;
-  if (!fits() || in_use_ > low_water_ + garbage) collect(Collection::light);
+  if (!fits() || (in_use_ > low_water_ + garbage && idle_.find(size) == idle_.end())) {
+    collect(Collection::light);
+  }
   if (!fits()) collect(Collection::full);
-  if (Buffer buffer = reuse(size)) return buffer;
 
   Allocation allocation;
   if (fits()) {
+    if (Buffer buffer = reuse(size)) return buffer;
     trim_to(std::min(2 * garbage, most - in_use_ - size));
     allocation = allocate(context, size, CL_MEM_READ_WRITE);
     if (allocation.memory == nullptr) {

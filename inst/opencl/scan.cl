@@ -1,0 +1,111 @@
+// Running totals of the expression X, stored through the expression Y. If SEGMENTED, they start
+// again wherever the expression H is true. Each work-group takes one part, a tile at a time. With
+// several parts it runs twice: first with no `out`, to leave each part's total in `part_runs`.
+
+#define TILE (GROUP * X_LANES)
+// A work-item adds up X_LANES neighbours; the gaps keep work-items in different banks.
+#define SPACED(place) ((place) + (place) / X_LANES)
+
+typedef struct {
+  Accumulator total;
+#if SEGMENTED
+  int restarted;
+#endif
+} Run;
+
+INLINE Run no_run() { return (Run){no_elements()}; }
+
+INLINE Run joined(Run earlier, Run later) {
+#if SEGMENTED
+  if (later.restarted) return later;
+#endif
+  earlier.total = merged(earlier.total, later.total);
+  return earlier;
+}
+
+INLINE void extend(Run* run, T x, bool restarts) {
+#if SEGMENTED
+  if (restarts) *run = (Run){no_elements(), 1};
+#endif
+  accumulate(&run->total, x, 0);
+}
+
+// The runs of all earlier work-items, joined. That of the whole group is left in the last place.
+INLINE Run runs_before(Run own, local Run* shared) {
+  const uint item = get_local_id(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  shared[item] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint step = 1; step < GROUP; step *= 2) {
+    if (item >= step) own = joined(shared[item - step], own);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    shared[item] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  return item == 0 ? no_run() : shared[item - 1];
+}
+
+#define LOCATE(S)                                                   \
+  EACH_LANE(X_LANES) {                                              \
+    S##_position[u] = first + min(item + u * GROUP, count - 1);     \
+    S##_column[u] = divide(S##_position[u], multiplier, shift);     \
+    S##_row[u] = S##_position[u] - S##_column[u] * rows;            \
+  }
+
+KERNEL(GROUP)
+scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, int remove_missing,
+     long rows, ulong multiplier, ulong shift,
+     global uint* status_word X_PARAMETERS H_PARAMETERS Y_PARAMETERS) {
+  local RESULT tile[SPACED(TILE)];
+  local char heads[SEGMENTED ? TILE : 1];
+  local Run shared[GROUP];
+  const uint item = get_local_id(0);
+  const uint part = get_group_id(0);
+  uint status = 0;
+
+  Run earlier = no_run();
+  const uint share = out == 0 ? 0 : (part + GROUP - 1) / GROUP;
+  for (uint i = item * share; i < min((item + 1) * share, part); ++i) {
+    earlier = joined(earlier, part_runs[i]);
+  }
+  runs_before(earlier, shared);
+  Run carried = shared[GROUP - 1];
+
+  const long end = min(length, (part + 1) * part_length);
+  for (long first = part * part_length; first < end; first += TILE) {
+    const uint count = min(end - first, (long)TILE);
+    X_DECLARE H_DECLARE Y_DECLARE
+    LOCATE(X) LOCATE(H)
+    X_FETCH H_FETCH X_COMPUTE H_COMPUTE
+    EACH_LANE(X_LANES) {
+      tile[SPACED(item + u * GROUP)] = X_VALUE;
+      if (SEGMENTED) heads[item + u * GROUP] = H_VALUE;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint own_end = min((item + 1) * X_LANES, count);
+    Run run = no_run();
+    for (uint i = item * X_LANES; i < own_end; ++i) {
+      extend(&run, tile[i + item], SEGMENTED && heads[i]);
+    }
+    run = joined(carried, runs_before(run, shared));
+    carried = joined(carried, shared[GROUP - 1]);
+    for (uint i = item * X_LANES; i < own_end && out != 0; ++i) {
+      extend(&run, tile[i + item], SEGMENTED && heads[i]);
+      tile[i + item] = result_of(run.total, length, remove_missing);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (out != 0) {
+      LOCATE(Y)
+      EACH_LANE(X_LANES) Y_supplied[u] = tile[SPACED(min(item + u * GROUP, count - 1))];
+      Y_FETCH Y_COMPUTE
+      EACH_LANE(X_LANES) {
+        if (item + u * GROUP < count) Y_STORE(out);
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (out == 0 && item == 0) part_runs[part] = carried;
+  report(status, status_word);
+}

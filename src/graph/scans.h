@@ -1,0 +1,19 @@
+#pragma once
+
+#include "graph/reductions.h"
+
+// What is computed by running totals. These are evaluated at once.
+namespace clm {
+
+// cumsum() and its family, as a vector.
+Array cumulative(const Array& x, Reducer reducer);
+
+// The positions, from 1, of the `count` true elements of a logical array with no NA.
+Array true_positions(const Array& mask, Index count);
+
+// Sums down each column of `x`, starting again in each row where `restarts` is true. The sum so far
+// in row i is stored in row `targets[i]`, from 1, of the result, unless that is NA.
+Array segment_sums(const Array& x, const Array& restarts, const Array& targets, Index segments,
+                   bool remove_missing);
+
+}  // namespace clm

@@ -1,0 +1,41 @@
+#include "kernels/scan.h"
+
+#include <algorithm>
+
+#include "kernels/fused.h"
+
+namespace clm::kernels {
+
+void scan(Device& device, const Scan& job, const Buffer& out) {
+  if (job.length == 0) return;
+  const StreamTuning tuning = team_tuning(device.description());
+  // Long runs for each work-item leave less for the work-group to combine.
+  const Index group_size =
+      device.description().tuned("scan.group_size", ceil_div(tuning.group_size, 2));
+  const Index lanes = device.description().tuned("scan.lanes", 16);
+  const Index part = part_length(device.description(), job.length, group_size * lanes);
+  const Index parts = ceil_div(job.length, part);
+  const Buffer part_runs = device.pool().take((largest_accumulator + sizeof(Index)) * parts);
+
+  Expression never;
+  never.set_result(never.scalar(Type::logical, 0));
+  const Expression& restarts = job.restarts ? *job.restarts : never;
+  const Index rows = std::max({Index{1}, job.values.rows(), restarts.rows(), job.finish.rows()});
+  const Divisor by_rows(rows);
+  const Source body = accumulator_source(job.reducer, job.values.type())
+                          .define("GROUP", group_size)
+                          .define("SEGMENTED", static_cast<Index>(job.restarts.has_value()))
+                          .include("scan.cl");
+  FusedKernel kernel(device, "scan");
+  kernel.slot("X", job.values, lanes).slot("H", restarts, lanes).slot("Y", job.finish, lanes);
+  const auto run = [&](const Buffer& target) {
+    kernel.launch(
+        body, {group_size, parts},
+        Arguments(target, part_runs, job.length, part, static_cast<cl_int>(job.remove_missing),
+                  rows, by_rows.multiplier, by_rows.shift));
+  };
+  if (parts > 1) run(nullptr);
+  run(out);
+}
+
+}  // namespace clm::kernels

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/reduce.h"
+
+namespace clm::kernels {
+
+// Running totals, in order. The expressions must agree on their rows.
+struct Scan {
+  Reducer reducer;  // A sum, product, minimum or maximum.
+  Index length;
+  Expression values;
+  Expression finish;                        // Supplied with the totals, and stored.
+  std::optional<Expression> restarts = {};  // True where the totals start again.
+  bool remove_missing = false;
+};
+
+void scan(Device& device, const Scan& job, const Buffer& out);
+
+}  // namespace clm::kernels
