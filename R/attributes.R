@@ -15,11 +15,9 @@
 #' @include classes.R
 NULL
 
-# The labels must fit.
-labelled <- function(x, dimnames = NULL, names = NULL) {
-  if (is.null(names(dimnames)) && all(lengths(dimnames) == 0L)) {
-    dimnames <- NULL
-  }
+# The labels must fit. Base R mostly drops dimnames that name nothing, but not everywhere.
+labelled <- function(x, dimnames = NULL, names = NULL, keep_blank = FALSE) {
+  if (!keep_blank && is.null(names(dimnames)) && all(lengths(dimnames) == 0L)) dimnames <- NULL
   attr(x, ".labels") <- c(
     list(),
     if (!is.null(dimnames)) list(dimnames = dimnames),
@@ -42,7 +40,7 @@ with_attributes <- function(x, others) {
 # `x` with the labels and other attributes of `model`, which has its shape.
 dressed_as <- function(x, model) {
   labels <- if (length(dim(model)) == 2L) dimnames(model)
-  with_attributes(labelled(x, labels, names(model)), other_attributes(model))
+  with_attributes(labelled(x, labels, names(model), keep_blank = TRUE), other_attributes(model))
 }
 
 # The elements alone, in the given shape.
@@ -65,9 +63,6 @@ setMethod("dim", "gpuMatrix", function(x) .Call(C_shape, x))
 #' @rdname gpu-attributes
 #' @export
 setMethod("dim<-", "gpuArray", function(x, value) {
-  if (is.null(value) && is.null(dim(x))) {
-    return(x)
-  }
   if (!is.null(value) && (!is.numeric(value) || length(value) == 0L || anyNA(value))) {
     fail("argument", "dim<-", "the dimensions must be numbers, none missing")
   }
@@ -114,6 +109,14 @@ setMethod("names<-", "gpuArray", function(x, value) {
 #' @rdname gpu-attributes
 #' @export
 setMethod("typeof", "gpuArray", function(x) element_type(x))
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("storage.mode", "gpuArray", function(x) element_type(x))
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("mode", "gpuArray", function(x) if (is.numeric(x)) "numeric" else "logical")
 
 #' @rdname gpu-attributes
 #' @export

@@ -15,6 +15,13 @@
 #' @include classes.R
 NULL
 
+attributes_on_host <- function(x) {
+  if (!is_device(x)) {
+    return(as.list(attributes(x)))
+  }
+  c(if (is.matrix(x)) list(dim = dim(x)), x@.labels, lapply(other_attributes(x), to_host))
+}
+
 to_host <- function(x) {
   if (!is_device(x)) {
     return(x)
@@ -22,7 +29,7 @@ to_host <- function(x) {
   values <- .Call(C_download, x)
   dim(values) <- dim(x)
   if (length(x@.labels) > 0L || length(attributes(x)) > 3L) {
-    attributes(values) <- c(attributes(values), x@.labels, other_attributes(x))
+    attributes(values) <- attributes_on_host(x)
   }
   values
 }

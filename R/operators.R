@@ -30,6 +30,11 @@ elementwise <- function(operation, ...) {
   .Call(C_recycled, operation, lapply(list(...), as_operand, operation))
 }
 
+# As ifelse(), but its type does not depend on the data, so it never waits for the device.
+where <- function(test, yes, no) elementwise("ifelse", test, yes, no)
+
+or_else <- function(x, if_missing) elementwise("or_else", x, if_missing)
+
 # Three methods, since these calls are many and short.
 setMethod("Ops", c("gpuArray", "gpuArray"), function(e1, e2) .Call(C_binary, .Generic, e1, e2))
 setMethod("Ops", c("gpuArray", "ANY"), function(e1, e2) {
@@ -57,6 +62,9 @@ typed_as_in_base <- function(result, x, generic) {
 setMethod("Math", "gpuArray", function(x) {
   switch(
     .Generic,
+    cumsum = , cumprod = , cummin = , cummax = {
+      labelled(.Call(C_running, x, substring(.Generic, 4L)), names = names(x))
+    },
     sign = , floor = , ceiling = , trunc = {
       typed_as_in_base(.Call(C_unary, .Generic, x), x, .Generic)
     },

@@ -43,9 +43,23 @@ state <- new.env(parent = emptyenv())
   reg.finalizer(state, function(state) suppressWarnings(gpuSync()), onexit = TRUE)
 }
 
-# The functions that the package masks are unchanged for ordinary objects.
 .onAttach <- function(libname, pkgname) {
-  assign(".conflicts.OK", TRUE, envir = as.environment(paste0("package:", pkgname)))
+  attached <- as.environment(paste0("package:", pkgname))
+  # The functions that the package masks are unchanged for ordinary objects.
+  assign(".conflicts.OK", TRUE, envir = attached)
+  for (name in ls(attached)) {
+    if (is(attached[[name]], "standardGeneric")) attached[[name]] <- evaluating_first(attached[[name]])
+  }
+}
+
+# If an argument fails while S4 dispatch evaluates it, R replaces the error with one of its own. So
+# that conditions keep their class, as they do without this package, the generic evaluates first.
+evaluating_first <- function(generic) {
+  dispatched <- lapply(generic@signature[seq_len(environment(generic)$.SigLength)], as.name)
+  evaluations <- lapply(dispatched, function(name) bquote(if (!missing(.(name))) .(name)))
+  body <- as.call(c(quote(`{`), evaluations, body(generic)))
+  generic@.Data <- as.function(c(formals(generic), body), environment(generic))
+  generic
 }
 
 # These are called from C++.

@@ -25,8 +25,7 @@ heading <- function(x) {
 }
 
 first_elements <- function(x, count) {
-  count <- min(length(x), count)
-  to_host(labelled(.Call(C_mapped, x, 0, 1, 0, 0, count), names = names(x)[seq_len(count)]))
+  to_host(slice(x, 1, min(length(x), count)))
 }
 
 #' @rdname gpu-print
@@ -34,8 +33,7 @@ first_elements <- function(x, count) {
 print.gpuArray <- function(x, ...) {
   if (is.matrix(x)) {
     shape <- pmin(dim(x), c(shown_rows, shown_columns))
-    shown <- to_host(.Call(C_mapped, x, 0, 1, shape[1L], nrow(x), shape))
-    if (!is.null(dimnames(x))) dimnames(shown) <- Map(utils::head, dimnames(x), shape)
+    shown <- to_host(x[seq_len(shape[1L]), seq_len(shape[2L]), drop = FALSE])
     hidden <- c(rows = nrow(x), columns = ncol(x)) - shape
   } else {
     shown <- first_elements(x, shown_elements)

@@ -74,7 +74,7 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
   if (generic == "range" && isTRUE(arguments[["finite"]])) {
     na.rm <- TRUE
     arguments <- lapply(arguments, function(x) {
-      if (is_device(x)) elementwise("ifelse", is.finite(x), x, NA) else x
+      if (is_device(x)) where(is.finite(x), x, NA) else x
     })
   }
   # A NaN that a sum has made is a result, not a missing value.
@@ -90,7 +90,22 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
 #' @rdname gpu-reductions
 #' @export
 mean.gpuArray <- function(x, trim = 0, na.rm = FALSE, ...) {
-  reduce_whole(x, "mean", check_flag(na.rm, "mean"))
+  na.rm <- check_flag(na.rm, "mean")
+  if (!is.numeric(trim) || length(trim) != 1L || is.na(trim)) {
+    fail("argument", "mean", "`trim` must be one number")
+  }
+  if (trim <= 0 || length(x) == 0L) {
+    return(reduce_whole(x, "mean", na.rm))
+  }
+  if (!na.rm && anyNA(x)) {
+    return(NA_real_)
+  }
+  if (trim >= 0.5) {
+    return(median.gpuArray(x, na.rm))
+  }
+  x <- sort.gpuArray(reshaped(x))
+  cut <- floor(length(x) * trim)
+  reduce_whole(slice(x, cut + 1, length(x) - 2 * cut), "mean")
 }
 
 #' @rdname gpu-reductions

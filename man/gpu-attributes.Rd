@@ -10,6 +10,8 @@
 \alias{names,gpuArray-method}
 \alias{names<-,gpuArray-method}
 \alias{typeof,gpuArray-method}
+\alias{storage.mode,gpuArray-method}
+\alias{mode,gpuArray-method}
 \alias{is.numeric,gpuArray-method}
 \alias{is.matrix,gpuMatrix-method}
 \alias{is.array,gpuMatrix-method}
@@ -30,6 +32,10 @@
 \S4method{names}{gpuArray}(x) <- value
 
 \S4method{typeof}{gpuArray}(x)
+
+\S4method{storage.mode}{gpuArray}(x)
+
+\S4method{mode}{gpuArray}(x)
 
 \S4method{is.numeric}{gpuArray}(x)
 

@@ -17,9 +17,6 @@ host_makers <- local({
 downloaded <- function(x) {
   if (is_device(x)) x <- to_host(x)
   if (is.list(x) && !is.object(x)) x[] <- lapply(x, downloaded)
-  for (name in names(attributes(x))) {
-    if (is_device(attr(x, name))) attr(x, name) <- to_host(attr(x, name))
-  }
   x
 }
 

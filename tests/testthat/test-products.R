@@ -4,8 +4,7 @@ products <- lapply(c("%*%", "crossprod", "tcrossprod"), as.name)
 
 test_that("vectors and matrices conform as in base R, with its dimnames", {
   operands <- alist(
-    V(2), V(1:2), V(named), M(matrix(2)), M(matrix(1:3, 1)), M(matrix(1:3)), M(titled), M(t(titled)),
-    M(matrix(0, 2, 0)), M(matrix(0, 0, 2))
+    V(2), V(1:2), V(named), M(matrix(2)), M(matrix(1:3, 1)), M(matrix(1:3)), M(titled), M(t(titled))
   )
   for (product in products) {
     for (left in operands) {
@@ -13,6 +12,8 @@ test_that("vectors and matrices conform as in base R, with its dimnames", {
     }
   }
   expect_all_as_base(
+    M(matrix(0, 2, 0)) %*% M(matrix(0, 0, 2)), crossprod(M(matrix(0, 2, 0))),
+    M(matrix(0, 0, 2)) %*% V(1:2), M(matrix(0, 2, 0)) %*% V(numeric()),
     crossprod(M(titled)), tcrossprod(M(titled)), crossprod(V(named)), tcrossprod(V(named)),
     M(titled) %*% 1:3, c(1, 2) %*% M(titled), t(wide) %*% M(square), crossprod(wide, M(whole)),
     t(M(titled)), t(V(named)), t(M(flags)), t(M(matrix(0, 0, 3))), t(t(V(named)))

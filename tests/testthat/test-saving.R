@@ -40,8 +40,8 @@ test_that("newer, damaged and version 2 data get a clear error", {
     unserialize(charToRaw(sub(from, to, text, fixed = TRUE)))
   }
   newer <- edited("\n4\n13\n1\n1\n", "\n4\n13\n1\n2\n")
-  expect_error(sum(newer), "newer clmatrix", class = "clmatrix_format_error")
-  expect_error(sum(edited("14\n2\n1.5\n", "14\n1\n")), "damaged", class = "clmatrix_format_error")
-  expect_error(sum(edited("double", "trebly")), "damaged", class = "clmatrix_format_error")
-  expect_error(sum(reloaded(gpuVector(1), version = 2)), "version = 3", class = "clmatrix_format_error")
+  expect_error(newer + 1, "newer clmatrix", class = "clmatrix_format_error")
+  expect_error(edited("14\n2\n1.5\n", "14\n1\n") + 1, "damaged", class = "clmatrix_format_error")
+  expect_error(edited("double", "trebly") + 1, "damaged", class = "clmatrix_format_error")
+  expect_error(reloaded(gpuVector(1), version = 2) + 1, "version = 3", class = "clmatrix_format_error")
 })

@@ -1,0 +1,73 @@
+#' Choose between elements
+#'
+#' `ifelse()`, `pmin()` and `pmax()` give a device object if any argument is one, and fuse with the
+#' chain around them. On ordinary objects they are base R's. If every test is `NA` and `yes` and
+#' `no` have one type, `ifelse()` gives that type, where base R gives logical.
+#'
+#' @param test,yes,no,...,na.rm As in base R.
+#' @return A device object, or what base R gives.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuVector(c(-1, 2, NA))
+#' ifelse(x > 0, x, 0)
+#' pmax(0, x, na.rm = TRUE)
+#' @name gpu-choices
+NULL
+
+#' @rdname gpu-choices
+#' @export
+ifelse <- function(test, yes, no) {
+  if (!is_device(test)) {
+    # Base R evaluates a branch only if the test takes it.
+    taken <- if (is.logical(test)) test else suppressWarnings(as.logical(test))
+    uses_device <- (any(taken, na.rm = TRUE) && is_device(yes)) ||
+      (!all(taken, na.rm = TRUE) && is_device(no))
+    if (!uses_device) {
+      return(base::ifelse(test, yes, no))
+    }
+    test <- dressed_as(on_device(list(test, yes, no), "ifelse")[[1L]], test)
+  }
+  condition <- converted(test, "logical")
+  branches <- on_device(list(test, yes, no), "ifelse")[-1L]
+  # The result's type is that of the branches that are taken.
+  kinds <- vapply(branches, function(branch) is_real(branch) + is.numeric(branch), 0)
+  is_idle <- c(length(test) == 0L, length(test) == 0L)
+  if (kinds[1L] != kinds[2L]) is_idle <- !c(any(condition, na.rm = TRUE), any(!condition, na.rm = TRUE))
+  shape <- .Call(C_shape, test)
+  branches <- Map(function(branch, idle) {
+    if (idle) NA else if (length(branch) == 0L) missing_like(branch) else recycled(branch, shape)
+  }, branches, is_idle)
+  dressed_as(where(condition, branches[[1L]], branches[[2L]]), test)
+}
+
+# One NA of the type of `x`.
+missing_like <- function(x) {
+  gpuVector(NA, 1, element_type(x), gpuDevice(x))
+}
+
+parallel_extreme <- function(operation, values, na.rm) {
+  sizes <- vapply(values, length, 0)
+  size <- if (any(sizes == 0)) 0 else max(sizes)
+  if (size > 0 && any(size %% sizes != 0)) {
+    warning("an argument will be fractionally recycled", call. = FALSE)
+  }
+  first <- as_operand(values[[1L]], operation)
+  step <- if (check_flag(na.rm, operation)) paste0(operation, ".na.rm") else operation
+  result <- Reduce(function(left, right) .Call(C_recycled, step, list(left, right)),
+                   lapply(on_device(values, operation), recycled, size))
+  if (length(first) != size) {
+    return(with_attributes(result, other_attributes(first)))
+  }
+  dressed_as(reshaped(result, if (is.matrix(first)) dim(first) else size), first)
+}
+
+#' @rdname gpu-choices
+#' @export
+pmin <- function(..., na.rm = FALSE) {
+  if (any_on_device(list(...))) parallel_extreme("pmin", list(...), na.rm) else base::pmin(..., na.rm = na.rm)
+}
+
+#' @rdname gpu-choices
+#' @export
+pmax <- function(..., na.rm = FALSE) {
+  if (any_on_device(list(...))) parallel_extreme("pmax", list(...), na.rm) else base::pmax(..., na.rm = na.rm)
+}

@@ -1,0 +1,130 @@
+#' Compare and summarise device objects
+#'
+#' `identical()` and `all.equal()` compare the values of device objects, on the device, with each
+#' other or with ordinary objects. `identical()` finds a float object different from a double one.
+#' `summary()` computes its figures on the device.
+#'
+#' @param x,y,target,current,object Device objects or, beside one, any other.
+#' @param tolerance As in base R, but about 3.5e-4 by default if either object is float.
+#' @param ...,scale,countEQ,check.attributes,digits,quantile.type As in base R.
+#' @return As in base R.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuVector(c(1, 2, NA))
+#' identical(x, x + 0)
+#' all.equal(x, c(1, 2.1, NA))
+#' summary(x)
+#' @name gpu-compare
+#' @include classes.R
+NULL
+
+# Equal, both NA or both NaN.
+same_values <- function(x, y) {
+  or_else(x == y, is.na(x) & is.na(y) & is.nan(x) == is.nan(y))
+}
+
+is_comparable <- function(x) {
+  is_device(x) || (!is.object(x) && (is.numeric(x) || is.logical(x)))
+}
+
+by_name <- function(values) {
+  unname(Map(list, names(values), values)[base::order(as.character(names(values)))])
+}
+
+#' @rdname gpu-compare
+#' @export
+identical <- function(x, y, ...) {
+  if (!is_device(x) && !is_device(y)) {
+    return(base::identical(x, y, ...))
+  }
+  is_comparable(x) && is_comparable(y) && element_type(x) == element_type(y) &&
+    length(x) == length(y) &&
+    base::identical(by_name(attributes_on_host(x)), by_name(attributes_on_host(y))) &&
+    all(same_values(x, y))
+}
+
+numeric_differences <- function(target, current, tolerance, scale, count_equal) {
+  if (any(is.na(target) != is.na(current))) {
+    return(paste("'is.NA' value mismatch:", missing_count(current), "in current",
+                 missing_count(target), "in target"))
+  }
+  differs <- or_else(target != current, FALSE)
+  count <- sum(differs)
+  if (count == 0) {
+    return(NULL)
+  }
+  if (!is.numeric(target)) {
+    return(paste(count, if (count == 1) "element mismatch" else "element mismatches"))
+  }
+  if (count_equal) count <- length(target)
+  average <- function(sizes) sum(where(differs, abs(sizes), FALSE)) / count
+  kind <- if (is.null(scale)) "relative" else if (abs(scale - 1) < 1e-7) "absolute" else "scaled"
+  if (is.null(scale)) scale <- average(target)
+  if (kind == "relative" && !(is.finite(scale) && scale > tolerance)) {
+    kind <- "absolute"
+    scale <- 1
+  }
+  difference <- average(as_real(target) - current) / scale
+  if (is.na(difference) || difference > tolerance) paste("Mean", kind, "difference:", format(difference))
+}
+
+nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countEQ = FALSE, ...,
+                         check.attributes = TRUE) {
+  if (!is_comparable(target) || !is_comparable(current) || length(target) != length(current) ||
+        is.numeric(target) != is.numeric(current)) {
+    return(paste0("target is ", describe(target), " of type ", element_type(target),
+                  ", current is ", describe(current), " of type ", element_type(current)))
+  }
+  if (is.null(tolerance)) {
+    has_float <- "float" %in% c(element_type(target), element_type(current))
+    tolerance <- sqrt(if (has_float) 2^-23 else .Machine$double.eps)
+  }
+  differences <- NULL
+  if (check.attributes) {
+    # Base R compares the attributes of stand-ins, which take a byte an element.
+    stand_in <- function(x) `attributes<-`(raw(if (has_labels) length(x) else 0L), attributes_on_host(x))
+    has_labels <- !base::identical(attributes_on_host(target), attributes_on_host(current))
+    if (has_labels) differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
+  }
+  values <- lapply(on_device(list(target, current), "all.equal"), reshaped)
+  differences <- c(differences, numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
+  if (is.null(differences)) TRUE else differences
+}
+
+#' @rdname gpu-compare
+#' @method all.equal gpuArray
+#' @export
+all.equal.gpuArray <- function(target, current, tolerance = NULL, scale = NULL, countEQ = FALSE,
+                               ..., check.attributes = TRUE) {
+  nearly_equal(target, current, tolerance, scale, countEQ, ..., check.attributes = check.attributes)
+}
+
+#' @rdname gpu-compare
+#' @export
+setMethod("all.equal", c("ANY", "gpuArray"), function(target, current, ...) {
+  all.equal.gpuArray(target, current, ...)
+})
+
+#' @rdname gpu-compare
+#' @export
+summary.gpuArray <- function(object, ..., digits, quantile.type = 7) {
+  if (is.matrix(object)) {
+    columns <- lapply(seq_len(ncol(object)), function(j) slice(object, (j - 1) * nrow(object) + 1, nrow(object)))
+    names(columns) <- names(as.data.frame(matrix(0, 0L, ncol(object), dimnames = list(NULL, colnames(object)))))
+    return(if (missing(digits)) summary.data.frame(columns, ...) else summary.data.frame(columns, digits = digits, ...))
+  }
+  missing <- missing_count(object)
+  if (is.numeric(object)) {
+    figures <- quantile.gpuArray(object, na.rm = TRUE, names = FALSE, type = quantile.type)
+    figures <- c(figures[1:3], mean(object, na.rm = TRUE), figures[4:5])
+    if (!missing(digits)) figures <- signif(figures, digits)
+    figures <- c(figures, if (missing > 0) missing)
+    model <- summary(c(0, if (missing > 0) NA))
+  } else {
+    true <- sum(object, na.rm = TRUE)
+    counts <- c(length(object) - true - missing, true, missing)
+    figures <- c("logical", plain_number(counts[counts > 0]))
+    model <- summary(c(FALSE, TRUE, NA)[counts > 0])
+  }
+  # Base R names the figures.
+  `attributes<-`(figures, attributes(model))
+}

@@ -1,0 +1,96 @@
+#' Sums and counts by group
+#'
+#' `rowsum()` takes a device matrix or vector, with the groups on the host or the device. Its row
+#' names live on the host: if groups on the device are consecutive whole numbers, making them
+#' downloads only single numbers, and otherwise the distinct groups. `unique()` and `duplicated()`
+#' take device vectors.
+#'
+#' @param x,bin A device object.
+#' @param group,reorder,na.rm,nbins,incomparables,fromLast,... As in base R.
+#' @return A device object.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(1:8, 4)
+#' cluster <- gpuVector(c(2L, 1L, 2L, 2L))
+#' rowsum(x, cluster) / tabulate(cluster)
+#' @name gpu-groups
+#' @include classes.R
+NULL
+
+# `starts` marks the first of each of the `count` runs in the groups' sorted values.
+group_labels <- function(sorted, starts, count) {
+  if (typeof(sorted) == "integer" && sorted[length(sorted)] - as.double(sorted[1L]) == count - 1) {
+    return(as.character(seq.int(sorted[1L], length.out = count)))
+  }
+  as.character(extract_elements(sorted, starts))
+}
+
+sums_by_group <- function(x, group, reorder, na.rm) {
+  if (length(group) == 0L) {
+    return(reshaped(x, dim(x)))
+  }
+  by_group <- order(group)
+  sorted <- gathered(group, by_group)
+  starts <- run_starts(sorted)
+  numbers <- cumsum(starts)
+  count <- numbers[length(numbers)]
+  sums <- .Call(C_sum_segments, gathered_rows(x, by_group), starts,
+                where(run_ends(sorted), numbers, NA), count, na.rm)
+  rownames(sums) <- group_labels(sorted, starts, count)
+  if (reorder) sums else gathered_rows(sums, order(extract_elements(by_group, starts)))
+}
+
+#' @rdname gpu-groups
+#' @export
+rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
+  if (!is.numeric(x)) fail("type", "rowsum", "`x` must be numeric, not logical")
+  if (length(group) != NROW(x)) {
+    fail("shape", "rowsum", "`group` is ", describe(group), " but `x` is ", describe(x))
+  }
+  na.rm <- check_flag(na.rm, "rowsum")
+  values <- labelled(as_device_matrix(x))
+  if (is_device(group) && !anyNA(group)) {
+    sums <- sums_by_group(values, on_device(list(x, reshaped(group)), "rowsum")[[2L]], reorder, na.rm)
+    labels <- rownames(sums)
+  } else {
+    if (is_device(group)) group <- as.vector(group)
+    if (anyNA(group)) warning("missing values for 'group'", call. = FALSE)
+    distinct <- unique(group)
+    if (reorder) distinct <- sort(distinct, na.last = TRUE)
+    codes <- gpuVector(match(group, distinct), device = gpuDevice(x))
+    sums <- sums_by_group(values, codes, TRUE, na.rm)
+    labels <- as.character(distinct)
+  }
+  labelled(sums, list(if (length(labels) > 0L) labels, colnames(x)))
+}
+
+#' @rdname gpu-groups
+#' @export
+setMethod("tabulate", "gpuArray", function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
+  if (!is.numeric(bin)) fail("type", "tabulate", "`bin` must be numeric, not logical")
+  bin <- converted(bin, "integer")
+  if (missing(nbins)) nbins <- max(bin, 1L, na.rm = TRUE)
+  .Call(C_count_bins, bin, check_count(nbins, "tabulate"))
+})
+
+#' @rdname gpu-groups
+#' @export
+duplicated.gpuArray <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
+  if (is.matrix(x)) fail_unsupported("duplicated", "comparing the rows of a matrix")
+  if (!isFALSE(incomparables)) fail_unsupported("duplicated", "`incomparables`")
+  x <- reshaped(x)
+  if (length(x) == 0L) {
+    return(is.na(x))
+  }
+  by_value <- if (anyNA(x)) order(x, is.nan(x)) else order(x)
+  sorted <- gathered(x, by_value)
+  count <- length(x) - 1
+  repeats <- same_values(slice(sorted, 2, count), slice(sorted, 1, count))
+  never <- gpuVector(FALSE, device = gpuDevice(x))
+  scattered(if (fromLast) c(repeats, never) else c(never, repeats), by_value)
+}
+
+#' @rdname gpu-groups
+#' @export
+unique.gpuArray <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
+  extract_elements(reshaped(x), !duplicated.gpuArray(x, incomparables, fromLast))
+}

@@ -1,0 +1,145 @@
+#' Rearrange device objects
+#'
+#' These functions work on device objects as in base R. Most move no data: whatever uses the result
+#' reads the original. `row()`, `col()`, `upper.tri()` and `lower.tri()` take no memory at all.
+#'
+#' @param x A device object.
+#' @param ...,times,length.out,each,nrow,ncol,names,value,as.factor,diag,lag,differences As in
+#'   base R.
+#' @return A device object.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(1:9, 3)
+#' diag(x) <- 0L
+#' x * upper.tri(x)
+#' rep(gpuVector(1:2), each = 2)
+#' @name gpu-rearranging
+#' @include classes.R
+NULL
+
+recycled <- function(x, shape) {
+  if (prod(shape) == length(x)) reshaped(x, shape) else .Call(C_mapped, x, 0, 1, length(x), 0, shape)
+}
+
+# Each element of `x` `times` times over, in the given shape.
+repeated_each <- function(x, times, shape = length(x) * as.double(times)) {
+  .Call(C_mapped, x, 0, 0, times, 1, shape)
+}
+
+# A matrix like `x` whose column j is full of `values[j]`.
+across_columns <- function(values, x) {
+  repeated_each(on_device(list(x, values), "recycle")[[2L]], nrow(x), dim(x))
+}
+
+sequence_beside <- function(x, count) {
+  .Call(C_sequence, x, count)
+}
+
+#' @rdname gpu-rearranging
+#' @export
+rev.gpuArray <- function(x) if (length(x) == 0L) x else slice(x, length(x), length(x), -1)
+
+repeated <- function(x, times = 1, length.out = NA, each = 1, ...) {
+  times <- to_host(times)
+  if (length(times) != 1L && is.na(length.out)) {
+    positions <- tryCatch(rep(seq_along(x), times, each = each), error = function(error) {
+      fail("argument", "rep", "`times` must be one count, or a count for each element")
+    })
+    return(extract_elements(x, positions))
+  }
+  result <- repeated_each(x, check_count(each, "rep"))
+  total <- if (is.na(length.out)) length(result) * check_count(times, "rep") else check_count(length.out, "rep")
+  if (length(result) == 0L) {
+    return(gpuVector(NA, total, element_type(x), gpuDevice(x)))
+  }
+  labels <- if (!is.null(names(x))) rep(names(x), length.out = total, each = each)
+  labelled(recycled(result, total), names = labels)
+}
+
+#' @rdname gpu-rearranging
+#' @export
+rep.gpuArray <- function(x, ...) repeated(x, ...)
+
+#' @rdname gpu-rearranging
+#' @export
+diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
+  lag <- check_count(lag, "diff")
+  differences <- check_count(differences, "diff")
+  if (lag < 1 || differences < 1) fail("argument", "diff", "`lag` and `differences` must be 1 or more")
+  if (lag * differences >= NROW(x)) {
+    return(slice(x, 1, 0))
+  }
+  rows_from <- function(start) {
+    rows <- regular_subscript(start, NROW(x) - lag)
+    if (is.matrix(x)) block_at(x, rows, regular_subscript(1, ncol(x))) else elements_at(x, rows)
+  }
+  for (i in seq_len(differences)) x <- rows_from(1 + lag) - rows_from(1)
+  x
+}
+
+diagonal_subscript <- function(shape) {
+  regular_subscript(1, min(shape), shape[1L] + 1)
+}
+
+diagonal_matrix <- function(values, shape) {
+  if (length(values) == 0L && min(shape) > 0) fail("shape", "diag", "`x` must have positive length")
+  blank <- gpuMatrix(0, shape[1L], shape[2L], type = element_type(values), device = gpuDevice(values))
+  .Call(C_replace, blank, list(diagonal_subscript(shape)), values)
+}
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("diag", "gpuArray", function(x = 1, nrow, ncol, names = TRUE) {
+  if (!is.matrix(x) && length(x) == 1L && missing(nrow) && missing(ncol)) {
+    return(diagonal_matrix(as_real(is.na(x) | TRUE), rep(check_count(x[1L], "diag"), 2L)))
+  }
+  if (!is.matrix(x)) {
+    rows <- if (missing(nrow)) length(x) else check_count(nrow, "diag")
+    return(diagonal_matrix(x, c(rows, if (missing(ncol)) rows else check_count(ncol, "diag"))))
+  }
+  if (!missing(nrow) || !missing(ncol)) fail("argument", "diag", "a matrix takes no `nrow` or `ncol`")
+  result <- .Call(C_extract, x, list(diagonal_subscript(dim(x))))
+  labels <- lapply(dimnames(x), `[`, seq_along(result))
+  is_named <- names && length(labels) == 2L && identical(labels[[1L]], labels[[2L]])
+  if (is_named && length(result) > 0L) labelled(result, names = labels[[1L]]) else result
+})
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("diag<-", "gpuArray", function(x, value) {
+  check_matrix(x, "diag<-")
+  if (!length(value) %in% c(1, min(dim(x)))) {
+    fail("shape", "diag<-", describe(value), " does not fit the diagonal of ", describe(x))
+  }
+  if (length(x) == 0L) x else replaced(x, list(diagonal_subscript(dim(x))), as_operand(value, "diag<-"))
+})
+
+margin_numbers <- function(x, margin, as_factor, operation) {
+  check_matrix(x, operation)
+  if (as_factor) fail_unsupported(operation, "`as.factor = TRUE`")
+  numbers <- sequence_beside(x, dim(x)[margin])
+  if (margin == 1L) recycled(numbers, dim(x)) else across_columns(numbers, x)
+}
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("row", "gpuArray", function(x, as.factor = FALSE) margin_numbers(x, 1L, as.factor, "row"))
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("col", "gpuArray", function(x, as.factor = FALSE) margin_numbers(x, 2L, as.factor, "col"))
+
+# A vector as one column, as as.matrix() takes it.
+as_device_matrix <- function(x) {
+  if (is.matrix(x)) x else labelled(reshaped(x, c(length(x), 1)), list(names(x), NULL))
+}
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("upper.tri", "gpuArray", function(x, diag = FALSE) {
+  x <- as_device_matrix(x)
+  if (diag) row(x) <= col(x) else row(x) < col(x)
+})
+
+#' @rdname gpu-rearranging
+#' @export
+setMethod("lower.tri", "gpuArray", function(x, diag = FALSE) !upper.tri(x, !diag))

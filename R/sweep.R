@@ -1,0 +1,175 @@
+#' Sweep, scale, outer products and norms on the device
+#'
+#' These work on device objects as in base R. `FUN` is called once, on device objects. `outer()`
+#' takes vectors, since device objects have at most two dimensions. `norm()` gives an ordinary
+#' number, for the types `"O"`, `"I"`, `"F"` and `"M"`.
+#'
+#' @param x,X,Y Device objects or, beside one, ordinary data.
+#' @param MARGIN,STATS,FUN,check.margin,center,scale,make.dimnames,type,... As in base R.
+#' @return A `gpuMatrix`, or for `norm()` a number.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(rnorm(6), 3)
+#' sweep(x, 2, colSums(x), "/")
+#' scale(x)
+#' gpuVector(1:2) %o% 1:3
+#' @name gpu-sweep
+#' @include classes.R
+NULL
+
+#' @rdname gpu-sweep
+#' @export
+sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
+  FUN <- match.fun(FUN)
+  if (!is_device(x) && !is_device(STATS)) {
+    return(base::sweep(x, MARGIN, STATS, FUN, check.margin, ...))
+  }
+  x <- as_operand(x, "sweep")
+  check_matrix(x, "sweep")
+  margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
+  if (length(margin) == 0L || !all(margin %in% 1:2) || anyDuplicated(margin)) {
+    fail("argument", "sweep", "`MARGIN` must be 1, 2, both, or their names")
+  }
+  if (check.margin && length(STATS) > 0L && prod(dim(x)[margin]) %% length(STATS) != 0) {
+    warning("STATS does not recycle exactly across MARGIN", call. = FALSE)
+  }
+  operands <- on_device(list(x, STATS), "sweep")
+  values <- if (length(STATS) == 0L) missing_like(operands[[2L]]) else operands[[2L]]
+  values <- if (margin[1L] == 1L) {
+    recycled(values, dim(x))
+  } else if (length(values) == ncol(x)) {
+    across_columns(values, operands[[1L]])
+  } else {
+    t(recycled(values, rev(dim(x))))
+  }
+  FUN(dressed_as(operands[[1L]], x), values, ...)
+}
+
+column_values <- function(values, x, name) {
+  if (!is.numeric(values) || length(values) != ncol(x)) {
+    fail("shape", "scale", "`", name, "` is ", describe(values), " but `x` is ", describe(x))
+  }
+  across_columns(values, x)
+}
+
+#' @rdname gpu-sweep
+#' @export
+scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
+  x <- as_device_matrix(x)
+  if (isTRUE(center)) {
+    center <- colMeans(x, na.rm = TRUE)
+    x <- x - across_columns(center, x)
+    if (element_type(x) == "float") x <- x - across_columns(colMeans(x, na.rm = TRUE), x)
+  } else if (!isFALSE(center)) {
+    x <- x - column_values(center, x, "center")
+  }
+  if (isTRUE(scale)) {
+    scale <- sqrt(colSums(x^2L, na.rm = TRUE) / pmax(converted(colSums(!is.na(x)), "integer") - 1L, 1L))
+  }
+  if (!isFALSE(scale)) x <- x / column_values(scale, x, "scale")
+  with_attributes(x, Filter(Negate(isFALSE), list("scaled:center" = center, "scaled:scale" = scale)))
+}
+
+#' @rdname gpu-sweep
+#' @export
+outer <- function(X, Y, FUN = "*", ...) {
+  is_product <- identical(FUN, "*")
+  if (!is_product) FUN <- match.fun(FUN)
+  if (!is_device(X) && !is_device(Y)) {
+    return(base::outer(X, Y, FUN, ...))
+  }
+  if (is.matrix(X) || is.matrix(Y)) fail_unsupported("outer", "a result of more than two dimensions")
+  operands <- on_device(list(X, Y), "outer")
+  shape <- c(length(X), length(Y))
+  result <- if (is_product) {
+    tcrossprod(operands[[1L]], operands[[2L]])
+  } else {
+    FUN(recycled(operands[[1L]], prod(shape)), repeated_each(operands[[2L]], length(X)), ...)
+  }
+  dim(result) <- shape
+  if (!is.null(names(X)) || !is.null(names(Y))) dimnames(result) <- list(names(X), names(Y))
+  result
+}
+
+#' @rdname gpu-sweep
+#' @export
+`%o%` <- function(X, Y) outer(X, Y)
+
+kronecker_dimnames <- function(X, Y) {
+  side <- function(x, margin) {
+    if (is.null(dimnames(x)[[margin]])) character(dim(x)[margin]) else dimnames(x)[[margin]]
+  }
+  lapply(1:2, function(margin) {
+    if (is.null(dimnames(X)[[margin]]) && is.null(dimnames(Y)[[margin]])) {
+      return(NULL)
+    }
+    paste(rep(side(X, margin), each = dim(Y)[margin]), side(Y, margin), sep = ":")
+  })
+}
+
+#' @name gpu-sweep
+#' @aliases kronecker,gpuArray,gpuArray-method kronecker,gpuArray,ANY-method
+#' @aliases kronecker,ANY,gpuArray-method
+#' @exportMethod kronecker
+NULL
+
+set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
+  originals <- list(as_operand(X, "kronecker"), as_operand(Y, "kronecker"))
+  factors <- lapply(Map(dressed_as, on_device(originals, "kronecker"), originals), as_device_matrix)
+  # Each factor's row and column numbers, repeated to the size of the result.
+  expanded <- function(which) {
+    subscripts <- lapply(1:2, function(margin) {
+      extents <- vapply(factors, function(factor) dim(factor)[margin], 0)
+      numbers <- sequence_beside(factors[[1L]], extents[which])
+      numbers <- if (which == 1L) repeated_each(numbers, extents[2L]) else recycled(numbers, prod(extents))
+      listed_subscript(gpuSync(numbers), extents[which], FALSE)
+    })
+    .Call(C_extract, factors[[which]], subscripts)
+  }
+  left <- expanded(1L)
+  if (identical(FUN, "*") && !is_real(factors[[2L]])) left <- as_real(left)
+  result <- match.fun(FUN)(left, expanded(2L), ...)
+  if (!is.matrix(originals[[1L]]) && !is.matrix(originals[[2L]])) {
+    return(reshaped(result))
+  }
+  if (make.dimnames) dimnames(result) <- kronecker_dimnames(factors[[1L]], factors[[2L]])
+  result
+})
+
+frobenius_norm <- function(x) {
+  size <- sqrt(sum(x^2))
+  safe <- if (element_type(x) == "float") 1e12 else 1e140
+  if (is.na(size) || (size > 1 / safe && size < Inf)) {
+    return(size)
+  }
+  largest <- max(abs(x))
+  if (largest == 0 || largest == Inf) largest else largest * sqrt(sum((x / largest)^2))
+}
+
+matrix_norm <- function(x, type, ...) {
+  check_matrix(x, "norm")
+  type <- if (missing(type)) "O" else toupper(type[1L])
+  if (identical(type, "2")) fail_unsupported("norm", "the spectral norm")
+  type <- check_choice(type, c("O", "1", "I", "F", "E", "M"), "norm")
+  if (length(x) == 0L) {
+    return(0)
+  }
+  x <- as_real(x)
+  switch(
+    type,
+    O = , "1" = max(colSums(abs(x))),
+    I = max(rowSums(abs(x))),
+    M = max(abs(x)),
+    frobenius_norm(x)
+  )
+}
+
+#' @rdname gpu-sweep
+#' @export
+setMethod("norm", c("gpuArray", "ANY"), matrix_norm)
+
+#' @rdname gpu-sweep
+setMethod("norm", c("gpuArray", "missing"), matrix_norm)
+
+# The method that comes with the generic skips dispatch, which would break Matrix's objects.
+#' @rdname gpu-sweep
+setMethod("norm", c("ANY", "missing"), function(x, type, ...) norm(x, type = "O", ...))

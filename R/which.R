@@ -1,0 +1,78 @@
+#' Find elements of device objects
+#'
+#' `which()` and `max.col()` give device vectors, and `which.min()` and `which.max()` ordinary
+#' numbers. `max.col()` breaks ties at random by default, as base R does, with R's generator but not
+#' with the same draws; `ties.method = "first"` reads the matrix only once.
+#'
+#' @param x,m A device object.
+#' @param arr.ind,useNames,ties.method As in base R.
+#' @return A device object, or an ordinary number.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' x <- gpuMatrix(c(1, 5, 7, 2), 2)
+#' which(x > 2)
+#' which.max(x)
+#' max.col(x, "first")
+#' @name gpu-which
+#' @include classes.R
+NULL
+
+#' @rdname gpu-which
+#' @export
+setMethod("which", "gpuArray", function(x, arr.ind = FALSE, useNames = TRUE) {
+  if (is.numeric(x)) fail("type", "which", "the argument must be logical, not ", element_type(x))
+  mask <- reshaped(x)
+  count <- reduce_whole(gpuSync(mask), "sum")
+  if (is.na(count)) {
+    mask <- or_else(mask, FALSE)
+    count <- reduce_whole(gpuSync(mask), "sum")
+  }
+  positions <- .Call(C_which_true, mask, count)
+  name_by <- function(labels, positions) if (!is.null(labels)) labels[as.vector(positions)]
+  if (!arr.ind || !is.matrix(x)) {
+    return(labelled(positions, names = name_by(names(x), positions)))
+  }
+  rows <- gathered(row(x), positions)
+  pairs <- reshaped(c(rows, gathered(col(x), positions)), c(count, 2))
+  if (useNames) {
+    columns <- c("row", "col")
+    if (all(nzchar(names(dimnames(x)))) && !is.null(names(dimnames(x)))) columns <- names(dimnames(x))
+    dimnames(pairs) <- list(name_by(rownames(x), rows), columns)
+  }
+  pairs
+})
+
+which_extreme <- function(x, reducer) {
+  position <- reduce_whole(x, reducer, TRUE)
+  if (is.na(position)) integer() else stats::setNames(position, names(x)[position])
+}
+
+#' @rdname gpu-which
+#' @export
+setMethod("which.min", "gpuArray", function(x) which_extreme(x, "which.min"))
+
+#' @rdname gpu-which
+#' @export
+setMethod("which.max", "gpuArray", function(x) which_extreme(x, "which.max"))
+
+#' @rdname gpu-which
+#' @export
+setMethod("max.col", "gpuArray", function(m, ties.method) {
+  choices <- c("random", "first", "last")
+  ties <- if (missing(ties.method)) choices[1L] else check_choice(ties.method, choices, "max.col")
+  m <- labelled(as_device_matrix(m))
+  first_largest <- function(x) reduce_margin(x, "which.max", 1L, FALSE, "max.col")
+  if (ties == "first") {
+    return(first_largest(m))
+  }
+  if (ties == "last") {
+    return(ncol(m) + 1L - first_largest(m[, rev(seq_len(ncol(m))), drop = FALSE]))
+  }
+  # Base R counts as tied whatever is within 1e-5 of the row's largest finite size.
+  gpuSync(m)
+  slack <- 1e-5 * rowMaxs(where(is.finite(m), abs(m), FALSE))
+  is_tied <- gpuSync(m >= rowMaxs(m) - slack)
+  if (!any(rowSums(is_tied) > 1L, na.rm = TRUE)) {
+    return(first_largest(is_tied))
+  }
+  first_largest(where(is_tied, random_lots(m), -1L))
+})

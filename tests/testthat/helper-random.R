@@ -1,0 +1,67 @@
+# Random expressions for the property test. Their data are small dyadic numbers, so that sums and
+# products are exact and a comparison or a sort cannot turn on rounding.
+
+pick <- function(choices) choices[[sample.int(length(choices), 1L)]]
+
+random_shape <- function() {
+  pick(list(0, 1, 2, 7, 31, 211, c(0, 3), c(1, 1), c(1, 5), c(7, 1), c(3, 5), c(61, 2), c(2, 67), c(13, 13)))
+}
+
+random_data <- function(shape) {
+  pool <- pick(list(c(TRUE, FALSE), -3:9, seq(-4, 4, by = 0.25)))
+  if (runif(1) < 0.3) pool <- c(pool, NA)
+  if (is.double(pool) && runif(1) < 0.3) pool <- c(pool, Inf, -Inf, NaN)
+  values <- pool[sample.int(length(pool), prod(shape), replace = TRUE)]
+  if (length(shape) == 2L) dim(values) <- shape
+  if (runif(1) < 0.2 && length(values) > 0L) {
+    labels <- paste0("k", seq_len(shape[1L]))
+    if (is.matrix(values)) rownames(values) <- labels else names(values) <- labels
+  }
+  values
+}
+
+random_leaf <- function(shape, may_be_ordinary = FALSE) {
+  values <- random_data(shape)
+  if (may_be_ordinary && runif(1) < 0.4) values else call(if (is.matrix(values)) "M" else "V", values)
+}
+
+random_index <- function(extent) {
+  some <- function() sample.int(max(extent, 1), sample(0:4, 1L), replace = TRUE)
+  index <- pick(list(some(), -some(), c(some(), 0L), c(some(), NA), rev(seq_len(extent)), runif(extent) < 0.5))
+  if (runif(1) < 0.4) call("V", index) else index
+}
+
+# One more operation on `x`, an expression whose value on the host is `value`.
+random_step <- function(x, value) {
+  shape <- if (is.matrix(value)) dim(value) else length(value)
+  partner <- function() random_leaf(pick(list(shape, shape, 1, shape[1L])), may_be_ordinary = TRUE)
+  either_way <- function(names) as.call(c(as.name(pick(names)), sample(list(x, partner()))))
+  any_shape <- list(
+    function() either_way(c("+", "-", "*", "<", "==", ">=", "&", "|", "pmin", "pmax")),
+    function() call(pick(c("-", "!", "abs", "floor", "sign", "is.na", "is.finite")), x),
+    function() call(pick(c("rev", "t", "cumsum", "cummin", "sort", "order", "rank", "c", "diff")), x),
+    function() call(pick(c("sum", "max", "which.min", "median")), x),
+    function() call("ifelse", call("is.finite", x), partner(), x),
+    function() call(pick(c("cbind", "rbind")), x, partner()),
+    function() call("[", x, random_index(length(value))),
+    function() call("[<-", x, random_index(length(value)), value = random_data(1))
+  )
+  for_matrices <- list(
+    function() call("[", x, random_index(nrow(value)), random_index(ncol(value)), drop = runif(1) < 0.5),
+    function() call("[<-", x, random_index(nrow(value)), random_index(ncol(value)), value = random_data(1)),
+    function() call(pick(c("rowSums", "colSums", "crossprod", "diag")), x),
+    function() call("%*%", x, random_leaf(c(ncol(value), sample(3L, 1L)), may_be_ordinary = TRUE))
+  )
+  pick(c(any_shape, if (is.matrix(value)) for_matrices))()
+}
+
+random_expression <- function(steps) {
+  code <- random_leaf(random_shape())
+  for (step in seq_len(steps)) {
+    value <- outcome_of(code, host_makers, baseenv())$value
+    # One number is an ordinary value, to which the rest would be base R's own doing.
+    if (inherits(value, "error") || (step > 1L && length(value) <= 1L) || length(value) > 5000L) break
+    code <- random_step(code, value)
+  }
+  code
+}

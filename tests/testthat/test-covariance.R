@@ -1,0 +1,39 @@
+skip_without_device()
+
+withr::local_seed(1)
+full <- `colnames<-`(as_float_values(random_matrix(12, 3)), c("a", "b", "c"))
+gappy <- replace(full, c(2, 15, 16), c(NA, NaN, NA))
+constant <- cbind(full, d = 0.1)
+
+test_that("covariances and correlations agree for every use", {
+  uses <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise", "wrong")
+  arguments <- list(
+    alist(M(full)), alist(MF(full)), alist(M(gappy)), alist(M(gappy), M(full[, 1:2])),
+    alist(full, V(gappy[, 1])), alist(V(gappy[, 1]), V(gappy[, 2])), alist(M(constant)),
+    alist(M(full > 0)), alist(M(full[1, , drop = FALSE])), alist(M(cbind(c(NA, 1), c(2, NA)))),
+    alist(M(full), 1:3)
+  )
+  for (name in alist(cov, cor, var)) {
+    for (use in uses) {
+      for (given in arguments) expect_as_base(code = as.call(c(name, given, use = use)), scale = 1)
+    }
+  }
+})
+
+test_that("var, sd and rank correlations agree", {
+  expect_all_as_base(
+    scale = 1,
+    var(V(full[, 1])), var(V(gappy[, 1])), var(V(gappy[, 1]), na.rm = TRUE), var(V(1:10)), var(V(1)),
+    var(V(numeric())), sd(M(full)), sd(V(gappy[, 2]), TRUE), sd(V(c(1, Inf))), cov(V(1:3)),
+    cor(M(round(full)), method = "spearman"), cor(M(gappy), use = "complete", method = "spearman"),
+    cov(M(full), V(12:1), method = "spearman"), var(1:4), cor(full, method = "kendall")
+  )
+  expect_error(cor(gpuMatrix(full), method = "kendall"), "as.matrix", class = "clmatrix_unsupported_error")
+})
+
+test_that("a large mean costs no accuracy, in float either", {
+  x <- random_matrix(2000, 4)
+  far <- as_float_values(x + 1e6)
+  expect_all_as_base(scale = 1, cov(M(x + 1e9)), cov(MF(far)), cor(MF(far)), var(VF(far[, 1])),
+                     cov(MF(replace(far, 5, NA)), use = "pairwise"))
+})
