@@ -1,0 +1,142 @@
+#include "optim/device_matrix.h"
+
+#include <algorithm>
+
+#include "graph/fusion.h"
+#include "graph/products.h"
+#include "graph/views.h"
+#include "kernels/store.h"
+#include "runtime/transfer.h"
+
+namespace clm::optim {
+namespace {
+
+using kernels::Expression;
+
+constexpr Index first_capacity = 40;
+
+}  // namespace
+
+DeviceMatrix::DeviceMatrix(Device& device, Index size, Type type)
+    : device_(device), matrix_{type, size} {
+  device.require_type(type, "gpuOptim");
+}
+
+bool DeviceMatrix::has_room(bool to_fold) const {
+  if (terms() == 0 || (to_fold ? is_dense() : needed_capacity() == capacity_)) return true;
+  const auto bytes_of_columns = [&](Index columns) {
+    return bytes_of(matrix_.type, size() * columns);
+  };
+  const std::size_t bytes = bytes_of_columns(to_fold ? size() : 2 * needed_capacity());
+  // A quarter is left for the objective.
+  return bytes <= device_.description().max_buffer &&
+         bytes + bytes_of_columns(2 * capacity_) <= device_.pool().limit() / 4 * 3;
+}
+
+void DeviceMatrix::set_base(Buffer base, bool is_dense) {
+  matrix_.base = std::move(base);
+  matrix_.is_dense = is_dense;
+  matrix_.count = 0;
+  waiting_.clear();
+}
+
+void DeviceMatrix::set_dense(const Array& matrix) {
+  // A copy, since folds write in place.
+  const Array placed = cast(matrix.moved_to(device_), matrix_.type);
+  set_base(kernels::store(device_, fuse(placed.node()), placed.length()), true);
+}
+
+void DeviceMatrix::add(const HostVector& s, const HostVector& z) {
+  append(s, z);
+  ++matrix_.count;
+}
+
+void DeviceMatrix::add(const DeviceVector& s, const DeviceVector& z) {
+  append(s, z);
+  ++matrix_.count;
+}
+
+std::pair<HostVector, HostVector> DeviceMatrix::times(const HostVector& first,
+                                                      const HostVector& second) {
+  append(first, second);
+  send_waiting();
+  const HostVector both = to_host(Array::stored(device_, kernels::multiply_pair(device_, matrix_),
+                                                matrix_.type, Shape::vector(2 * size())));
+  return {both.head(size()), both.tail(size())};
+}
+
+std::pair<DeviceVector, DeviceVector> DeviceMatrix::times(const DeviceVector& first,
+                                                          const DeviceVector& second) {
+  append(first, second);
+  const Array both = Array::stored(device_, kernels::multiply_pair(device_, matrix_), matrix_.type,
+                                   Shape::vector(2 * size()));
+  return {DeviceVector(view(both, {0}, Shape::vector(size()))),
+          DeviceVector(view(both, {size()}, Shape::vector(size())))};
+}
+
+void DeviceMatrix::fold(double scale) {
+  send_waiting();
+  kernels::fold(device_, matrix_, scale);
+}
+
+Array DeviceMatrix::release(double scale) {
+  send_waiting();
+  const Type type = matrix_.type;
+  const Shape square = Shape::matrix(size(), size());
+  const Array places = Array::positions(Shape::vector(size()), &device_);
+  const auto where_row_is = [&](const char* relation, const Array& chosen, const Array& otherwise) {
+    const Array holds = apply(relation, {places, spread_across_columns(places, size())}, square);
+    return apply("ifelse", {holds, chosen, otherwise}, square);
+  };
+  Array sum = Array::stored(device_, matrix_.base, type, is_dense() ? square : places.shape());
+  if (!is_dense()) sum = where_row_is("==", sum, Array::constant(0, type));
+  if (terms() > 0) {
+    const Array columns =
+        Array::stored(device_, matrix_.terms, type, Shape::matrix(size(), 2 * terms()));
+    const Array rows = transpose(columns);
+    sum = apply("+",
+                {sum, multiply(columns, view(rows, kernels::swapping_neighbours, rows.shape()))});
+  }
+  return apply("*", {where_row_is(">=", sum, transpose(sum)), Array::constant(scale, type)});
+}
+
+Index DeviceMatrix::needed_capacity() const {
+  return terms() < capacity_ ? capacity_ : std::max(first_capacity, 2 * capacity_);
+}
+
+void DeviceMatrix::make_room() {
+  const Index capacity = needed_capacity();
+  if (capacity == capacity_) return;
+  Buffer larger = device_.allocate(matrix_.type, 2 * size() * capacity);
+  kernels::store(device_, Expression::reading(matrix_.terms, matrix_.type), 2 * size() * terms(),
+                 larger);
+  matrix_.terms = std::move(larger);
+  capacity_ = capacity;
+}
+
+void DeviceMatrix::append(const HostVector& first, const HostVector& second) {
+  make_room();
+  if (waiting_.empty()) first_waiting_ = 2 * size() * terms();
+  waiting_.insert(waiting_.end(), first.data(), first.data() + size());
+  waiting_.insert(waiting_.end(), second.data(), second.data() + size());
+}
+
+void DeviceMatrix::append(const DeviceVector& first, const DeviceVector& second) {
+  make_room();
+  Index offset = 2 * size() * terms();
+  for (const DeviceVector* column : {&first, &second}) {
+    Expression copy = Expression::reading(column->array().buffer(), matrix_.type);
+    copy.set_target(copy.map(copy.position(), {offset}));
+    kernels::store(device_, copy, size(), matrix_.terms);
+    offset += size();
+  }
+}
+
+void DeviceMatrix::send_waiting() {
+  upload(device_,
+         {matrix_.terms, matrix_.type, static_cast<Index>(waiting_.size()), first_waiting_},
+         waiting_.data());
+  waiting_.clear();
+}
+
+}  // namespace clm::optim

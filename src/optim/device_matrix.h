@@ -1,0 +1,57 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "kernels/low_rank.h"
+#include "optim/vectors.h"
+
+namespace clm::optim {
+
+// HostMatrix's counterpart on a device, for vectors on either side. With host vectors, a new term
+// waits for the next product, so that an iteration makes one upload and one download.
+class DeviceMatrix {
+ public:
+  DeviceMatrix(Device& device, Index size, Type type);
+
+  [[nodiscard]] Index size() const { return matrix_.size; }
+  [[nodiscard]] Index terms() const { return matrix_.count; }
+  [[nodiscard]] bool is_dense() const { return matrix_.is_dense; }
+  // Whether the device has the memory for a fold, or else for another term.
+  [[nodiscard]] bool has_room(bool to_fold) const;
+
+  template <typename Vector>
+  void set_diagonal(const Vector& diagonal) {
+    set_base(to_device(diagonal, device_, matrix_.type).array().buffer(), false);
+  }
+  void set_dense(const Array& matrix);
+
+  void add(const HostVector& s, const HostVector& z);
+  void add(const DeviceVector& s, const DeviceVector& z);
+
+  std::pair<HostVector, HostVector> times(const HostVector& first, const HostVector& second);
+  std::pair<DeviceVector, DeviceVector> times(const DeviceVector& first,
+                                              const DeviceVector& second);
+
+  void fold(double scale);
+
+  // Lazy: nothing of the matrix's size is computed until it is used.
+  Array release(double scale);
+
+ private:
+  void set_base(Buffer base, bool is_dense);
+  [[nodiscard]] Index needed_capacity() const;
+  // These put two columns after the terms.
+  void append(const HostVector& first, const HostVector& second);
+  void append(const DeviceVector& first, const DeviceVector& second);
+  void make_room();
+  void send_waiting();
+
+  Device& device_;
+  kernels::LowRank matrix_;
+  Index capacity_ = 0;  // In pairs of columns.
+  std::vector<double> waiting_;
+  Index first_waiting_ = 0;  // The place of those elements among the terms'.
+};
+
+}  // namespace clm::optim

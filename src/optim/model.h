@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/array.h"
+
+namespace clm::optim {
+
+// A step and what it did to the gradient. Their dot product, the curvature, is positive.
+template <typename Vector>
+struct Secant {
+  Vector step;
+  Vector change;
+  double curvature;
+};
+
+// An approximation of the inverse Hessian.
+template <typename Vector>
+class Model {
+ public:
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  // Forgets all steps.
+  virtual void restart(const Vector& diagonal) = 0;
+
+  virtual Vector times(const Vector& gradient) = 0;
+
+  // Takes in a step and then multiplies, which together need one pass over the model.
+  virtual Vector updated_times(const Secant<Vector>& secant, const Vector& gradient) = 0;
+
+  // Whether it knows so little that a restart from a better diagonal could pay.
+  [[nodiscard]] virtual bool is_young() const = 0;
+
+  // Whether another step might not fit in memory.
+  [[nodiscard]] virtual bool is_full() const { return false; }
+
+  // The matrix times `factor`, if there is one. The model may not be used afterwards.
+  virtual std::optional<Array> release(double /*factor*/) { return std::nullopt; }
+};
+
+}  // namespace clm::optim
