@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "glue/holder.h"
+#include "glue/optim_callable.h"
 #include "runtime/session.h"
 
 namespace clm::glue {
@@ -109,4 +110,5 @@ extern "C" attribute_visible void R_init_clmatrix(DllInfo* library) {
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
   clm::glue::register_holder(library);
+  clm::glue::register_optim_callable();
 }
