@@ -29,7 +29,7 @@ an \code{S4} or non-numeric argument.
 \tabular{lll}{
    Call \tab Gives \tab Write instead \cr
    \code{ordinary[device]} \tab an error \tab \code{gpuVector(ordinary)[device]} \cr
-   \code{ordinary[i] <- device} \tab a list, or an error \tab \code{ordinary[i] <- device[]} \cr
+   \code{ordinary[i] <- device} \tab a download \tab  \cr
    \code{max(0, device)}, \code{sum(1, device)} \tab an error \tab \code{max(device, 0)} \cr
    \code{c(0, device)} \tab a list \tab \code{c(gpuVector(0), device)} \cr
    \verb{if (device)}, \verb{for (value in device)} \tab an error \tab \code{device[1]}, \code{any(device)}, \code{device[]} \cr
