@@ -21,7 +21,7 @@ without_repeats <- function(subscript) {
 
 # The vector whose element `permutation[i]` is `values[i]`.
 scattered <- function(values, permutation) {
-  blank <- gpuVector(length = length(values), type = element_type(values), device = gpuDevice(values))
+  blank <- filled_like(values, 0, length(values))
   .Call(C_replace, blank, list(listed_subscript(permutation, length(values), FALSE)), values)
 }
 
@@ -48,7 +48,7 @@ extended <- function(x, extent, new_names = NULL) {
     c(if (is.null(names(x))) character(length(x)) else names(x),
       if (is.null(new_names)) character(added) else new_names)
   }
-  longer <- .Call(C_join, list(x, gpuVector(NA, added, device = gpuDevice(x))))
+  longer <- .Call(C_join, list(x, filled_like(x, NA, added)))
   with_attributes(labelled(longer, names = labels), other_attributes(x))
 }
 

@@ -41,7 +41,11 @@ setMethod("append", "gpuArray", function(x, values, after = length(x)) {
 # What each argument calls the row or column that it becomes, if it is a vector.
 argument_labels <- function(expressions, deparse_level) {
   labels <- vapply(expressions, function(expression) {
-    if (deparse_level == 2 || (deparse_level == 1 && is.name(expression))) deparse1(expression) else ""
+    if (deparse_level == 2 || (deparse_level == 1 && is.name(expression))) {
+      deparse1(expression)
+    } else {
+      ""
+    }
   }, "", USE.NAMES = FALSE)
   given <- nzchar(names(expressions))
   labels[given] <- names(expressions)[given]
@@ -63,6 +67,23 @@ shared_extent <- function(pieces, shared, operation) {
   dim(matrices[[1L]])[shared]
 }
 
+joined_labels <- function(pieces, labels, widths, margin) {
+  own <- Map(function(piece, label) {
+    if (is.matrix(piece)) dimnames(piece)[[margin]] else if (nzchar(label)) label
+  }, pieces, labels)[widths > 0]
+  if (any(lengths(own) > 0L)) {
+    unlist(Map(function(own, width) if (is.null(own)) character(width) else own, own,
+               widths[widths > 0]))
+  }
+}
+
+# The first that fit.
+shared_labels <- function(pieces, extent, margin) {
+  Find(Negate(is.null), lapply(pieces, function(piece) {
+    if (is.matrix(piece)) dimnames(piece)[[margin]] else if (length(piece) == extent) names(piece)
+  }))
+}
+
 # `grown` is the margin that binding adds to.
 bound <- function(pieces, labels, grown, operation) {
   shared <- 3L - grown
@@ -77,24 +98,22 @@ bound <- function(pieces, labels, grown, operation) {
             "length", call. = FALSE)
   }
 
-  blocks <- Map(function(piece, width) recycled(piece, c(width, extent)[c(grown, shared)]),
-                on_device(pieces, operation), widths)
-  own_labels <- Map(function(piece, label, width) {
-    own <- if (is.matrix(piece)) dimnames(piece)[[grown]] else if (nzchar(label)) label
-    if (is.null(own)) rep(NA, width) else own[seq_len(width)]
-  }, pieces, labels, widths)
-  shared_labels <- lapply(pieces, function(piece) {
-    if (is.matrix(piece)) dimnames(piece)[[shared]] else if (length(piece) == extent) names(piece)
-  })
-
-  result_labels <- list(NULL, NULL)
-  if (any(vapply(own_labels[widths > 0], is.character, NA))) {
-    fill <- function(own) if (is.character(own)) own else character(length(own))
-    result_labels[[grown]] <- unlist(lapply(own_labels, fill))
+  blocks <- on_device(pieces, operation)
+  for (i in base::which(!is_matrix)) {
+    blocks[[i]] <- recycled(blocks[[i]], c(widths[i], extent)[c(grown, shared)])
   }
-  result_labels[shared] <- list(Find(Negate(is.null), shared_labels))
-  is_blank <- extent == 0 && all(vapply(lapply(pieces, names), is.null, NA))
-  labelled(.Call(C_bind_matrices, operation, blocks), result_labels, keep_blank = is_blank)
+  result <- .Call(C_bind_matrices, operation, blocks)
+  is_named <- !all(vapply(lapply(pieces, names), is.null, NA))
+  if (is_named || any(nzchar(labels[!is_matrix])) || any(lengths(lapply(pieces, dimnames)) > 0L)) {
+    result_labels <- list(NULL, NULL)
+    result_labels[grown] <- list(joined_labels(pieces, labels, widths, grown))
+    result_labels[shared] <- list(shared_labels(pieces, extent, shared))
+    labelled(result, result_labels, keep_blank = extent == 0 && !is_named)
+  } else if (extent == 0) {
+    labelled(result, list(NULL, NULL), keep_blank = TRUE)
+  } else {
+    result
+  }
 }
 
 #' @rdname gpu-binding

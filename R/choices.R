@@ -31,17 +31,14 @@ ifelse <- function(test, yes, no) {
   # The result's type is that of the branches that are taken.
   kinds <- vapply(branches, function(branch) is_real(branch) + is.numeric(branch), 0)
   is_idle <- c(length(test) == 0L, length(test) == 0L)
-  if (kinds[1L] != kinds[2L]) is_idle <- !c(any(condition, na.rm = TRUE), any(!condition, na.rm = TRUE))
+  if (kinds[1L] != kinds[2L]) {
+    is_idle <- !c(any(condition, na.rm = TRUE), any(!condition, na.rm = TRUE))
+  }
   shape <- .Call(C_shape, test)
   branches <- Map(function(branch, idle) {
     if (idle) NA else if (length(branch) == 0L) missing_like(branch) else recycled(branch, shape)
   }, branches, is_idle)
   dressed_as(where(condition, branches[[1L]], branches[[2L]]), test)
-}
-
-# One NA of the type of `x`.
-missing_like <- function(x) {
-  gpuVector(NA, 1, element_type(x), gpuDevice(x))
 }
 
 parallel_extreme <- function(operation, values, na.rm) {
@@ -63,11 +60,19 @@ parallel_extreme <- function(operation, values, na.rm) {
 #' @rdname gpu-choices
 #' @export
 pmin <- function(..., na.rm = FALSE) {
-  if (any_on_device(list(...))) parallel_extreme("pmin", list(...), na.rm) else base::pmin(..., na.rm = na.rm)
+  if (any_on_device(list(...))) {
+    parallel_extreme("pmin", list(...), na.rm)
+  } else {
+    base::pmin(..., na.rm = na.rm)
+  }
 }
 
 #' @rdname gpu-choices
 #' @export
 pmax <- function(..., na.rm = FALSE) {
-  if (any_on_device(list(...))) parallel_extreme("pmax", list(...), na.rm) else base::pmax(..., na.rm = na.rm)
+  if (any_on_device(list(...))) {
+    parallel_extreme("pmax", list(...), na.rm)
+  } else {
+    base::pmax(..., na.rm = na.rm)
+  }
 }

@@ -31,7 +31,7 @@ setClass("gpuMatrix", contains = "gpuArray")
 setClass("gpuVector", contains = "gpuArray")
 
 is_device <- function(x) {
-  isS4(x) && inherits(x, "gpuArray")
+  isS4(x) && .Call(C_is_device_object, x)
 }
 
 any_on_device <- function(values) {

@@ -26,8 +26,9 @@ is_comparable <- function(x) {
   is_device(x) || (!is.object(x) && (is.numeric(x) || is.logical(x)))
 }
 
-by_name <- function(values) {
-  unname(Map(list, names(values), values)[base::order(as.character(names(values)))])
+same_attributes <- function(x, y) {
+  by_name <- function(all) unname(Map(list, names(all), all)[base::order(as.character(names(all)))])
+  base::identical(by_name(attributes_on_host(x)), by_name(attributes_on_host(y)))
 }
 
 #' @rdname gpu-compare
@@ -37,9 +38,7 @@ identical <- function(x, y, ...) {
     return(base::identical(x, y, ...))
   }
   is_comparable(x) && is_comparable(y) && element_type(x) == element_type(y) &&
-    length(x) == length(y) &&
-    base::identical(by_name(attributes_on_host(x)), by_name(attributes_on_host(y))) &&
-    all(same_values(x, y))
+    length(x) == length(y) && same_attributes(x, y) && all(same_values(x, y))
 }
 
 numeric_differences <- function(target, current, tolerance, scale, count_equal) {
@@ -64,7 +63,9 @@ numeric_differences <- function(target, current, tolerance, scale, count_equal) 
     scale <- 1
   }
   difference <- average(as_real(target) - current) / scale
-  if (is.na(difference) || difference > tolerance) paste("Mean", kind, "difference:", format(difference))
+  if (is.na(difference) || difference > tolerance) {
+    paste("Mean", kind, "difference:", format(difference))
+  }
 }
 
 nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countEQ = FALSE, ...,
@@ -79,14 +80,14 @@ nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countE
     tolerance <- sqrt(if (has_float) 2^-23 else .Machine$double.eps)
   }
   differences <- NULL
-  if (check.attributes) {
-    # Base R compares the attributes of stand-ins, which take a byte an element.
-    stand_in <- function(x) `attributes<-`(raw(if (has_labels) length(x) else 0L), attributes_on_host(x))
-    has_labels <- !base::identical(attributes_on_host(target), attributes_on_host(current))
-    if (has_labels) differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
+  if (check.attributes && !same_attributes(target, current)) {
+    # Base R compares those of stand-ins, which take a byte an element.
+    stand_in <- function(x) `attributes<-`(raw(length(x)), attributes_on_host(x))
+    differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
   }
   values <- lapply(on_device(list(target, current), "all.equal"), reshaped)
-  differences <- c(differences, numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
+  differences <- c(differences,
+                   numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
   if (is.null(differences)) TRUE else differences
 }
 
@@ -108,9 +109,11 @@ setMethod("all.equal", c("ANY", "gpuArray"), function(target, current, ...) {
 #' @export
 summary.gpuArray <- function(object, ..., digits, quantile.type = 7) {
   if (is.matrix(object)) {
-    columns <- lapply(seq_len(ncol(object)), function(j) slice(object, (j - 1) * nrow(object) + 1, nrow(object)))
-    names(columns) <- names(as.data.frame(matrix(0, 0L, ncol(object), dimnames = list(NULL, colnames(object)))))
-    return(if (missing(digits)) summary.data.frame(columns, ...) else summary.data.frame(columns, digits = digits, ...))
+    columns <- lapply(seq_len(ncol(object)), column_of, x = object)
+    no_rows <- matrix(0, 0L, ncol(object), dimnames = list(NULL, colnames(object)))
+    names(columns) <- names(as.data.frame(no_rows))
+    if (missing(digits)) digits <- max(3L, getOption("digits") - 3L)
+    return(summary.data.frame(columns, digits = digits, ...))
   }
   missing <- missing_count(object)
   if (is.numeric(object)) {

@@ -90,7 +90,11 @@ construct <- function(data, shape, type, device, operation) {
   if (is.null(type)) {
     type <- if (is.double(data)) .Call(C_default_type) else element_type(data)
   }
-  device <- if (is.null(device) && is_device(data)) gpuDevice(data) else device_id(device, operation)
+  device <- if (is.null(device) && is_device(data)) {
+    gpuDevice(data)
+  } else {
+    device_id(device, operation)
+  }
   .Call(C_construct, if (length(data) == 0L) NA else data, shape, type, device)
 }
 
@@ -136,6 +140,13 @@ as_operand <- function(x, operation) {
 on_device <- function(values, operation) {
   .Call(C_on_device, operation, lapply(values, as_operand, operation))
 }
+
+# A constant with the type and the device of `x`.
+filled_like <- function(x, value, shape = 1) {
+  .Call(C_construct, value, shape, element_type(x), .Call(C_device_id, x))
+}
+
+missing_like <- function(x) filled_like(x, NA)
 
 converted <- function(x, type) {
   .Call(C_convert, x, type)

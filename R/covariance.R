@@ -53,7 +53,8 @@ pairwise_moments <- function(x, y, correlate) {
     is_finite <- is.finite(x)
     values <- where(is_finite, centred(where(is_finite, x, NA), 2L, na.rm = TRUE), 0)
     typed <- function(flags) gpuSync(converted(flags, element_type(x)))
-    list(values = gpuSync(values), present = typed(is_present), infinite = typed(is_present & !is_finite))
+    list(values = gpuSync(values), present = typed(is_present),
+         infinite = typed(is_present & !is_finite))
   }
   left <- parts(x)
   right <- if (is.null(y)) left else parts(y)
@@ -61,7 +62,8 @@ pairwise_moments <- function(x, y, correlate) {
   left_sums <- crossprod(left$values, right$present)
   right_sums <- crossprod(left$present, right$values)
   moments <- crossprod(left$values, right$values) - left_sums * right_sums / count
-  moments[crossprod(left$infinite, right$present) + crossprod(left$present, right$infinite) > 0] <- NaN
+  infinities <- crossprod(left$infinite, right$present) + crossprod(left$present, right$infinite)
+  moments[infinities > 0] <- NaN
   if (correlate) {
     noise <- 16 * if (element_type(x) == "float") 2^-23 else .Machine$double.eps
     size <- function(squares, sums) {
@@ -80,14 +82,16 @@ pairwise_moments <- function(x, y, correlate) {
 }
 
 column_ranks <- function(x) {
-  ranks <- lapply(seq_len(ncol(x)), function(j) rank(slice(x, (j - 1) * nrow(x) + 1, nrow(x)), "keep"))
+  ranks <- lapply(seq_len(ncol(x)), function(j) rank(column_of(x, j), "keep"))
   converted(reshaped(.Call(C_join, ranks), dim(x)), element_type(x))
 }
 
 complete_rows <- function(columns, use, operation) {
   is_complete <- Reduce(`&`, lapply(columns, function(x) rowSums(is.na(x)) == 0L))
   if (use == "all.obs" && !all(is_complete)) fail("argument", operation, "missing observations")
-  if (use != "na.or.complete" && !any(is_complete)) fail("argument", operation, "no complete observations")
+  if (use != "na.or.complete" && !any(is_complete)) {
+    fail("argument", operation, "no complete observations")
+  }
   lapply(columns, gathered_rows, which(is_complete))
 }
 
@@ -103,7 +107,8 @@ moments_of <- function(x, y, use, method, operation) {
   columns <- lapply(on_device(originals, operation), as_device_matrix)
   type <- element_type(as_real(.Call(C_join, lapply(columns, missing_like))))
   columns <- lapply(columns, converted, type)
-  is_holed <- use != "everything" && (length(columns[[1L]]) == 0L || any(vapply(columns, anyNA, NA)))
+  is_holed <- use != "everything" &&
+    (length(columns[[1L]]) == 0L || any(vapply(columns, anyNA, NA)))
   if (method == "kendall" || (method == "spearman" && is_pairwise && is_holed)) {
     fail_unsupported(operation, paste0("method \"", method, "\" with use \"", use, "\""))
   }
@@ -111,7 +116,7 @@ moments_of <- function(x, y, use, method, operation) {
 
   shape <- c(ncol(columns[[1L]]), ncol(columns[[length(columns)]]))
   result <- if (nrow(columns[[1L]]) < 2L || prod(shape) == 0) {
-    recycled(missing_like(columns[[1L]]), shape)
+    filled_like(columns[[1L]], NA, shape)
   } else {
     if (method == "spearman") columns <- lapply(columns, column_ranks)
     moments <- if (is_pairwise) pairwise_moments else complete_moments
@@ -133,13 +138,21 @@ moments_of_columns <- function(x, y, use, method, operation) {
 #' @rdname gpu-covariance
 #' @export
 cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman")) {
-  if (is_device(x) || is_device(y)) moments_of_columns(x, y, use, method, "cov") else stats::cov(x, y, use, method)
+  if (is_device(x) || is_device(y)) {
+    moments_of_columns(x, y, use, method, "cov")
+  } else {
+    stats::cov(x, y, use, method)
+  }
 }
 
 #' @rdname gpu-covariance
 #' @export
 cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman")) {
-  if (is_device(x) || is_device(y)) moments_of_columns(x, y, use, method, "cor") else stats::cor(x, y, use, method)
+  if (is_device(x) || is_device(y)) {
+    moments_of_columns(x, y, use, method, "cor")
+  } else {
+    stats::cor(x, y, use, method)
+  }
 }
 
 #' @rdname gpu-covariance
@@ -149,6 +162,10 @@ var <- function(x, y = NULL, na.rm = FALSE, use) {
     return(stats::var(x, y, na.rm, use))
   }
   if (missing(use)) use <- if (check_flag(na.rm, "var")) "na.or.complete" else "everything"
+  if (is.null(y) && !is.matrix(x) && identical(use, "everything")) {
+    variance <- margin_variances(reshaped(x, c(length(x), 1)), 2L, FALSE, "var")[1L]
+    return(if (is.nan(variance) && anyNA(x)) NA_real_ else variance)
+  }
   moments_of(x, y, use, "pearson", "var")
 }
 

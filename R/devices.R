@@ -64,7 +64,8 @@ first_match <- function(pattern, fields) {
 current_device <- function() {
   if (is.null(state$device)) {
     preset <- Sys.getenv("CLMATRIX_DEVICE")
-    state$device <- if (nzchar(preset)) device_id(preset, "CLMATRIX_DEVICE") else device_id(1L, "device")
+    is_preset <- nzchar(preset)
+    state$device <- if (is_preset) device_id(preset, "CLMATRIX_DEVICE") else device_id(1L, "device")
   }
   state$device
 }
@@ -112,16 +113,8 @@ gpuDevice <- function(x) {
 #' system.time(y <- gpuSync(exp(x) + 1))
 #' @export
 gpuSync <- function(...) {
-  .Call(C_synchronize, device_objects_in(list(...)))
+  .Call(C_synchronize, list(...))
   invisible(if (...length() > 0L) ..1)
-}
-
-device_objects_in <- function(x) {
-  if (is_device(x)) {
-    list(x)
-  } else if (is.list(x)) {
-    unlist(lapply(unclass(x), device_objects_in), recursive = FALSE, use.names = FALSE)
-  }
 }
 
 #' Count transfers, launches and memory

@@ -54,7 +54,11 @@ summed_distances <- function(x, y, method, p) {
   ))
   if (!is_clean) {
     # The columns that are there stand for those that are not.
-    count <- if (method == "canberra") totals("canberra_count") else ncol(x) - totals("absent_count")
+    count <- if (method == "canberra") {
+      totals("canberra_count")
+    } else {
+      ncol(x) - totals("absent_count")
+    }
     if (method != "maximum") distances <- distances / (count / ncol(x))
     distances <- where(count == 0L, NA, distances)
   }

@@ -27,10 +27,14 @@ one_number_or_array <- function(x) {
   if (length(x) == 1L && !is.matrix(x)) to_host(x) else x
 }
 
-# The next three give device vectors however short, and trust their arguments.
+# The next four give device vectors however short, and trust their arguments.
 
 slice <- function(x, start, count, step = 1) {
   elements_at(x, regular_subscript(start, count, step))
+}
+
+column_of <- function(x, j) {
+  slice(reshaped(x), (j - 1) * nrow(x) + 1, nrow(x))
 }
 
 gathered <- function(x, positions) {
@@ -77,7 +81,8 @@ gathered_rows <- function(x, positions) {
 
 check_subscript_count <- function(x, count, operation) {
   if (count > 2L || (count == 2L && !is.matrix(x))) {
-    fail("index", operation, "incorrect number of dimensions: ", count, " subscripts for ", describe(x))
+    fail("index", operation, "incorrect number of dimensions: ", count, " subscripts for ",
+         describe(x))
   }
 }
 
@@ -85,9 +90,14 @@ dropped <- function(x) {
   if (!is.matrix(x) || all(dim(x) != 1L)) {
     return(x)
   }
-  candidates <- if (length(x) == 1L) Filter(Negate(is.null), dimnames(x)) else dimnames(x)[dim(x) != 1L]
+  candidates <- if (length(x) == 1L) {
+    Filter(Negate(is.null), dimnames(x))
+  } else {
+    dimnames(x)[dim(x) != 1L]
+  }
   result <- with_attributes(reshaped(x), other_attributes(x))
-  one_number_or_array(if (length(candidates) == 1L) labelled(result, names = candidates[[1L]]) else result)
+  if (length(candidates) == 1L) result <- labelled(result, names = candidates[[1L]])
+  one_number_or_array(result)
 }
 
 #' @rdname gpu-indexing

@@ -49,7 +49,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   na.rm <- check_flag(na.rm, "rowsum")
   values <- labelled(as_device_matrix(x))
   if (is_device(group) && !anyNA(group)) {
-    sums <- sums_by_group(values, on_device(list(x, reshaped(group)), "rowsum")[[2L]], reorder, na.rm)
+    sums <- sums_by_group(values, on_device(list(x, group), "rowsum")[[2L]], reorder, na.rm)
     labels <- rownames(sums)
   } else {
     if (is_device(group)) group <- as.vector(group)
@@ -85,7 +85,7 @@ duplicated.gpuArray <- function(x, incomparables = FALSE, fromLast = FALSE, ...)
   sorted <- gathered(x, by_value)
   count <- length(x) - 1
   repeats <- same_values(slice(sorted, 2, count), slice(sorted, 1, count))
-  never <- gpuVector(FALSE, device = gpuDevice(x))
+  never <- filled_like(repeats, FALSE)
   scattered(if (fromLast) c(repeats, never) else c(never, repeats), by_value)
 }
 

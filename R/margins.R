@@ -22,41 +22,49 @@ margin_extremes <- function(x, reducer, margin, na.rm, operation) {
   if (length(result) == 0L || (!na.rm && length(x) > 0L)) {
     return(result)
   }
-  is_empty <- reduce_margin(!is.na(x), "sum", margin, FALSE, operation) == 0L
+  is_empty <- present_counts(x, margin) == 0L
   if (!any(is_empty)) {
     return(result)
   }
-  where(is_empty, do.call(reducer, list(numeric())), result) # With base R's warning.
+  nothing <- do.call(reducer, list(numeric())) # With base R's warning.
+  dressed_as(where(is_empty, nothing, result), result)
 }
 
-# Each element less the mean of its row or column. A float's mean is too coarse for data far from
-# zero, so what it leaves is taken off as well.
-centred <- function(x, margin, na.rm = FALSE) {
-  x <- as_real(x)
-  for (pass in seq_len(if (element_type(x) == "float") 2L else 1L)) {
-    x <- x - spread(.Call(C_reduce_margin, x, "mean", margin, na.rm), x, margin)
+# Vectors that add up to the means of the rows or columns. A float's mean is too coarse for data far
+# from zero, so the mean of what it leaves is a second part.
+mean_parts <- function(x, margin, na.rm) {
+  means <- .Call(C_reduce_margin, x, "mean", margin, na.rm)
+  if (element_type(means) != "float") {
+    return(list(means))
   }
+  rest <- .Call(C_reduce_margin, less(x, list(means), margin), "mean", margin, na.rm)
+  list(means, where(is.finite(means), rest, 0))
+}
+
+# `x` less each of `parts`, which hold values for its rows or its columns.
+less <- function(x, parts, margin) {
+  for (part in parts) x <- x - if (margin == 1L) part else across_columns(part, x)
   x
 }
 
-# Values for the rows or the columns of `x`, ready to be combined with it.
-spread <- function(values, x, margin) {
-  if (margin == 1L) reshaped(values) else across_columns(values, x)
+centred <- function(x, margin, na.rm = FALSE) {
+  less(x, mean_parts(x, margin, na.rm), margin)
+}
+
+present_counts <- function(x, margin) {
+  converted(.Call(C_reduce_margin, !is.na(x), "sum", margin, FALSE), "integer")
 }
 
 margin_variances <- function(x, margin, na.rm, operation) {
   check_matrix(x, operation)
   na.rm <- check_flag(na.rm, operation)
-  values <- labelled(x)
+  values <- reshaped(x, dim(x))
   squares <- centred(values, margin, na.rm)^2
-  count <- dim(x)[3L - margin]
-  if (na.rm) {
-    squares <- where(is.na(values), 0, squares)
-    count <- converted(.Call(C_reduce_margin, !is.na(values), "sum", margin, FALSE), "integer")
-  }
-  variances <- .Call(C_reduce_margin, squares, "sum", margin, FALSE) / (count - 1L)
-  variances <- where(count < 2L, NA, variances)
-  labelled(variances, names = dimnames(x)[[margin]])
+  count <- if (na.rm) present_counts(values, margin) else dim(x)[3L - margin]
+  if (na.rm) squares <- where(is.na(values), 0, squares)
+  freedom <- if (na.rm) where(count < 2L, NA, count - 1L) else if (count < 2L) NA else count - 1L
+  variances <- .Call(C_reduce_margin, squares, "sum", margin, FALSE) / freedom
+  if (is.null(dimnames(x))) variances else labelled(variances, names = dimnames(x)[[margin]])
 }
 
 margin_statistic <- function(operation, statistic, margin) {

@@ -48,7 +48,9 @@ state <- new.env(parent = emptyenv())
   # The functions that the package masks are unchanged for ordinary objects.
   assign(".conflicts.OK", TRUE, envir = attached)
   for (name in ls(attached)) {
-    if (is(attached[[name]], "standardGeneric")) attached[[name]] <- evaluating_first(attached[[name]])
+    if (is(attached[[name]], "standardGeneric")) {
+      attached[[name]] <- evaluating_first(attached[[name]])
+    }
   }
 }
 

@@ -80,7 +80,11 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
   # A NaN that a sum has made is a result, not a missing value.
   if (generic %in% c("sum", "prod")) {
     totals <- lapply(arguments, function(x) {
-      if (is_device(x)) reduce_whole(x, generic, na.rm) else do.call(generic, list(x, na.rm = na.rm))
+      if (is_device(x)) {
+        reduce_whole(x, generic, na.rm)
+      } else {
+        do.call(generic, list(x, na.rm = na.rm))
+      }
     })
     return(do.call(generic, totals))
   }

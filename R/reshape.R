@@ -17,7 +17,11 @@
 NULL
 
 recycled <- function(x, shape) {
-  if (prod(shape) == length(x)) reshaped(x, shape) else .Call(C_mapped, x, 0, 1, length(x), 0, shape)
+  if (prod(shape) == length(x)) {
+    reshaped(x, shape)
+  } else {
+    .Call(C_mapped, x, 0, 1, length(x), 0, shape)
+  }
 }
 
 # Each element of `x` `times` times over, in the given shape.
@@ -47,9 +51,13 @@ repeated <- function(x, times = 1, length.out = NA, each = 1, ...) {
     return(extract_elements(x, positions))
   }
   result <- repeated_each(x, check_count(each, "rep"))
-  total <- if (is.na(length.out)) length(result) * check_count(times, "rep") else check_count(length.out, "rep")
+  total <- if (is.na(length.out)) {
+    length(result) * check_count(times, "rep")
+  } else {
+    check_count(length.out, "rep")
+  }
   if (length(result) == 0L) {
-    return(gpuVector(NA, total, element_type(x), gpuDevice(x)))
+    return(filled_like(x, NA, total))
   }
   labels <- if (!is.null(names(x))) rep(names(x), length.out = total, each = each)
   labelled(recycled(result, total), names = labels)
@@ -64,7 +72,9 @@ rep.gpuArray <- function(x, ...) repeated(x, ...)
 diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
   lag <- check_count(lag, "diff")
   differences <- check_count(differences, "diff")
-  if (lag < 1 || differences < 1) fail("argument", "diff", "`lag` and `differences` must be 1 or more")
+  if (lag < 1 || differences < 1) {
+    fail("argument", "diff", "`lag` and `differences` must be 1 or more")
+  }
   if (lag * differences >= NROW(x)) {
     return(slice(x, 1, 0))
   }
@@ -80,27 +90,30 @@ diagonal_subscript <- function(shape) {
   regular_subscript(1, min(shape), shape[1L] + 1)
 }
 
+diagonal_of <- function(x, with_names) {
+  result <- .Call(C_extract, x, list(diagonal_subscript(dim(x))))
+  labels <- lapply(dimnames(x), `[`, seq_along(result))
+  is_named <- with_names && length(labels) == 2L && identical(labels[[1L]], labels[[2L]])
+  if (is_named && length(result) > 0L) labelled(result, names = labels[[1L]]) else result
+}
+
 diagonal_matrix <- function(values, shape) {
   if (length(values) == 0L && min(shape) > 0) fail("shape", "diag", "`x` must have positive length")
-  blank <- gpuMatrix(0, shape[1L], shape[2L], type = element_type(values), device = gpuDevice(values))
-  .Call(C_replace, blank, list(diagonal_subscript(shape)), values)
+  .Call(C_replace, filled_like(values, 0, shape), list(diagonal_subscript(shape)), values)
 }
 
 #' @rdname gpu-rearranging
 #' @export
 setMethod("diag", "gpuArray", function(x = 1, nrow, ncol, names = TRUE) {
-  if (!is.matrix(x) && length(x) == 1L && missing(nrow) && missing(ncol)) {
-    return(diagonal_matrix(as_real(is.na(x) | TRUE), rep(check_count(x[1L], "diag"), 2L)))
+  if (is.matrix(x)) {
+    if (!missing(nrow) || !missing(ncol)) fail("argument", "diag", "a matrix takes no dimensions")
+    return(diagonal_of(x, names))
   }
-  if (!is.matrix(x)) {
-    rows <- if (missing(nrow)) length(x) else check_count(nrow, "diag")
-    return(diagonal_matrix(x, c(rows, if (missing(ncol)) rows else check_count(ncol, "diag"))))
+  if (length(x) == 1L && nargs() == 1L) {
+    return(diagonal_matrix(filled_like(as_real(x), 1), rep(check_count(x[1L], "diag"), 2L)))
   }
-  if (!missing(nrow) || !missing(ncol)) fail("argument", "diag", "a matrix takes no `nrow` or `ncol`")
-  result <- .Call(C_extract, x, list(diagonal_subscript(dim(x))))
-  labels <- lapply(dimnames(x), `[`, seq_along(result))
-  is_named <- names && length(labels) == 2L && identical(labels[[1L]], labels[[2L]])
-  if (is_named && length(result) > 0L) labelled(result, names = labels[[1L]]) else result
+  rows <- if (missing(nrow)) length(x) else check_count(nrow, "diag")
+  diagonal_matrix(x, c(rows, if (missing(ncol)) rows else check_count(ncol, "diag")))
 })
 
 #' @rdname gpu-rearranging
@@ -110,7 +123,11 @@ setMethod("diag<-", "gpuArray", function(x, value) {
   if (!length(value) %in% c(1, min(dim(x)))) {
     fail("shape", "diag<-", describe(value), " does not fit the diagonal of ", describe(x))
   }
-  if (length(x) == 0L) x else replaced(x, list(diagonal_subscript(dim(x))), as_operand(value, "diag<-"))
+  if (length(x) == 0L) {
+    x
+  } else {
+    replaced(x, list(diagonal_subscript(dim(x))), as_operand(value, "diag<-"))
+  }
 })
 
 margin_numbers <- function(x, margin, as_factor, operation) {

@@ -147,7 +147,8 @@ quantile_places <- function(probs, count, type) {
   if (type <= 3L) {
     place <- count * probs - if (type == 3L) 0.5 else 0
     below <- floor(place)
-    weight <- switch(type, place > below, ((place > below) + 1) / 2, place != below | below %% 2 == 1)
+    weight <- switch(type, place > below, ((place > below) + 1) / 2,
+                     place != below | below %% 2 == 1)
     return(list(below = below, weight = as.double(weight)))
   }
   start <- c(0, 1 / 2, 0, 1, 1 / 3, 3 / 8)[type - 3L]
@@ -164,9 +165,8 @@ quantile_places <- function(probs, count, type) {
 quantile.gpuArray <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                               ...) {
   # On no data, base R checks the arguments and makes the names.
-  result <- tryCatch(quantile(numeric(), probs, names = names, type = type, ...), error = function(error) {
-    fail("argument", "quantile", conditionMessage(error))
-  })
+  result <- tryCatch(quantile(numeric(), probs, names = names, type = type, ...),
+                     error = function(error) fail("argument", "quantile", conditionMessage(error)))
   if (length(type) != 1L || !type %in% 1:9) fail("argument", "quantile", "`type` must be 1 to 9")
   sorted <- sort.gpuArray(reshaped(x))
   if (length(sorted) < length(x) && !check_flag(na.rm, "quantile")) {

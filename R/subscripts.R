@@ -90,7 +90,11 @@ numeric_subscript <- function(index, extent, x) {
 
 excluding_subscript <- function(index, bounds, extent, x) {
   if (isTRUE(abs(bounds$step) == 1) && (bounds$most >= -1 || -bounds$least >= extent)) {
-    kept <- if (bounds$most >= -1) c(1 - bounds$least, extent) else c(1, min(-bounds$most - 1, extent))
+    kept <- if (bounds$most >= -1) {
+      c(1 - bounds$least, extent)
+    } else {
+      c(1, min(-bounds$most - 1, extent))
+    }
     return(regular_subscript(kept[1L], max(0, kept[2L] - kept[1L] + 1)))
   }
   if (!is_device(index) && extent <= longest_host_exclusion) {
@@ -125,9 +129,10 @@ element_subscript <- function(x, index) {
 
 paired_positions <- function(x, pairs) {
   sides <- lapply(1:2, function(margin) {
-    index <- if (is_device(pairs)) slice(pairs, (margin - 1) * nrow(pairs) + 1, nrow(pairs)) else pairs[, margin]
+    index <- if (is_device(pairs)) column_of(pairs, margin) else pairs[, margin]
     if (is.character(index)) {
-      index <- ifelse(is.na(index), NA, match(index, dimnames(x)[[margin]], dim(x)[margin] + 1L, ""))
+      index <- ifelse(is.na(index), NA,
+                      match(index, dimnames(x)[[margin]], dim(x)[margin] + 1L, ""))
     }
     if (!is_device(index)) index <- as.double(index)
     bounds <- index_bounds(index)

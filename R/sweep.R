@@ -48,25 +48,34 @@ column_values <- function(values, x, name) {
   if (!is.numeric(values) || length(values) != ncol(x)) {
     fail("shape", "scale", "`", name, "` is ", describe(values), " but `x` is ", describe(x))
   }
-  across_columns(values, x)
+  values
 }
 
 #' @rdname gpu-sweep
 #' @export
 scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
   x <- as_device_matrix(x)
-  if (isTRUE(center)) {
-    center <- colMeans(x, na.rm = TRUE)
-    x <- x - across_columns(center, x)
-    if (element_type(x) == "float") x <- x - across_columns(colMeans(x, na.rm = TRUE), x)
+  shifts <- if (isTRUE(center)) {
+    mean_parts(x, 2L, na.rm = TRUE)
   } else if (!isFALSE(center)) {
-    x <- x - column_values(center, x, "center")
+    list(column_values(center, x, "center"))
   }
+  if (isTRUE(center)) center <- labelled(Reduce(`+`, shifts), names = colnames(x))
+  # Made anew for each use, since subtracting again is cheaper than storing.
+  shifted <- function() less(x, shifts, 2L)
   if (isTRUE(scale)) {
-    scale <- sqrt(colSums(x^2L, na.rm = TRUE) / pmax(converted(colSums(!is.na(x)), "integer") - 1L, 1L))
+    squares <- colSums(shifted()^2L)
+    freedom <- max(nrow(x) - 1L, 1L)
+    if (anyNA(gpuSync(squares))) {
+      squares <- colSums(shifted()^2L, na.rm = TRUE)
+      freedom <- pmax(present_counts(shifted(), 2L) - 1L, 1L)
+    }
+    scale <- sqrt(squares / freedom)
   }
-  if (!isFALSE(scale)) x <- x / column_values(scale, x, "scale")
-  with_attributes(x, Filter(Negate(isFALSE), list("scaled:center" = center, "scaled:scale" = scale)))
+  result <- shifted()
+  if (!isFALSE(scale)) result <- result / across_columns(column_values(scale, x, "scale"), x)
+  recorded <- list("scaled:center" = center, "scaled:scale" = scale)
+  with_attributes(result, Filter(Negate(isFALSE), recorded))
 }
 
 #' @rdname gpu-sweep
@@ -77,7 +86,9 @@ outer <- function(X, Y, FUN = "*", ...) {
   if (!is_device(X) && !is_device(Y)) {
     return(base::outer(X, Y, FUN, ...))
   }
-  if (is.matrix(X) || is.matrix(Y)) fail_unsupported("outer", "a result of more than two dimensions")
+  if (is.matrix(X) || is.matrix(Y)) {
+    fail_unsupported("outer", "a result of more than two dimensions")
+  }
   operands <- on_device(list(X, Y), "outer")
   shape <- c(length(X), length(Y))
   result <- if (is_product) {
@@ -119,8 +130,15 @@ set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, 
   expanded <- function(which) {
     subscripts <- lapply(1:2, function(margin) {
       extents <- vapply(factors, function(factor) dim(factor)[margin], 0)
+      if (any(extents == 1)) {
+        return(regular_subscript(1, prod(extents), as.double(extents[which] != 1)))
+      }
       numbers <- sequence_beside(factors[[1L]], extents[which])
-      numbers <- if (which == 1L) repeated_each(numbers, extents[2L]) else recycled(numbers, prod(extents))
+      numbers <- if (which == 1L) {
+        repeated_each(numbers, extents[2L])
+      } else {
+        recycled(numbers, prod(extents))
+      }
       listed_subscript(gpuSync(numbers), extents[which], FALSE)
     })
     .Call(C_extract, factors[[which]], subscripts)

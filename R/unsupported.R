@@ -42,6 +42,7 @@ setMethod("Complex", "gpuArray", function(z) fail_unsupported(.Generic))
 
 for (name in refused_closures) {
   setGeneric(name)
-  setMethod(name, "gpuArray", as.function(c(formals(getGeneric(name)), call("fail_unsupported", name))))
+  setMethod(name, "gpuArray",
+            as.function(c(formals(getGeneric(name)), call("fail_unsupported", name))))
 }
 rm(name)

@@ -35,7 +35,9 @@ setMethod("which", "gpuArray", function(x, arr.ind = FALSE, useNames = TRUE) {
   pairs <- reshaped(c(rows, gathered(col(x), positions)), c(count, 2))
   if (useNames) {
     columns <- c("row", "col")
-    if (all(nzchar(names(dimnames(x)))) && !is.null(names(dimnames(x)))) columns <- names(dimnames(x))
+    if (all(nzchar(names(dimnames(x)))) && !is.null(names(dimnames(x)))) {
+      columns <- names(dimnames(x))
+    }
     dimnames(pairs) <- list(name_by(rownames(x), rows), columns)
   }
   pairs

@@ -31,7 +31,8 @@ pytorch_ms <- function(setup, code, folder) {
   script <- shQuote(file.path(folder, "pytorch.py"))
   # R's library path would shadow PyTorch's own libraries.
   lines <- suppressWarnings(
-    system2("python3", script, stdin = jobs, stdout = TRUE, stderr = FALSE, env = "LD_LIBRARY_PATH=")
+    system2("python3", script, stdin = jobs, stdout = TRUE, stderr = FALSE,
+            env = "LD_LIBRARY_PATH=")
   )
   as.numeric(lines)[seq_along(code)]
 }

@@ -36,7 +36,8 @@ time_shape <- function(values, shape, name) {
   }
   code <- lapply(chosen$r, str2lang)
   data.frame(
-    chosen[c("job", "python", "bytes")], shape = name, setup = sprintf(python_setup, shape[1L], shape[2L]),
+    chosen[c("job", "python", "bytes")], shape = name,
+    setup = sprintf(python_setup, shape[1L], shape[2L]),
     clmatrix = vapply(code, median_ms, 0, on_device, seconds = 0.05),
     base_r = vapply(code, function(code) if (is.null(on_host)) NA else base_ms(code, on_host), 0)
   )
@@ -53,7 +54,8 @@ results <- do.call(rbind, lapply(sizes, function(size) {
 }))
 results$pytorch <- pytorch_ms(results$setup, results$python, folder)
 results$to_pytorch <- results$clmatrix / results$pytorch
-results <- results[c("job", "size", "shape", "clmatrix", "base_r", "pytorch", "to_pytorch", "of_copy")]
+results <- results[c("job", "size", "shape", "clmatrix", "base_r", "pytorch", "to_pytorch",
+                     "of_copy")]
 
 print_device()
 print_table(results)

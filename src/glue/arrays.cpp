@@ -41,6 +41,8 @@ SEXP download(const Array& array) {
 }
 EXPORT_TO_R(download);
 
+EXPORT_TO_R(is_device_object);
+
 SEXP shape(const Array& array) { return shape_to_r(array.shape()); }
 EXPORT_TO_R(shape);
 

@@ -1,4 +1,6 @@
 // Exports for R/devices.R, and the session's hooks.
+#include <set>
+
 #include "glue/objects.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
@@ -70,16 +72,22 @@ Rcpp::List device_columns() {
 }
 EXPORT_TO_R(device_columns);
 
-// With no objects, waits for every device in use.
-void synchronize(SEXP objects) {
-  std::vector<Device*> devices;
-  for (SEXP object : elements_of(objects)) {
-    const auto array = from_r<Array>(object);
+void evaluate_within(SEXP value, std::set<Device*>& devices) {
+  if (is_device_object(value)) {
+    const auto array = from_r<Array>(value);
     array.buffer();
-    devices.push_back(&array.device());
+    devices.insert(&array.device());
+  } else if (TYPEOF(value) == VECSXP) {
+    for (SEXP element : elements_of(value)) evaluate_within(element, devices);
   }
+}
+
+// With no device objects, waits for every device in use.
+void synchronize(SEXP values) {
+  std::set<Device*> devices;
+  evaluate_within(values, devices);
   if (devices.empty() && devices_discovered() && !is_forked()) {
-    for (Device& device : all_devices()) devices.push_back(&device);
+    for (Device& device : all_devices()) devices.insert(&device);
   }
   for (Device* device : devices) device->finish();
 }

@@ -89,6 +89,7 @@ expect_as_base <- function(expr, tolerance = NULL, scale = 0, exact_na = TRUE,
 expect_all_as_base <- function(..., tolerance = NULL, scale = 0, exact_na = TRUE) {
   env <- parent.frame()
   for (code in eval(substitute(alist(...)))) {
-    expect_as_base(code = code, env = env, tolerance = tolerance, scale = scale, exact_na = exact_na)
+    expect_as_base(code = code, env = env, tolerance = tolerance, scale = scale,
+                   exact_na = exact_na)
   }
 }

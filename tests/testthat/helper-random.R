@@ -4,7 +4,8 @@
 pick <- function(choices) choices[[sample.int(length(choices), 1L)]]
 
 random_shape <- function() {
-  pick(list(0, 1, 2, 7, 31, 211, c(0, 3), c(1, 1), c(1, 5), c(7, 1), c(3, 5), c(61, 2), c(2, 67), c(13, 13)))
+  pick(list(0, 1, 2, 7, 31, 211, c(0, 3), c(1, 1), c(1, 5), c(7, 1), c(3, 5), c(61, 2), c(2, 67),
+            c(13, 13)))
 }
 
 random_data <- function(shape) {
@@ -22,12 +23,17 @@ random_data <- function(shape) {
 
 random_leaf <- function(shape, may_be_ordinary = FALSE) {
   values <- random_data(shape)
-  if (may_be_ordinary && runif(1) < 0.4) values else call(if (is.matrix(values)) "M" else "V", values)
+  if (may_be_ordinary && runif(1) < 0.4) {
+    values
+  } else {
+    call(if (is.matrix(values)) "M" else "V", values)
+  }
 }
 
 random_index <- function(extent) {
   some <- function() sample.int(max(extent, 1), sample(0:4, 1L), replace = TRUE)
-  index <- pick(list(some(), -some(), c(some(), 0L), c(some(), NA), rev(seq_len(extent)), runif(extent) < 0.5))
+  index <- pick(list(some(), -some(), c(some(), 0L), c(some(), NA), rev(seq_len(extent)),
+                     runif(extent) < 0.5))
   if (runif(1) < 0.4) call("V", index) else index
 }
 
@@ -39,7 +45,8 @@ random_step <- function(x, value) {
   any_shape <- list(
     function() either_way(c("+", "-", "*", "<", "==", ">=", "&", "|", "pmin", "pmax")),
     function() call(pick(c("-", "!", "abs", "floor", "sign", "is.na", "is.finite")), x),
-    function() call(pick(c("rev", "t", "cumsum", "cummin", "sort", "order", "rank", "c", "diff")), x),
+    function() call(pick(c("rev", "t", "cumsum", "cummin", "sort", "order", "rank", "c", "diff")),
+                    x),
     function() call(pick(c("sum", "max", "which.min", "median")), x),
     function() call("ifelse", call("is.finite", x), partner(), x),
     function() call(pick(c("cbind", "rbind")), x, partner()),
@@ -47,8 +54,10 @@ random_step <- function(x, value) {
     function() call("[<-", x, random_index(length(value)), value = random_data(1))
   )
   for_matrices <- list(
-    function() call("[", x, random_index(nrow(value)), random_index(ncol(value)), drop = runif(1) < 0.5),
-    function() call("[<-", x, random_index(nrow(value)), random_index(ncol(value)), value = random_data(1)),
+    function() call("[", x, random_index(nrow(value)), random_index(ncol(value)),
+                    drop = runif(1) < 0.5),
+    function() call("[<-", x, random_index(nrow(value)), random_index(ncol(value)),
+                    value = random_data(1)),
     function() call(pick(c("rowSums", "colSums", "crossprod", "diag")), x),
     function() call("%*%", x, random_leaf(c(ncol(value), sample(3L, 1L)), may_be_ordinary = TRUE))
   )
@@ -60,7 +69,9 @@ random_expression <- function(steps) {
   for (step in seq_len(steps)) {
     value <- outcome_of(code, host_makers, baseenv())$value
     # One number is an ordinary value, to which the rest would be base R's own doing.
-    if (inherits(value, "error") || (step > 1L && length(value) <= 1L) || length(value) > 5000L) break
+    if (inherits(value, "error") || (step > 1L && length(value) <= 1L) || length(value) > 5000L) {
+      break
+    }
     code <- random_step(code, value)
   }
   code

@@ -1,7 +1,8 @@
 skip_without_device()
 
 test_that("vectors are assigned through every kind of index", {
-  indices <- alist(2, 3:1, c(3, 1, 3), c(2, 2), 0, -1, c(-1, -3), 5, c(6, 1), NA_real_, c(NA, 2L), 1.9,
+  indices <- alist(2, 3:1, c(3, 1, 3), c(2, 2), 0, -1, c(-1, -3), 5, c(6, 1), NA_real_, c(NA, 2L),
+                   1.9,
                    TRUE, c(TRUE, FALSE), c(TRUE, NA, FALSE), rep(TRUE, 5), integer(), c(1, -1))
   values <- alist(0L, 0.5, NA, 7:8, V(c(7.5, 8, 9)), numeric())
   for (index in indices) {
@@ -15,17 +16,21 @@ test_that("vectors are assigned through every kind of index", {
     `[<-`(V(named), value = 1:3), `[<-`(M(titled), value = 1:2), `[<-`(M(titled), 8, value = 0),
     `[<-`(M(scale(wide)), M(holed) > 3, value = 0), `[<-`(M(titled), cbind(1:2, 3:2), value = 8:9),
     `[<-`(M(titled), M(cbind(c(1, 1), 2)), value = 8:9), `[<-`(M(flags), 2, value = 5L),
-    `[[<-`(V(named), "b", value = 0), `[[<-`(M(titled), 1, 2, value = 0), `[[<-`(V(named), 1:2, value = 0),
-    `length<-`(V(named), 5), `length<-`(M(titled), 1), replace(V(named), 2, NA), `is.na<-`(V(named), 2)
+    `[[<-`(V(named), "b", value = 0), `[[<-`(M(titled), 1, 2, value = 0),
+    `[[<-`(V(named), 1:2, value = 0),
+    `length<-`(V(named), 5), `length<-`(M(titled), 1), replace(V(named), 2, NA),
+    `is.na<-`(V(named), 2)
   )
 })
 
 test_that("matrices are assigned by rows and columns", {
-  indices <- c(alist(1, c(2, 1, 2), -1, 0, NA_real_, c(FALSE, TRUE), 4, "b", V(c(2, 2))), list(quote(expr = )))
+  indices <- c(alist(1, c(2, 1, 2), -1, 0, NA_real_, c(FALSE, TRUE), 4, "b", V(c(2, 2))),
+               list(quote(expr = )))
   for (i in seq_along(indices)) {
     for (j in seq_along(indices)) {
       for (value in alist(0, V(11:13), 11:16)) {
-        expect_as_base(code = as.call(c(quote(`[<-`), quote(M(titled)), indices[c(i, j)], value = value)))
+        expect_as_base(code = as.call(c(quote(`[<-`), quote(M(titled)), indices[c(i, j)],
+                                        value = value)))
       }
     }
   }

@@ -23,12 +23,14 @@ test_that("covariances and correlations agree for every use", {
 test_that("var, sd and rank correlations agree", {
   expect_all_as_base(
     scale = 1,
-    var(V(full[, 1])), var(V(gappy[, 1])), var(V(gappy[, 1]), na.rm = TRUE), var(V(1:10)), var(V(1)),
+    var(V(full[, 1])), var(V(gappy[, 1])), var(V(gappy[, 1]), na.rm = TRUE), var(V(1:10)),
+    var(V(1)),
     var(V(numeric())), sd(M(full)), sd(V(gappy[, 2]), TRUE), sd(V(c(1, Inf))), cov(V(1:3)),
     cor(M(round(full)), method = "spearman"), cor(M(gappy), use = "complete", method = "spearman"),
     cov(M(full), V(12:1), method = "spearman"), var(1:4), cor(full, method = "kendall")
   )
-  expect_error(cor(gpuMatrix(full), method = "kendall"), "as.matrix", class = "clmatrix_unsupported_error")
+  expect_error(cor(gpuMatrix(full), method = "kendall"), "as.matrix",
+               class = "clmatrix_unsupported_error")
 })
 
 test_that("a large mean costs no accuracy, in float either", {

@@ -37,14 +37,16 @@ test_that("a device is picked by id or by name, and a wrong one is an error", {
 })
 
 test_that("objects on two devices are moved on request and never mixed", {
-  seen <- in_new_process(env = c(POCL_DEVICES = "pthread pthread", CLMATRIX_DEVICE = "2"), function() {
+  seen <- in_new_process(env = c(POCL_DEVICES = "pthread pthread", CLMATRIX_DEVICE = "2"),
+                         function() {
     if (nrow(gpuDevices()) < 2L) {
       return(NULL)
     }
     second <- gpuMatrix(1:6, 2)
     first <- withGpu(1, gpuVector(1:2))
     list(
-      devices = c(gpuDevice(first), gpuDevice(second), gpuDevice(first * 2), gpuUse(1), gpuDevice()),
+      devices = c(gpuDevice(first), gpuDevice(second), gpuDevice(first * 2), gpuUse(1),
+                  gpuDevice()),
       mixed = tryCatch(second + first, clmatrix_device_error = conditionMessage),
       moved = as.matrix(second + gpuVector(first, device = 2))
     )

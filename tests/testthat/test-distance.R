@@ -9,8 +9,10 @@ test_that("dist agrees for every method, with missing and infinite values", {
   for (method in c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")) {
     expect_all_as_base(dist(M(points), method, p = 3), dist(M(awkward), method, TRUE, p = 0.5))
   }
-  expect_all_as_base(dist(MF(points)), dist(V(named)), dist(M(whole), "man"), dist(M(matrix(1, 1, 2))),
-                     dist(M(matrix(0, 3, 0))), dist(M(points), "none"), dist(M(points), "minkowski", p = 0))
+  expect_all_as_base(dist(MF(points)), dist(V(named)), dist(M(whole), "man"),
+                     dist(M(matrix(1, 1, 2))),
+                     dist(M(matrix(0, 3, 0))), dist(M(points), "none"),
+                     dist(M(points), "minkowski", p = 0))
   expect_as_base(attributes(dist(points, upper = TRUE)))
 })
 

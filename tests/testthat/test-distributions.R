@@ -16,13 +16,15 @@ test_that("densities and distribution functions agree far into the tails", {
     )
     expect_all_as_base(
       scale = float_floor,
-      dnorm(VF(grid), log = as_log), pnorm(VF(grid), 0, 1, lower, as_log), plogis(VF(grid), 0, 1, lower, as_log)
+      dnorm(VF(grid), log = as_log), pnorm(VF(grid), 0, 1, lower, as_log),
+      plogis(VF(grid), 0, 1, lower, as_log)
     )
   }
 })
 
 test_that("quantile functions agree far into the tails", {
-  p <- c(-0.5, 0, 1e-300, 1e-30, 1e-12, 1e-5, 0.02, 0.07, 0.3, 0.5, 0.8, 0.99, 1 - 2^-20, 1, 1.5, NA, NaN)
+  p <- c(-0.5, 0, 1e-300, 1e-30, 1e-12, 1e-5, 0.02, 0.07, 0.3, 0.5, 0.8, 0.99, 1 - 2^-20, 1, 1.5,
+         NA, NaN)
   log_p <- c(-Inf, -700, -50, -3, -0.9, -0.01, -1e-20, 0, 1)
   for (lower in c(TRUE, FALSE)) {
     expect_all_as_base(
@@ -38,7 +40,8 @@ test_that("quantile functions agree far into the tails", {
 })
 
 test_that("impossible parameters give what stats gives", {
-  cases <- expand.grid(x = c(-Inf, 0, 0.5, 1, Inf), centre = c(-Inf, 0, 0.5), spread = c(-1, 0, 2, Inf))
+  cases <- expand.grid(x = c(-Inf, 0, 0.5, 1, Inf), centre = c(-Inf, 0, 0.5),
+                       spread = c(-1, 0, 2, Inf))
   for (name in alist(dnorm, pnorm, qnorm, plogis, qlogis)) {
     expect_as_base(code = bquote(.(name)(V(cases$x), cases$centre, cases$spread)))
   }
@@ -52,13 +55,17 @@ test_that("discrete densities agree for small and huge counts", {
   expect_all_as_base(
     tolerance = 1e-10, scale = 1e-300,
     dpois(V(poisson$x), poisson$mean), dpois(poisson$x, V(poisson$mean), log = TRUE),
-    dbinom(V(binomial$x), binomial$size, binomial$p), dbinom(binomial$x, binomial$size, V(binomial$p), TRUE),
+    dbinom(V(binomial$x), binomial$size, binomial$p),
+    dbinom(binomial$x, binomial$size, V(binomial$p), TRUE),
     dpois(V(c(1, 1.5)), 2), dbinom(V(c(1, 1.5)), 3, 0.5), dpois(V(0:3), 2L)
   )
-  expect_all_as_base(dpois(VF(poisson$x), poisson$mean, TRUE), dbinom(VF(binomial$x), binomial$size, binomial$p, TRUE))
+  expect_all_as_base(dpois(VF(poisson$x), poisson$mean, TRUE),
+                     dbinom(VF(binomial$x), binomial$size, binomial$p, TRUE))
 })
 
 test_that("attributes come from the longest argument, and ordinary calls are untouched", {
-  expect_all_as_base(dnorm(M(titled)), dnorm(1:2, M(titled)), pnorm(V(named), 1:2), plogis(V(numeric())),
-                     dnorm(V(named), numeric()), dnorm(1:3, sd = 2), pnorm(q = 1, lower.tail = FALSE))
+  expect_all_as_base(dnorm(M(titled)), dnorm(1:2, M(titled)), pnorm(V(named), 1:2),
+                     plogis(V(numeric())),
+                     dnorm(V(named), numeric()), dnorm(1:3, sd = 2),
+                     pnorm(q = 1, lower.tail = FALSE))
 })

@@ -11,8 +11,10 @@ test_that("one query, a batch and paired rows agree with base R", {
     tolerance <- if (type == "float") 1e-6 else 1e-13
     query <- queries[1L, ]
     expect_equal(to_host(gpuDots(resident, query)), drop(set %*% query), tolerance = tolerance)
-    expect_equal(to_host(gpuDots(resident, queries)), tcrossprod(set, queries), tolerance = tolerance)
-    expect_equal(to_host(gpuDots(resident, -set, paired = TRUE)), -rowSums(set^2), tolerance = tolerance)
+    expect_equal(to_host(gpuDots(resident, queries)), tcrossprod(set, queries),
+                 tolerance = tolerance)
+    expect_equal(to_host(gpuDots(resident, -set, paired = TRUE)), -rowSums(set^2),
+                 tolerance = tolerance)
     expect_identical(typeof(gpuDots(resident, query)), type)
   }
 })

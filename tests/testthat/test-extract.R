@@ -2,9 +2,11 @@ skip_without_device()
 
 test_that("vectors take every kind of index, from the host or the device", {
   indices <- alist(
-    2, 2:3, 3:1, c(3, 1, 3), c(2, 2), 0, c(0, 2, 0, 1), -1, -2, -(2:3), -(1:9), c(-1, -3), c(-2, 0), -7,
+    2, 2:3, 3:1, c(3, 1, 3), c(2, 2), 0, c(0, 2, 0, 1), -1, -2, -(2:3), -(1:9), c(-1, -3), c(-2, 0),
+    -7,
     c(1, -1), c(-1, NA), 5, 2:5, c(1, 9), NA_real_, c(NA, 2L), 1.9, -0.5, c(Inf, 1), integer(), NA,
-    TRUE, FALSE, c(TRUE, FALSE), c(TRUE, NA, FALSE), rep(TRUE, 5), logical(), matrix(c(1, 3, 2, 2), 2)
+    TRUE, FALSE, c(TRUE, FALSE), c(TRUE, NA, FALSE), rep(TRUE, 5), logical(),
+    matrix(c(1, 3, 2, 2), 2)
   )
   for (index in indices) {
     for (x in alist(V(named), VF(unname(named)), V(c(TRUE, NA, FALSE)), V(integer()))) {
@@ -47,7 +49,8 @@ test_that("an index matrix picks pairs", {
 test_that("[[, drop, head and tail agree", {
   long <- matrix(1:60, 12)
   expect_all_as_base(
-    V(named)[[2]], V(named)[["c"]], M(titled)[[2, "z"]], V(named)[[4]], V(named)[[1:2]], V(named)[[0]],
+    V(named)[[2]], V(named)[["c"]], M(titled)[[2, "z"]], V(named)[[4]], V(named)[[1:2]],
+    V(named)[[0]],
     V(named)[["q"]], drop(M(titled)[1, , drop = FALSE]), drop(M(titled)), drop(crossprod(V(named))),
     head(V(1:9)), head(V(named), -1), tail(V(named), 2), tail(V(1:9), -7), head(V(1:9), 0),
     head(M(long)), tail(M(long), 4), head(M(long), c(-9, 2)), tail(M(long), c(NA, 2)),

@@ -10,7 +10,8 @@ test_that("rowsum agrees for groups of any kind, on either side", {
     expect_as_base(code = bquote(rowsum(M(x), .(group), reorder = FALSE, na.rm = TRUE)))
     expect_as_base(code = bquote(rowsum(V(1:5), .(group))))
   }
-  expect_all_as_base(rowsum(M(flags), 1:2), rowsum(V(5), 1), dim(rowsum(M(matrix(0, 0, 2)), integer())))
+  expect_all_as_base(rowsum(M(flags), 1:2), rowsum(V(5), 1),
+                     dim(rowsum(M(matrix(0, 0, 2)), integer())))
 })
 
 test_that("rowsum and tabulate are right for many groups and for one huge one", {
@@ -27,6 +28,7 @@ test_that("tabulate, unique and duplicated agree", {
   expect_all_as_base(
     tabulate(V(c(2L, NA, -1L, 0L, 2L, 5L))), tabulate(V(c(1.9, 3)), 2), tabulate(V(integer())),
     tabulate(V(1:2), 0), tabulate(V(TRUE)), unique(V(repeats)), duplicated(V(repeats)),
-    duplicated(V(repeats), fromLast = TRUE), unique(V(c(TRUE, TRUE))), unique(V(integer())), unique(V(1))
+    duplicated(V(repeats), fromLast = TRUE), unique(V(c(TRUE, TRUE))), unique(V(integer())),
+    unique(V(1))
   )
 })

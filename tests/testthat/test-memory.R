@@ -37,5 +37,6 @@ test_that("collected buffers are pooled and used again", {
   x <- gpuVector(runif(54321))
   after <- gpuStats()
   expect_gte(after$bytes_in_use - before$bytes_in_use, 8 * length(x))
-  expect_identical(after$bytes_in_use + after$bytes_pooled, before$bytes_in_use + before$bytes_pooled)
+  expect_identical(after$bytes_in_use + after$bytes_pooled,
+                   before$bytes_in_use + before$bytes_pooled)
 })

@@ -1,6 +1,7 @@
 skip_without_device()
 
-binary_operators <- c("+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "&", "|")
+binary_operators <- c("+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "&",
+                      "|")
 math_functions <- setdiff(getGroupMembers("Math"), c("cumsum", "cumprod", "cummax", "cummin"))
 tests <- c("is.na", "is.nan", "is.finite", "is.infinite", "!", "-", "+")
 
@@ -109,7 +110,8 @@ test_that("types are promoted, and ordinary numbers take a float's type", {
 test_that("wrong operands are a classed error at the call that names both", {
   x <- gpuMatrix(wide)
   expect_error(x + gpuMatrix(square), "2 x 3 matrix and a 2 x 2", class = "clmatrix_shape_error")
-  expect_error(x * "a", "2 x 3 matrix and an object of type character", class = "clmatrix_type_error")
+  expect_error(x * "a", "2 x 3 matrix and an object of type character",
+               class = "clmatrix_type_error")
   expect_error(factor(1:2) * x, "factor", class = "clmatrix_type_error")
   expect_error(x + list(1), "list", class = "clmatrix_type_error")
 })

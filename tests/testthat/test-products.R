@@ -79,6 +79,7 @@ test_that("integers multiply as doubles, and floats stay float", {
 })
 
 test_that("a mismatch names both shapes", {
-  expect_error(gpuMatrix(wide) %*% square, "2 x 3 matrix and a 2 x 2", class = "clmatrix_shape_error")
+  expect_error(gpuMatrix(wide) %*% square, "2 x 3 matrix and a 2 x 2",
+               class = "clmatrix_shape_error")
   expect_error(crossprod(gpuMatrix(wide), "a"), class = "clmatrix_type_error")
 })

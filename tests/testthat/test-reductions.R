@@ -42,8 +42,10 @@ test_that("reductions are right for any shape, in one part or many", {
     x[length(x)] <- NA
     expect_all_as_base(
       scale = 1,
-      rowSums(M(x)), colMeans(M(x), na.rm = TRUE), max(M(x), na.rm = TRUE), sum(M(x > 0), na.rm = TRUE),
-      rowSums(M(x) * V(seq_len(nrow(x))), na.rm = TRUE), sum(M(x) * V(seq_len(nrow(x))), na.rm = TRUE)
+      rowSums(M(x)), colMeans(M(x), na.rm = TRUE), max(M(x), na.rm = TRUE),
+      sum(M(x > 0), na.rm = TRUE),
+      rowSums(M(x) * V(seq_len(nrow(x))), na.rm = TRUE),
+      sum(M(x) * V(seq_len(nrow(x))), na.rm = TRUE)
     )
   })
 })

@@ -4,7 +4,8 @@ reloaded <- function(x, ...) unserialize(serialize(x, NULL, ...))
 
 test_that("objects of every type are saved whole, pending or not", {
   expect_all_as_base(
-    reloaded(M(titled) * 2), reloaded(VF(specials)), reloaded(M(flags)), reloaded(V(whole_specials)),
+    reloaded(M(titled) * 2), reloaded(VF(specials)), reloaded(M(flags)),
+    reloaded(V(whole_specials)),
     reloaded(M(matrix(0, 0, 2))), reloaded(reloaded(M(scale(wide)))), reloaded(V(named)) + V(named)
   )
   expect_identical(typeof(reloaded(gpuVector(1, type = "float"))), "float")
@@ -22,7 +23,8 @@ test_that("a new process opens a saved object, with the package not yet loaded",
   skip_if_not_installed("callr")
   file <- withr::local_tempfile()
   saveRDS(gpuMatrix(titled) + 1, file)
-  expect_identical(callr::r(function(file) as.matrix(readRDS(file) * 2), list(file)), 2 * titled + 2)
+  expect_identical(callr::r(function(file) as.matrix(readRDS(file) * 2), list(file)),
+                   2 * titled + 2)
 })
 
 test_that("the sample of format 1 opens", {
@@ -43,5 +45,6 @@ test_that("newer, damaged and version 2 data get a clear error", {
   expect_error(newer + 1, "newer clmatrix", class = "clmatrix_format_error")
   expect_error(edited("14\n2\n1.5\n", "14\n1\n") + 1, "damaged", class = "clmatrix_format_error")
   expect_error(edited("double", "trebly") + 1, "damaged", class = "clmatrix_format_error")
-  expect_error(reloaded(gpuVector(1), version = 2) + 1, "version = 3", class = "clmatrix_format_error")
+  expect_error(reloaded(gpuVector(1), version = 2) + 1, "version = 3",
+               class = "clmatrix_format_error")
 })

@@ -1,7 +1,8 @@
 skip_without_device()
 
 tied <- c(3, 1, NA, 3, -0, 0, NaN, -Inf, 1, Inf, 3)
-inputs <- alist(V(tied), VF(tied), V(named), V(whole_specials), M(flags), V(numeric()), V(NA_real_), V(5L))
+inputs <- alist(V(tied), VF(tied), V(named), V(whole_specials), M(flags), V(numeric()), V(NA_real_),
+                V(5L))
 
 test_that("sort and order agree in each direction, wherever NA goes", {
   for (input in inputs) {

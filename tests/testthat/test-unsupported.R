@@ -25,11 +25,14 @@ test_that("a condition raised in an argument keeps its class", {
 })
 
 test_that("attaching the package changes nothing for ordinary objects", {
-  masked <- intersect(getNamespaceExports("clmatrix"), c(ls(baseenv()), getNamespaceExports("stats")))
+  masked <- intersect(getNamespaceExports("clmatrix"),
+                      c(ls(baseenv()), getNamespaceExports("stats")))
   arguments <- list(list(named), list(titled), list(square, square), list(named, 2), list(letters),
                     list(mtcars[1:3]), list(flags, 1, 2), list(factor(2:1)), list(NULL))
   outcome <- function(f, given) {
-    tryCatch(suppressWarnings(withr::with_seed(1, do.call(f, given))), error = function(error) "error")
+    tryCatch(suppressWarnings(withr::with_seed(1, do.call(f, given))), error = function(error) {
+      "error"
+    })
   }
   for (name in masked) {
     ours <- lapply(arguments, outcome, f = getExportedValue("clmatrix", name))

@@ -14,7 +14,8 @@ test_that("the first extreme wins across parts", {
   withr::local_seed(1)
   x <- sample(c(NA, 1:50), 100003, replace = TRUE)
   in_each_form(forms = list(list(), small_gpu), expect_all_as_base(
-    which.max(V(x)), which.min(V(x + 0)), which(V(x) == 7L), max.col(M(matrix(x[1:1e5] %in% 9, 50)), "first")
+    which.max(V(x)), which.min(V(x + 0)), which(V(x) == 7L),
+    max.col(M(matrix(x[1:1e5] %in% 9, 50)), "first")
   ))
 })
 
