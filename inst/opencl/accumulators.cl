@@ -156,7 +156,9 @@ typedef struct {
 INLINE Accumulator no_elements() { return (Accumulator){0, empty()}; }
 
 INLINE void accumulate(Accumulator* total, T x, long place) {
-  if (FN(is_missing)(x)) {
+  if (is_usual(x)) {
+    add_usual(&total->partial, x, place);
+  } else if (FN(is_missing)(x)) {
     total->missing = (total->missing + 2) | FN(is_na)(x);
   } else {
     add_any(&total->partial, x, place);

@@ -44,7 +44,11 @@ static __attribute__((noinline)) T FN(power)(T a, T b) {
   if (a == 0) return b > 0 ? 0 : INFINITY;
   const bool whole = isfinite(b) && b == floor(b);
   if (a < 0 && !whole) return NAN;
-  if (whole && b > 0 && b <= 22) return FN(whole_power)(a, (int)b);
+  if (whole && a == 2) return ldexp((T)1, convert_int_sat(b));
+  if (whole && fabs(b) <= 22) {
+    const T power = FN(whole_power)(a, (int)fabs(b));
+    if (b > 0 || isnormal(power)) return b > 0 ? power : 1 / power;
+  }
   return pow(a, b);
 }
 

@@ -1,6 +1,6 @@
 // Builds and runs only if a work-group may have as much local memory as the largest product tile.
 
-#define WORDS (144 * 1024 / 4)
+#define WORDS (128 * 1024 / 4)
 
 kernel void probe(global int* out) {
   local volatile int words[WORDS];

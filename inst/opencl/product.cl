@@ -1,6 +1,5 @@
 // One tile of the product of the expressions A and B, over one part of the depth, stored through
-// the expression C. While one pair of tiles is multiplied, the next is written to local memory and
-// the one after is on its way from global memory.
+// the expression C. While one pair of tiles is multiplied, the next two are on their way.
 
 #include "terms.cl"
 // It uses TERM.
@@ -14,36 +13,78 @@
 #define LINE_OF(X, lines) (X##_ALONG_DEPTH ? ELEMENT / TILE_DEPTH : ELEMENT % (lines))
 #define DEPTH_OF(X, lines) (X##_ALONG_DEPTH ? ELEMENT % TILE_DEPTH : ELEMENT / (lines))
 
-// Places past an edge read the edge: extra lines are not stored, and extra depth is made zero.
-#define FETCH_TILE(X, lines, first_line, line_count, first_k)                            \
-  EACH_LANE(X##_LANES) {                                                                 \
-    const uint last_line = min(line_count - first_line, (long)(lines)) - 1;              \
-    const long line = first_line + min(LINE_OF(X, lines), last_line);                    \
-    const long k = part_start + min((first_k) + DEPTH_OF(X, lines), part_count - 1);     \
-    X##_row[u] = X##_ALONG_DEPTH ? k : line;                                             \
-    X##_column[u] = X##_ALONG_DEPTH ? line : k;                                          \
-    X##_position[u] = X##_row[u] + X##_column[u] * (X##_ALONG_DEPTH ? depth : line_count); \
-  }                                                                                      \
+// Places past an edge read the edge: extra lines are not stored, and extra depth is made zero. The
+// depth that does not fill a tile is taken first, so only the first tile is RAGGED.
+#define FETCH_TILE(X, lines, first_line, line_count, first_k, RAGGED)                          \
+  EACH_LANE(X##_LANES) {                                                                       \
+    const uint line = min(first_line + LINE_OF(X, lines), line_count - 1);                     \
+    const uint k = (first_k) + (RAGGED ? min(DEPTH_OF(X, lines), ragged - 1) : DEPTH_OF(X, lines)); \
+    X##_row[u] = X##_ALONG_DEPTH ? k : line;                                                   \
+    X##_column[u] = X##_ALONG_DEPTH ? line : k;                                                \
+    X##_position[u] = X##_row[u] + X##_column[u] * (X##_ALONG_DEPTH ? depth : line_count);     \
+  }                                                                                            \
   X##_FETCH
 
-// Not all hardware carries NA through a product, so the lines that hold one are noted.
-#define KEEP_TILE(X, lines, tile, has_na, first_k)                                        \
-  X##_COMPUTE EACH_LANE(X##_LANES) {                                                      \
-    if (IS_PRODUCT && FN(is_na)(X##_VALUE)) has_na[LINE_OF(X, lines)] = 1;                              \
-    (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))] =                               \
-        (first_k) + DEPTH_OF(X, lines) < part_count ? X##_VALUE : 0;                      \
+// Float arithmetic on a GPU does not carry NA through, so the lines that hold one are noted.
+#define NOTES_NA (IS_PRODUCT && TYPE == TYPE_float && !TENSOR_CORES)
+#define KEEP_TILE(X, lines, tile, has_na, RAGGED)                     \
+  X##_COMPUTE EACH_LANE(X##_LANES) {                                  \
+    if (NOTES_NA && FN(is_na)(X##_VALUE)) has_na[LINE_OF(X, lines)] = 1; \
+    (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))] =           \
+        RAGGED && DEPTH_OF(X, lines) >= ragged ? 0 : X##_VALUE;       \
   }
 
-#define FETCH_TILES(first_k)                           \
-  FETCH_TILE(A, TILE_ROWS, first_row, rows, first_k) \
-  FETCH_TILE(B, TILE_COLUMNS, first_column, columns, first_k)
+#define FETCH_A(first_k, RAGGED) FETCH_TILE(A, TILE_ROWS, first_row, rows, first_k, RAGGED)
+#define FETCH_B(first_k, RAGGED) FETCH_TILE(B, TILE_COLUMNS, first_column, columns, first_k, RAGGED)
+#define A_TILE(stage) (a_tiles + (stage)*A_SIZE)
+#define B_TILE(stage) (b_tiles + (stage)*B_SIZE)
+#define KEEP_A(stage, RAGGED) KEEP_TILE(A, TILE_ROWS, A_TILE(stage), row_has_na, RAGGED)
+#define KEEP_B(stage, RAGGED) KEEP_TILE(B, TILE_COLUMNS, B_TILE(stage), column_has_na, RAGGED)
 
-#define KEEP_TILES(stage, first_k)                                         \
-  KEEP_TILE(A, TILE_ROWS, a_tiles + (stage)*A_SIZE, row_has_na, first_k) \
-  KEEP_TILE(B, TILE_COLUMNS, b_tiles + (stage)*B_SIZE, column_has_na, first_k)
+// A whole tile is sent for two rounds before it is used, and received one round before. If its
+// factor is only loaded, tensor-core devices copy it straight to local memory. Otherwise it waits
+// in registers.
+#define STAGES (TENSOR_CORES ? 3 : 2)
+#define AFTER(stage) ((stage) == STAGES - 1 ? 0 : (stage) + 1)
+#define COPY_TILE(X, lines, tile)                                                   \
+  EACH_LANE(X##_LANES) {                                                            \
+    const uint place = (uint)&(tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))]; \
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(X##_ADDRESS), \
+                 "n"(sizeof(T)));                                                   \
+  }
+#if TENSOR_CORES && defined(A_ADDRESS)
+#define SEND_FOR_A(first_k, stage) FETCH_A(first_k, false) COPY_TILE(A, TILE_ROWS, A_TILE(stage))
+#define RECEIVE_A(stage)
+#else
+#define SEND_FOR_A(first_k, stage) FETCH_A(first_k, false)
+#define RECEIVE_A(stage) KEEP_A(stage, false)
+#endif
+#if TENSOR_CORES && defined(B_ADDRESS)
+#define SEND_FOR_B(first_k, stage) FETCH_B(first_k, false) COPY_TILE(B, TILE_COLUMNS, B_TILE(stage))
+#define RECEIVE_B(stage)
+#else
+#define SEND_FOR_B(first_k, stage) FETCH_B(first_k, false)
+#define RECEIVE_B(stage) KEEP_B(stage, false)
+#endif
+
+// Ends a round: all copies but this round's have then arrived.
+INLINE void await_tiles() {
+#if TENSOR_CORES
+  asm volatile("cp.async.commit_group; cp.async.wait_group 1;" ::: "memory");
+#endif
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+// Each slice is read while the one before it is added.
+#define ADVANCE(k)                                                                        \
+  {                                                                                       \
+    const Slice coming = read_slice(A_TILE(stage), B_TILE(stage), k); \
+    add_slice(sums, slice, exponent);                                                     \
+    slice = coming;                                                                       \
+  }
 
 // Which tile, down and across, this work-group computes. If SYMMETRIC, only the lower ones.
-INLINE uint2 tile_of_group(long rows, long columns) {
+INLINE uint2 tile_of_group(uint rows, uint columns) {
   const uint group = get_group_id(0);
 #if SYMMETRIC
   uint down = (uint)((sqrt(8.0f * group + 1) - 1) / 2);
@@ -60,10 +101,10 @@ INLINE uint2 tile_of_group(long rows, long columns) {
 }
 
 KERNEL(GROUP)
-product(global C_TYPE* out, long rows, long columns, long depth, long part_depth, T exponent,
+product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth, T exponent,
         global uint* status_word A_PARAMETERS B_PARAMETERS C_PARAMETERS) {
-  local SUM_TYPE a_tiles[2 * A_SIZE] __attribute__((aligned(16)));
-  local SUM_TYPE b_tiles[2 * B_SIZE] __attribute__((aligned(16)));
+  local T a_tiles[STAGES * A_SIZE] __attribute__((aligned(16)));
+  local T b_tiles[STAGES * B_SIZE] __attribute__((aligned(16)));
   local char row_has_na[TILE_ROWS];
   local char column_has_na[TILE_COLUMNS];
   for (uint i = get_local_id(0); i < TILE_ROWS; i += GROUP) row_has_na[i] = 0;
@@ -71,30 +112,44 @@ product(global C_TYPE* out, long rows, long columns, long depth, long part_depth
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const uint2 tile = tile_of_group(rows, columns);
-  const long first_row = (long)tile.x * TILE_ROWS;
-  const long first_column = (long)tile.y * TILE_COLUMNS;
-  const long part_start = get_group_id(1) * part_depth;
-  const uint part_count = min(part_depth, depth - part_start);
+  const uint first_row = tile.x * TILE_ROWS;
+  const uint first_column = tile.y * TILE_COLUMNS;
+  const uint part_start = get_group_id(1) * part_depth;
+  const uint part_end = min(part_start + part_depth, depth);
+  const uint ragged = (part_end - part_start - 1) % TILE_DEPTH + 1;
   uint status = 0;
   SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS];
   UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) { EACH_LANE(ITEM_ROWS) sums[j][u] = 0; }
 
   A_DECLARE B_DECLARE
-  FETCH_TILES(0)
-  KEEP_TILES(0, 0)
-  FETCH_TILES(TILE_DEPTH)
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint k0 = 0, stage = 0; k0 < part_count; k0 += TILE_DEPTH, stage ^= 1) {
-    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, 0, exponent);
-    KEEP_TILES(stage ^ 1, k0 + TILE_DEPTH)
-    FETCH_TILES(k0 + 2 * TILE_DEPTH)
-    add_products(sums, a_tiles + stage * A_SIZE, b_tiles + stage * B_SIZE, HALF_DEPTH, exponent);
-    barrier(CLK_LOCAL_MEM_FENCE);
+  FETCH_A(part_start, true) FETCH_B(part_start, true)
+  KEEP_A(0, true) KEEP_B(0, true)
+  uint stage = 0;
+  if (part_start + ragged < part_end) {
+    SEND_FOR_A(part_start + ragged, 1) SEND_FOR_B(part_start + ragged, 1)
   }
+  await_tiles();
+  Slice slice = read_slice(a_tiles, b_tiles, 0);
+  for (uint next = part_start + ragged; next < part_end; next += TILE_DEPTH) {
+    // The last time round fetches its own tile again, which is cheaper than a branch.
+    const uint after_next = min(next + TILE_DEPTH, part_end - TILE_DEPTH);
+    RECEIVE_A(AFTER(stage)) SEND_FOR_A(after_next, AFTER(AFTER(stage)))
+    ADVANCE(SLICE_DEPTH)
+    RECEIVE_B(AFTER(stage)) SEND_FOR_B(after_next, AFTER(AFTER(stage)))
+    UNROLL for (int k = 2 * SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+    await_tiles();
+    stage = AFTER(stage);
+    ADVANCE(0)
+  }
+  UNROLL for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+  add_slice(sums, slice, exponent);
+#if TENSOR_CORES
+  asm volatile("cp.async.wait_all;" ::: "memory");  // No copy may outlive the work-group.
+#endif
 
   // The sums move down a column each time round, so a heavy C is compiled once and they still stay
   // in registers.
-  out += get_group_id(1) * rows * columns;
+  out += get_group_id(1) * ((long)rows * columns);
   const int sides = SYMMETRIC && tile.x != tile.y ? 2 : 1;
 #if LIGHT_FINISH
 #pragma unroll
@@ -102,17 +157,18 @@ product(global C_TYPE* out, long rows, long columns, long depth, long part_depth
 #pragma unroll 1
 #endif
   for (int j = 0; j < ITEM_COLUMNS; ++j) {
-    const long column = first_column + tile_column(j);
+    const uint column = first_column + tile_column(j);
     for (int side = 0; side < sides && column < columns; ++side) {
       C_DECLARE
       bool wanted[ITEM_ROWS];
       EACH_LANE(ITEM_ROWS) {
-        const long row = min(first_row + tile_row(u), rows - 1);
+        const uint row = min(first_row + tile_row(u), rows - 1);
         wanted[u] = first_row + tile_row(u) < rows;
         C_row[u] = side == 0 ? row : column;
         C_column[u] = side == 0 ? column : row;
         C_position[u] = C_row[u] + C_column[u] * rows;
-        C_supplied[u] = row_has_na[tile_row(u)] | column_has_na[tile_column(j)] ? NA : sums[0][u];
+        const bool meets_na = NOTES_NA && row_has_na[tile_row(u)] | column_has_na[tile_column(j)];
+        C_supplied[u] = meets_na ? NA : element_of(sums[0][u]);
       }
       C_FETCH C_COMPUTE
       EACH_LANE(ITEM_ROWS) {

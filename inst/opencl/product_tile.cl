@@ -1,20 +1,22 @@
 // How a work-group multiplies the tiles of A and B that it holds in local memory. Both forms give:
-//   SUM_TYPE                       the type of the tiles and of the sums
 //   A_AT(line, k), B_AT(line, k)   an element's place in a tile; a line is a row of A or column of B
 //   tile_row(i), tile_column(j)    where in the tile a work-item's sums[j][i] belongs
-//   add_products(...)              adds half of the tiles' depth to the sums
+//   read_slice(a, b, k)            a work-item's share of SLICE_DEPTH of the depth, from k on
+//   add_slice(sums, slice, ...)    adds that to its sums, which are of SUM_TYPE
+//   element_of(sum)                a sum as T
 
 #define GROUP (TILE_ROWS / ITEM_ROWS * (TILE_COLUMNS / ITEM_COLUMNS))
-#define HALF_DEPTH (TILE_DEPTH / 2)
 
 // Tensor cores read a tile in either order, so it keeps the order of its source.
 #define KEEPS_DEPTH_ORDER(along_depth) (TENSOR_CORES && (along_depth))
+// Keeps a warp's reads in different banks.
+#define LINE_PADDING (TENSOR_CORES && TYPE == TYPE_float ? 2 * PADDING : PADDING)
 #define TILE_AT(along_depth, lines, line, k)                              \
   (KEEPS_DEPTH_ORDER(along_depth) ? (line) * (TILE_DEPTH + PADDING) + (k) \
-                                  : (k) * ((lines) + PADDING) + (line))
+                                  : (k) * ((lines) + LINE_PADDING) + (line))
 #define TILE_SIZE(along_depth, lines)                                \
   (KEEPS_DEPTH_ORDER(along_depth) ? (lines) * (TILE_DEPTH + PADDING) \
-                                  : TILE_DEPTH * ((lines) + PADDING))
+                                  : TILE_DEPTH * ((lines) + LINE_PADDING))
 #define A_AT(line, k) TILE_AT(A_ALONG_DEPTH, TILE_ROWS, line, k)
 #define B_AT(line, k) TILE_AT(B_ALONG_DEPTH, TILE_COLUMNS, line, k)
 #define A_SIZE TILE_SIZE(A_ALONG_DEPTH, TILE_ROWS)
@@ -22,8 +24,9 @@
 
 #if TENSOR_CORES
 
-// The fragments of PTX's mma.m16n8k8: a warp is 8 work-items down by 4 across.
+// The fragments of PTX's mma.m16n8k4: a warp is 8 work-items down by 4 across.
 #define SUM_TYPE double
+#define SLICE_DEPTH 4
 #define WARPS_DOWN (TILE_ROWS / (8 * ITEM_ROWS))
 #define WARP ((uint)get_local_id(0) / 32)
 #define DOWN ((uint)get_local_id(0) % 32 / 4)
@@ -33,32 +36,43 @@
 INLINE uint tile_row(int i) { return WARP % WARPS_DOWN * (8 * ITEM_ROWS) + DOWN + 8 * i; }
 INLINE uint tile_column(int j) { return WARP_COLUMN + 2 * ACROSS + j / 2 * 8 + j % 2; }
 
-INLINE void add_products(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], local const SUM_TYPE* a,
-                         local const SUM_TYPE* b, int first_k, T exponent) {
+typedef struct {
+  T left[ITEM_ROWS], right[ITEM_COLUMNS / 2];
+} Slice;
+
+INLINE Slice read_slice(local const T* a, local const T* b, int k) {
   a += A_AT(tile_row(0), ACROSS);
   b += B_AT(WARP_COLUMN + DOWN, ACROSS);
-  UNROLL for (int k = first_k; k < first_k + HALF_DEPTH; k += 8) {
-    double right[ITEM_COLUMNS];
-    EACH_LANE(ITEM_COLUMNS) right[u] = b[B_AT(u / 2 * 8, k + u % 2 * 4)];
-    UNROLL for (int i = 0; i < ITEM_ROWS; i += 2) {
-      double left[4];
-      EACH_LANE(4) left[u] = a[A_AT(8 * (i + u % 2), k + u / 2 * 4)];
-      UNROLL for (int j = 0; j < ITEM_COLUMNS; j += 2) {
-        asm volatile(
-            "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
-            "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-            : "+d"(sums[j][i]), "+d"(sums[j + 1][i]), "+d"(sums[j][i + 1]), "+d"(sums[j + 1][i + 1])
-            : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(right[j]),
-              "d"(right[j + 1]));
-      }
+  Slice slice;
+  EACH_LANE(ITEM_ROWS) slice.left[u] = a[A_AT(8 * u, k)];
+  EACH_LANE(ITEM_COLUMNS / 2) slice.right[u] = b[B_AT(8 * u, k)];
+  return slice;
+}
+
+INLINE void add_slice(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], Slice slice, T exponent) {
+  UNROLL for (int i = 0; i < ITEM_ROWS; i += 2) {
+    UNROLL for (int j = 0; j < ITEM_COLUMNS; j += 2) {
+      asm volatile(
+          "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+          "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+          : "+d"(sums[j][i]), "+d"(sums[j + 1][i]), "+d"(sums[j][i + 1]), "+d"(sums[j + 1][i + 1])
+          : "d"((double)slice.left[i]), "d"((double)slice.left[i + 1]),
+            "d"((double)slice.right[j / 2]));
     }
   }
+}
+
+// A float's NA keeps its payload when it is widened, in the high bits.
+INLINE T element_of(double sum) {
+  const bool was_float_na = as_ulong(sum) << 1 == 0x7ff800f440000000UL << 1;
+  return TYPE == TYPE_float && was_float_na ? NA : (T)sum;
 }
 
 #else
 
 // A work-item's rows come in runs of 16 bytes, which it can read from a tile at once.
 #define SUM_TYPE T
+#define SLICE_DEPTH 1
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
 #define RUN_LENGTH (TYPE == TYPE_float ? 4 : 2)
@@ -74,16 +88,23 @@ INLINE uint tile_column(int j) {
   return SPREAD((uint)get_local_id(0) / ITEMS_DOWN, ITEMS_ACROSS, ITEM_COLUMNS, j);
 }
 
-INLINE void add_products(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], local const SUM_TYPE* a,
-                         local const SUM_TYPE* b, int first_k, T exponent) {
-  UNROLL for (int k = first_k; k < first_k + HALF_DEPTH; ++k) {
-    T left[ITEM_ROWS];
-    EACH_LANE(ITEM_ROWS) left[u] = a[A_AT(tile_row(u), k)];
-    UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
-      const T right = b[B_AT(tile_column(j), k)];
-      EACH_LANE(ITEM_ROWS) sums[j][u] = TERM(sums[j][u], left[u], right, exponent);
-    }
+typedef struct {
+  T left[ITEM_ROWS], right[ITEM_COLUMNS];
+} Slice;
+
+INLINE Slice read_slice(local const T* a, local const T* b, int k) {
+  Slice slice;
+  EACH_LANE(ITEM_ROWS) slice.left[u] = a[A_AT(tile_row(u), k)];
+  EACH_LANE(ITEM_COLUMNS) slice.right[u] = b[B_AT(tile_column(u), k)];
+  return slice;
+}
+
+INLINE void add_slice(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], Slice slice, T exponent) {
+  UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
+    EACH_LANE(ITEM_ROWS) sums[j][u] = TERM(sums[j][u], slice.left[u], slice.right[j], exponent);
   }
 }
+
+INLINE T element_of(T sum) { return sum; }
 
 #endif

@@ -1,7 +1,8 @@
 // Running totals of the expression X, stored through the expression Y. If SEGMENTED, they start
 // again wherever the expression H is true. Each work-group takes one part, a tile at a time. With
-// several parts it runs twice: first with no `out`, to leave each part's total in `part_runs`.
+// several parts it runs twice: first for TOTALS_ONLY, which it leaves in `part_runs`.
 
+#define IS_UNORDERED (TOTALS_ONLY && !SEGMENTED)
 #define TILE (GROUP * X_LANES)
 // A work-item adds up X_LANES neighbours; the gaps keep work-items in different banks.
 #define SPACED(place) ((place) + (place) / X_LANES)
@@ -56,7 +57,7 @@ KERNEL(GROUP)
 scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, int remove_missing,
      long rows, ulong multiplier, ulong shift,
      global uint* status_word X_PARAMETERS H_PARAMETERS Y_PARAMETERS) {
-  local RESULT tile[SPACED(TILE)];
+  local RESULT tile[IS_UNORDERED ? 1 : SPACED(TILE)];
   local char heads[SEGMENTED ? TILE : 1];
   local Run shared[GROUP];
   const uint item = get_local_id(0);
@@ -64,7 +65,7 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
   uint status = 0;
 
   Run earlier = no_run();
-  const uint share = out == 0 ? 0 : (part + GROUP - 1) / GROUP;
+  const uint share = TOTALS_ONLY || part_runs == 0 ? 0 : (part + GROUP - 1) / GROUP;
   for (uint i = item * share; i < min((item + 1) * share, part); ++i) {
     earlier = joined(earlier, part_runs[i]);
   }
@@ -77,6 +78,12 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
     X_DECLARE H_DECLARE Y_DECLARE
     LOCATE(X) LOCATE(H)
     X_FETCH H_FETCH X_COMPUTE H_COMPUTE
+    if (IS_UNORDERED) {
+      EACH_LANE(X_LANES) {
+        if (item + u * GROUP < count) extend(&carried, X_VALUE, false);
+      }
+      continue;
+    }
     EACH_LANE(X_LANES) {
       tile[SPACED(item + u * GROUP)] = X_VALUE;
       if (SEGMENTED) heads[item + u * GROUP] = H_VALUE;
@@ -90,13 +97,13 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
     }
     run = joined(carried, runs_before(run, shared));
     carried = joined(carried, shared[GROUP - 1]);
-    for (uint i = item * X_LANES; i < own_end && out != 0; ++i) {
+    for (uint i = item * X_LANES; i < own_end && !TOTALS_ONLY; ++i) {
       extend(&run, tile[i + item], SEGMENTED && heads[i]);
       tile[i + item] = result_of(run.total, length, remove_missing);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    if (out != 0) {
+    if (!TOTALS_ONLY) {
       LOCATE(Y)
       EACH_LANE(X_LANES) Y_supplied[u] = tile[SPACED(min(item + u * GROUP, count - 1))];
       Y_FETCH Y_COMPUTE
@@ -106,6 +113,10 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  if (out == 0 && item == 0) part_runs[part] = carried;
+  if (IS_UNORDERED) {
+    runs_before(carried, shared);
+    carried = shared[GROUP - 1];
+  }
+  if (TOTALS_ONLY && item == 0) part_runs[part] = carried;
   report(status, status_word);
 }

@@ -20,27 +20,35 @@ static T FN(log_base)(T x, T base) {
   return x == (whole < 0 ? 1 / power : power) ? whole : result;
 }
 
-// x times 10^exponent, in two steps where that power alone would overflow.
-static T FN(shift_decimal)(T x, int exponent) {
-  const int size = abs(exponent);
+// A power of ten as two factors, since it alone could overflow.
+typedef struct {
+  T large, rest;
+} FN(Scale);
+
+INLINE FN(Scale) FN(scale_of)(int places) {
+  const int size = abs(places);
   const int first = min(size, TYPE == TYPE_double ? 300 : 30);
-  const T large = FN(whole_power)(10, first);
-  const T rest = FN(whole_power)(10, size - first);
-  return exponent < 0 ? x / large / rest : x * large * rest;
+  return (FN(Scale)){FN(whole_power)(10, first), FN(whole_power)(10, size - first)};
+}
+
+INLINE T FN(scaled)(T x, FN(Scale) scale, bool up) {
+  if (up) return x * scale.large * scale.rest;
+  return scale.rest == 1 ? x / scale.large : x / scale.large / scale.rest;
 }
 
 // As R does: the nearer of the two neighbours with that many decimals, or else the even one.
-static T FN(round_to)(T x, T digits) {
+INLINE T FN(round_to)(T x, T digits) {
+  const int places = (int)floor(clamp(digits, -K(400.0), K(400.0)) + K(0.5));
+  const FN(Scale) scale = FN(scale_of)(places);
   if (digits == 0) return rint(x);
   if (isinf(x) || x == 0) return x;
-  const T places = floor(digits + K(0.5));
-  const T magnitude = (logb(x) + K(0.5)) * K(0.30102999566398120);
+  const T magnitude = (ilogb(x) + K(0.5)) * K(0.30102999566398120);
   if (places + magnitude > DIGITS) return x;
   if (places + magnitude < -2) return 0;
   const T size = fabs(x);
-  const T scaled = FN(shift_decimal)(size, (int)places);
-  const T below = FN(shift_decimal)(floor(scaled), -(int)places);
-  const T above = FN(shift_decimal)(ceil(scaled), -(int)places);
+  const T scaled = FN(scaled)(size, scale, places > 0);
+  const T below = FN(scaled)(floor(scaled), scale, places <= 0);
+  const T above = FN(scaled)(ceil(scaled), scale, places <= 0);
   const bool even = floor(scaled) == 2 * floor(scaled / 2);
   const bool down = size - below < above - size || (even && size - below == above - size);
   return copysign(down ? below : above, x);
@@ -49,7 +57,8 @@ static T FN(round_to)(T x, T digits) {
 static T FN(significant)(T x, T digits) {
   if (isinf(x) || x == 0 || digits > DIGITS + 2) return x;
   const int places = (int)(fmax(round(digits), 1) - 1 - floor(FN(log_base)(fabs(x), 10)));
-  const T rounded = FN(shift_decimal)(rint(FN(shift_decimal)(x, places)), -places);
+  const FN(Scale) scale = FN(scale_of)(places);
+  const T rounded = FN(scaled)(rint(FN(scaled)(x, scale, places > 0)), scale, places <= 0);
   return isinf(rounded) ? x : rounded;
 }
 

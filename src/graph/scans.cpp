@@ -69,13 +69,11 @@ Array true_positions(const Array& mask, Index count) {
   const Buffer flags = mask.buffer();
   Expression finish;
   const auto position = finish.position();
-  const auto flag = finish.load(flags, Type::logical, position);
+  const auto flag =
+      finish.apply(kernels::cast_to(Type::index), {finish.load(flags, Type::logical, position)});
   finish.set_result(
       finish.apply(kernels::cast_to(type), {finish.apply("offset", {position, finish.index(1)})}));
-  finish.set_target(finish.apply(
-      "ifelse", {finish.apply(kernels::cast_to(Type::index), {flag}),
-                 finish.apply("offset", {finish.supplied(Type::index), finish.index(-1)}),
-                 finish.index(index_na)}));
+  finish.set_target(finish.apply("place_if", {flag, finish.supplied(Type::index)}));
   return run({Reducer::sum, mask.length(), Expression::reading(flags, Type::logical), finish},
              mask.device(), Shape::vector(count));
 }
@@ -94,7 +92,7 @@ Array segment_sums(const Array& x, const Array& restarts, const Array& targets, 
   finish.set_target(Fusion(places.node(), Fusion::Root::consumed).lower_into(finish));
   restarts.buffer();
   return run({Reducer::sum, x.length(), expression_of(values, x.rows()), finish,
-              fuse(recycle(restarts, x.shape()).node(), x.rows()), remove_missing},
+              fuse(recycle(restarts, x.shape()).node(), x.rows()), x.rows(), remove_missing},
              x.device(), shape);
 }
 

@@ -41,6 +41,10 @@ class SlotWriter {
         .define(name_ + "_VALUE", lane(expression_.result()))
         .define(name_ + "_TYPE", stored_type(expression_.type()))
         .define(name_ + "_STORE(out)", store());
+    const Value result = expression_.result();
+    if (result < Expression::first_scalar && expression_.steps()[result].code == Code::load) {
+      source.define(name_ + "_ADDRESS", "&" + element(expression_.steps()[result]));
+    }
   }
 
  private:
@@ -70,6 +74,10 @@ class SlotWriter {
 
   [[nodiscard]] std::string lane(Value value) const {
     return variable(value) + (value < Expression::first_scalar ? "[u]" : "");
+  }
+
+  [[nodiscard]] std::string element(const Step& load) const {
+    return text(name_, "_input", load.detail, "[", lane(load.operands[0]), "]");
   }
 
   [[nodiscard]] std::string store() const {
@@ -110,8 +118,7 @@ class SlotWriter {
     const std::string assign = text("EACH_LANE(", lanes_, ") ", lane(value), " = ");
     const Value first = step.operands[0];
     if (step.code == Code::load) {
-      return text(assign, "UNPACK_", name_of(step.type), "(", name_, "_input", step.detail, "[",
-                  lane(first), "]); ");
+      return text(assign, "UNPACK_", name_of(step.type), "(", element(step), "); ");
     }
     const Operation& operation = step.operation();
     if (vector_builtins_ && operation.rule == NaRule::builtin && first < Expression::first_scalar) {
@@ -154,7 +161,8 @@ Index lanes_for(const Expression& expression, const StreamTuning& tuning) {
   if (tuning.serial_items || expression.cost() != Cost::light) return tuning.lanes;
   std::size_t bytes = 0;
   for (const Expression::Input& input : expression.inputs()) bytes += size_of(input.type);
-  return bytes <= sizeof(float) ? 2 * tuning.lanes : tuning.lanes;
+  if (bytes > sizeof(float)) return tuning.lanes;
+  return tuning.lanes * (bytes > 2 || bytes == 0 ? 2 : 4);
 }
 
 FusedKernel& FusedKernel::slot(const char* name, const Expression& expression, Index lanes) {

@@ -28,6 +28,7 @@ Index lanes_for(const Expression& expression, const StreamTuning& tuning);
 //   X_FETCH        its loads, once the kernel has filled those arrays with valid places
 //   X_COMPUTE      the rest, which may set flags in the kernel's `uint status`
 //   X_VALUE        the result for lane u
+//   X_ADDRESS      where that is in memory, defined only if it is just loaded
 //   X_STORE(out)   stores that in a buffer of X_TYPE, at its position or its target
 //
 // The kernel's last parameters are `global uint* status_word` and then those of each slot.

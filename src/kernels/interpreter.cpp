@@ -98,7 +98,11 @@ bool is_worth_compiling(const Device& device, Index length) {
   return length > stream_tuning(device.description()).longest_interpreted;
 }
 
-bool can_interpret(const Expression& expression) {
+bool can_interpret(const Device& device, const Expression& expression) {
+  if (expression.cost() == Cost::special &&
+      !stream_tuning(device.description()).interprets_special) {
+    return false;
+  }
   return expression.steps().size() <= max_steps && expression.scalars().size() <= max_scalars &&
          expression.inputs().size() <= max_inputs;
 }

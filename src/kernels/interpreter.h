@@ -8,7 +8,7 @@
 namespace clm::kernels {
 
 bool is_worth_compiling(const Device& device, Index length);
-bool can_interpret(const Expression& expression);
+bool can_interpret(const Device& device, const Expression& expression);
 void interpret(Device& device, const Expression& expression, Index length, const Buffer& out);
 
 }  // namespace clm::kernels

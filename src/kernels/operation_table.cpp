@@ -140,6 +140,7 @@ const std::vector<Operation>& all_operations() {
 
       addressing("offset", 2, "a + b"),
       addressing("stride", 3, "a + b * c"),
+      addressing("place_if", 2, "a != 0 ? b - 1 : NA"),
       addressing("scramble", 2, "(T)scramble(a, b)"),
       addressing("divide", 3, "(T)divide(a, b, c)"),
   };

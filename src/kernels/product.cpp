@@ -15,7 +15,6 @@ namespace {
 constexpr Index tile_padding = 4;          // Keeps a warp's reads of a tile in different banks.
 constexpr Index shortest_part = 256;       // Of a split depth.
 constexpr Index depth_worth_of_tile = 48;  // Starting and storing a tile take as long as this.
-constexpr Index deepest_part = Index{1} << 30;  // Places within a part are 32-bit.
 
 // NVIDIA's driver reports 48 KiB of local memory, but may allow all that the chip has.
 bool has_large_local_memory(Device& device) {
@@ -86,8 +85,7 @@ Plan plan_with(const Tile& tile, const ProductShape& shape, Index units, bool ma
   const Index parts =
       may_split ? std::clamp<Index>(places / plan.tiles, 1, ceil_div(shape.depth, shortest_part))
                 : 1;
-  plan.part_depth =
-      std::min(deepest_part, ceil_div(ceil_div(shape.depth, parts), tile.depth) * tile.depth);
+  plan.part_depth = ceil_div(ceil_div(shape.depth, parts), tile.depth) * tile.depth;
   plan.parts = ceil_div(shape.depth, plan.part_depth);
   return plan;
 }
@@ -136,7 +134,9 @@ void launch(Device& device, const Plan& plan, const ProductShape& shape, const E
       .define("LIGHT_FINISH", static_cast<Index>(finish.cost() == Cost::light))
       .use_type(left.type())
       .include("product.cl");
-  Arguments arguments(out, shape.rows, shape.columns, shape.depth, plan.part_depth);
+  const auto side = [](Index size) { return static_cast<cl_uint>(size); };  // R's are below 2^31.
+  Arguments arguments(out, side(shape.rows), side(shape.columns), side(shape.depth),
+                      side(plan.part_depth));
   arguments.add_real(left.type(), shape.exponent);
   FusedKernel(device, "product")
       .slot("A", left, tile.rows * tile.depth / tile.group_size())

@@ -41,8 +41,9 @@ Plan plan_for(const Description& description, const StreamTuning& tuning, Axis a
     plan.team = std::min(busy_team, std::max<Index>(1, tuning.group_size / side_by_side));
     if (axis == Axis::each_row) plan.team = std::min(plan.team, filling_team);
     if (axis == Axis::each_column) {
-      plan.team = std::max(plan.team, std::min({power_of_two_at_least(ceil_div(extent, lanes)),
-                                                Index{8}, tuning.group_size}));
+      plan.team = std::max(
+          plan.team, std::min({power_of_two_at_least(ceil_div(extent, lanes)),
+                               description.tuned("reduce.least_team", 4), tuning.group_size}));
     }
     plan.outputs_per_group = tuning.group_size / plan.team;
   }

@@ -13,29 +13,34 @@ void scan(Device& device, const Scan& job, const Buffer& out) {
   const Index group_size =
       device.description().tuned("scan.group_size", ceil_div(tuning.group_size, 2));
   const Index lanes = device.description().tuned("scan.lanes", 16);
-  const Index part = part_length(device.description(), job.length, group_size * lanes);
+  Index part = part_length(device.description(), job.length, group_size * lanes);
+  const bool parts_restart = job.restart_period != 0 && job.restart_period <= 2 * part;
+  if (parts_restart) part = ceil_div(part, job.restart_period) * job.restart_period;
   const Index parts = ceil_div(job.length, part);
-  const Buffer part_runs = device.pool().take((largest_accumulator + sizeof(Index)) * parts);
+  const Buffer part_runs = parts > 1 && !parts_restart
+                               ? device.pool().take((largest_accumulator + sizeof(Index)) * parts)
+                               : nullptr;
 
   Expression never;
   never.set_result(never.scalar(Type::logical, 0));
   const Expression& restarts = job.restarts ? *job.restarts : never;
   const Index rows = std::max({Index{1}, job.values.rows(), restarts.rows(), job.finish.rows()});
   const Divisor by_rows(rows);
-  const Source body = accumulator_source(job.reducer, job.values.type())
-                          .define("GROUP", group_size)
-                          .define("SEGMENTED", static_cast<Index>(job.restarts.has_value()))
-                          .include("scan.cl");
   FusedKernel kernel(device, "scan");
   kernel.slot("X", job.values, lanes).slot("H", restarts, lanes).slot("Y", job.finish, lanes);
-  const auto run = [&](const Buffer& target) {
+  const auto run = [&](bool totals_only) {
+    const Source body = accumulator_source(job.reducer, job.values.type())
+                            .define("GROUP", group_size)
+                            .define("SEGMENTED", static_cast<Index>(job.restarts.has_value()))
+                            .define("TOTALS_ONLY", static_cast<Index>(totals_only))
+                            .include("scan.cl");
     kernel.launch(
         body, {group_size, parts},
-        Arguments(target, part_runs, job.length, part, static_cast<cl_int>(job.remove_missing),
-                  rows, by_rows.multiplier, by_rows.shift));
+        Arguments(out, part_runs, job.length, part, static_cast<cl_int>(job.remove_missing), rows,
+                  by_rows.multiplier, by_rows.shift));
   };
-  if (parts > 1) run(nullptr);
-  run(out);
+  if (part_runs) run(true);
+  run(false);
 }
 
 }  // namespace clm::kernels

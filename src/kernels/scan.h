@@ -11,6 +11,7 @@ struct Scan {
   Expression values;
   Expression finish;                        // Supplied with the totals, and stored.
   std::optional<Expression> restarts = {};  // True where the totals start again.
+  Index restart_period = 0;                 // If not 0, they are known to at each multiple of this.
   bool remove_missing = false;
 };
 

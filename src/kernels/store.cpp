@@ -1,5 +1,8 @@
 #include "kernels/store.h"
 
+#include <algorithm>
+#include <climits>
+
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
 #include "kernels/tuning.h"
@@ -7,15 +10,16 @@
 namespace clm::kernels {
 namespace {
 
-// Rows in the patch of a work-group that reads a transpose, so that it uses whole cache lines of
-// both its source and its result.
-constexpr Index patch_rows = 32;
+// A work-group that reads a transpose takes a patch, about square, so that it uses whole cache
+// lines of both its source and its result.
+constexpr Index patch_run = 8;
+constexpr Index widest_patch = 32;
 
 }  // namespace
 
 void store(Device& device, const Expression& expression, Index length, const Buffer& out) {
   if (length == 0) return;
-  if (!is_worth_compiling(device, length) && can_interpret(expression)) {
+  if (!is_worth_compiling(device, length) && can_interpret(device, expression)) {
     interpret(device, expression, length, out);
     return;
   }
@@ -23,22 +27,29 @@ void store(Device& device, const Expression& expression, Index length, const Buf
   const Index lanes = lanes_for(expression, tuning);
   const Index rows = std::max<Index>(expression.rows(), 1);
   const Index columns = length / rows;
-  const Index patch_columns = tuning.group_size * lanes / patch_rows;
-  const bool patches = expression.reads_transposed() && tuning.group_size >= patch_rows &&
-                       rows * columns == length && rows >= patch_rows && columns >= patch_columns;
-  const Index groups = patches ? ceil_div(rows, patch_rows) * ceil_div(columns, patch_columns)
-                               : ceil_div(length, tuning.group_size * lanes);
+  const Index span = tuning.group_size * lanes;
+  const bool patches = expression.reads_transposed() && tuning.group_size >= patch_run &&
+                       rows * columns == length && rows >= widest_patch &&
+                       std::max(rows, columns) <= INT_MAX;
+  cl_uint patch_shift = 0;
+  while (Index{1} << patch_shift < std::min({columns, widest_patch, span / patch_run}))
+    ++patch_shift;
+  const Index groups =
+      patches ? ceil_div(rows, span >> patch_shift) * ceil_div(columns, 1 << patch_shift)
+              : ceil_div(length, span);
 
   Source body;
   body.define("GROUP", tuning.group_size)
       .define("SERIAL_ITEMS", static_cast<Index>(tuning.serial_items))
-      .define("PATCH_ROWS", patches ? patch_rows : 0)
+      .define("PATCHES", static_cast<Index>(patches))
+      .define("IS_SHORT", static_cast<Index>(length < span))
       .include("store.cl");
   const Divisor by_rows(rows);
   FusedKernel(device, "store")
       .slot("X", expression, lanes)
-      .launch(body, {tuning.group_size, groups},
-              Arguments(out, length, rows, columns, by_rows.multiplier, by_rows.shift));
+      .launch(
+          body, {tuning.group_size, groups},
+          Arguments(out, length, rows, columns, by_rows.multiplier, by_rows.shift, patch_shift));
 }
 
 Buffer store(Device& device, const Expression& expression, Index length) {

@@ -5,8 +5,8 @@
 namespace clm::kernels {
 namespace {
 
-constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096};
-constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768};
+constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096, true};
+constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768, false};
 
 constexpr Index shortest_cpu_part = 8192;
 
@@ -29,9 +29,12 @@ StreamTuning stream_tuning(const Description& description) {
   const StreamTuning& usual = description.kind == DeviceKind::cpu ? cpu_streams : gpu_streams;
   Index group_size = description.tuned("stream.group_size", usual.group_size);
   while (group_size > description.max_group_size) group_size /= 2;
-  return {usual.serial_items, group_size, description.tuned("stream.lanes", usual.lanes),
+  return {usual.serial_items,
+          group_size,
+          description.tuned("stream.lanes", usual.lanes),
           description.tuned("stream.groups_per_unit", usual.groups_per_unit),
-          description.tuned("stream.longest_interpreted", usual.longest_interpreted)};
+          description.tuned("stream.longest_interpreted", usual.longest_interpreted),
+          usual.interprets_special};
 }
 
 StreamTuning team_tuning(const Description& description) {

@@ -13,6 +13,7 @@ struct StreamTuning {
   Index lanes;            // Elements that a work-item has in flight.
   Index groups_per_unit;  // Work-groups that a reduction gives each compute unit.
   Index longest_interpreted;
+  bool interprets_special;  // A GPU's compiler takes many seconds over all special functions.
 };
 
 StreamTuning stream_tuning(const Description& description);

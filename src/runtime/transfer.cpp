@@ -85,17 +85,18 @@ void through_mapping(Device& device, const Region& region, const Pieces& pieces,
         "clEnqueueUnmapMemObject");
 }
 
-// Faulting in a new R vector takes longer than the bus does; huge pages need far fewer faults.
-void ask_for_huge_pages([[maybe_unused]] char* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  if (bytes < 2 * Slot::bytes) return;
-  const std::size_t skipped = page_bytes - reinterpret_cast<std::uintptr_t>(memory) % page_bytes;
-  madvise(memory + skipped, (bytes - skipped) / page_bytes * page_bytes, MADV_HUGEPAGE);
-#endif
-}
+// Faulting in a new R vector takes longer than the bus does. Huge pages need far fewer faults, and
+// small ones can be faulted in together while the device is still busy.
+enum class Advice { use_huge_pages, fault_in };
 
-void fault_in(char* memory, std::size_t bytes) {
-  for (std::size_t offset = 0; offset < bytes; offset += page_bytes) memory[offset] = 0;
+void advise([[maybe_unused]] Advice advice, [[maybe_unused]] char* memory,
+            [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
+  if (bytes < (advice == Advice::fault_in ? 16 * page_bytes : 2 * Slot::bytes)) return;
+  const std::size_t skipped = page_bytes - reinterpret_cast<std::uintptr_t>(memory) % page_bytes;
+  madvise(memory + skipped, (bytes - skipped) / page_bytes * page_bytes,
+          advice == Advice::fault_in ? MADV_POPULATE_WRITE : MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace
@@ -130,7 +131,7 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
   const auto drain = [&](const void* source, const Pieces::Piece& piece) {
     decode(from.type, layout, source, target + piece.host_offset, piece.count);
   };
-  ask_for_huge_pages(target, bytes_of(from.type, from.count, layout));
+  advise(Advice::use_huge_pages, target, bytes_of(from.type, from.count, layout));
   device.request_status();
   if (device.description().unified_memory) {
     through_mapping(device, from, pieces, CL_MAP_READ, drain);
@@ -147,7 +148,8 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
       for (std::size_t i = 0; i < mine.size(); ++i) {
         Slot* current = arriving;
         if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
-        fault_in(target + mine[i].host_offset, bytes_of(from.type, mine[i].count, layout));
+        advise(Advice::fault_in, target + mine[i].host_offset,
+               bytes_of(from.type, mine[i].count, layout));
         drain(current->await(), mine[i]);
       }
     });
