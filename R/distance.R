@@ -3,8 +3,9 @@
 #' `gpuDistance()` gives the distances between the rows of two matrices, on the device. `dist()` of
 #' a device object computes them there and downloads base R's ordinary `dist` object.
 #'
-#' Differences are taken element by element, so equal rows are at distance 0 and a large mean costs
-#' no accuracy. Missing values are treated as [stats::dist()] treats them.
+#' Wherever a quicker formula would cancel, differences are taken element by element, so equal rows
+#' are at distance 0 and a large mean costs no accuracy.
+#' Missing values are treated as [stats::dist()] treats them.
 #'
 #' @param x,y Matrices with the same number of columns, on the device or ordinary. A vector is one
 #'   column.

@@ -3,9 +3,14 @@
 # largest, which may lie past the extent. `distinct` is TRUE if none can come twice.
 
 regular_subscript <- function(start, count, step = 1) {
-  list(positions = NULL, start = start, step = step, count = count, has_missing = FALSE,
-       most = if (count > 0) max(start, start + step * (count - 1)) else 0,
+  list(positions = NULL, start = start, step = step, period = 0, leap = 0, count = count,
+       has_missing = FALSE, most = if (count > 0) max(start, start + step * (count - 1)) else 0,
        distinct = step != 0)
+}
+
+# From 1 by `step`, but after each `period` positions starting again, `leap` further on.
+periodic_subscript <- function(count, step, period, leap) {
+  utils::modifyList(regular_subscript(1, count, step), list(period = period, leap = leap))
 }
 
 listed_subscript <- function(positions, most, has_missing, distinct = FALSE) {

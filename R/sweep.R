@@ -126,26 +126,13 @@ NULL
 set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
   originals <- list(as_operand(X, "kronecker"), as_operand(Y, "kronecker"))
   factors <- lapply(Map(dressed_as, on_device(originals, "kronecker"), originals), as_device_matrix)
-  # Each factor's row and column numbers, repeated to the size of the result.
-  expanded <- function(which) {
-    subscripts <- lapply(1:2, function(margin) {
-      extents <- vapply(factors, function(factor) dim(factor)[margin], 0)
-      if (any(extents == 1)) {
-        return(regular_subscript(1, prod(extents), as.double(extents[which] != 1)))
-      }
-      numbers <- sequence_beside(factors[[1L]], extents[which])
-      numbers <- if (which == 1L) {
-        repeated_each(numbers, extents[2L])
-      } else {
-        recycled(numbers, prod(extents))
-      }
-      listed_subscript(gpuSync(numbers), extents[which], FALSE)
-    })
-    .Call(C_extract, factors[[which]], subscripts)
+  counts <- dim(factors[[1L]]) * as.double(dim(factors[[2L]]))
+  expanded <- function(factor, step, leap) {
+    .Call(C_extract, factor, Map(periodic_subscript, counts, step, dim(factors[[2L]]), leap))
   }
-  left <- expanded(1L)
+  left <- expanded(factors[[1L]], step = 0, leap = 1)
   if (identical(FUN, "*") && !is_real(factors[[2L]])) left <- as_real(left)
-  result <- match.fun(FUN)(left, expanded(2L), ...)
+  result <- match.fun(FUN)(left, expanded(factors[[2L]], step = 1, leap = 0), ...)
   if (!is.matrix(originals[[1L]]) && !is.matrix(originals[[2L]])) {
     return(reshaped(result))
   }

@@ -66,6 +66,6 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
     values[i] = result;
   }
   const long target = target_code < 0 ? position : AS_long(VALUE(target_code));
-  if (target != NA_long) store_bits(out, out_type, target, VALUE(result_code));
+  if (target >= 0) store_bits(out, out_type, target, VALUE(result_code));
   report(status, status_word);
 }

@@ -101,12 +101,17 @@ INLINE uint2 tile_of_group(uint rows, uint columns) {
 }
 
 KERNEL(GROUP)
-product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth, T exponent,
+product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth,
+        global const SUM_TYPE* left_norms, global const SUM_TYPE* right_norms,
+        global char* is_left_over, T exponent,
         global uint* status_word A_PARAMETERS B_PARAMETERS C_PARAMETERS) {
   local T a_tiles[STAGES * A_SIZE] __attribute__((aligned(16)));
   local T b_tiles[STAGES * B_SIZE] __attribute__((aligned(16)));
   local char row_has_na[TILE_ROWS];
   local char column_has_na[TILE_COLUMNS];
+  local int cancels;
+  if (!TRIES_SHORTCUT && is_left_over != 0 && !is_left_over[get_group_id(0)]) return;
+  if (get_local_id(0) == 0) cancels = 0;
   for (uint i = get_local_id(0); i < TILE_ROWS; i += GROUP) row_has_na[i] = 0;
   for (uint j = get_local_id(0); j < TILE_COLUMNS; j += GROUP) column_has_na[j] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -147,10 +152,26 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   asm volatile("cp.async.wait_all;" ::: "memory");  // No copy may outlive the work-group.
 #endif
 
+#if TRIES_SHORTCUT
+  // Squared distances from dot products: see Shortcut in product.cpp. A double may lose six bits.
+  const double least_share = TYPE == TYPE_float ? 0x1p-24 : 0x1p-6;
+  UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
+    const double right = right_norms[min(first_column + tile_column(j), columns - 1)];
+    EACH_LANE(ITEM_ROWS) {
+      const double norms = left_norms[min(first_row + tile_row(u), rows - 1)] + right;
+      sums[j][u] = fma(-2, sums[j][u], norms);
+      if (!(sums[j][u] > least_share * norms)) cancels = 1;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0) is_left_over[get_group_id(0)] = cancels;
+  if (cancels) return;
+#endif
+
   // The sums move down a column each time round, so a heavy C is compiled once and they still stay
   // in registers.
   out += get_group_id(1) * ((long)rows * columns);
-  const int sides = SYMMETRIC && tile.x != tile.y ? 2 : 1;
+  const bool is_mirrored = SYMMETRIC && tile.x != tile.y;
 #if LIGHT_FINISH
 #pragma unroll
 #else
@@ -158,12 +179,11 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
 #endif
   for (int j = 0; j < ITEM_COLUMNS; ++j) {
     const uint column = first_column + tile_column(j);
-    for (int side = 0; side < sides && column < columns; ++side) {
+    UNROLL for (int side = 0; side <= SYMMETRIC; ++side) {
+      if (column >= columns || (side == 1 && !is_mirrored)) continue;
       C_DECLARE
-      bool wanted[ITEM_ROWS];
       EACH_LANE(ITEM_ROWS) {
         const uint row = min(first_row + tile_row(u), rows - 1);
-        wanted[u] = first_row + tile_row(u) < rows;
         C_row[u] = side == 0 ? row : column;
         C_column[u] = side == 0 ? column : row;
         C_position[u] = C_row[u] + C_column[u] * rows;
@@ -172,7 +192,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
       }
       C_FETCH C_COMPUTE
       EACH_LANE(ITEM_ROWS) {
-        if (wanted[u]) C_STORE(out);
+        if (first_row + tile_row(u) < rows) C_STORE(out);
       }
     }
     UNROLL for (int next = 1; next < ITEM_COLUMNS; ++next) {

@@ -34,7 +34,11 @@
 #define WARP_COLUMN (WARP / WARPS_DOWN * (4 * ITEM_COLUMNS))
 
 INLINE uint tile_row(int i) { return WARP % WARPS_DOWN * (8 * ITEM_ROWS) + DOWN + 8 * i; }
-INLINE uint tile_column(int j) { return WARP_COLUMN + 2 * ACROSS + j / 2 * 8 + j % 2; }
+
+// The fragments' eight columns are shuffled, so that a warp stores runs of four and still reads
+// from different banks.
+INLINE uint shuffled(uint column) { return column % 2 == 0 ? column / 2 : 4 + (column / 2 + 2) % 4; }
+INLINE uint tile_column(int j) { return WARP_COLUMN + j / 2 * 8 + shuffled(2 * ACROSS + j % 2); }
 
 typedef struct {
   T left[ITEM_ROWS], right[ITEM_COLUMNS / 2];
@@ -42,7 +46,7 @@ typedef struct {
 
 INLINE Slice read_slice(local const T* a, local const T* b, int k) {
   a += A_AT(tile_row(0), ACROSS);
-  b += B_AT(WARP_COLUMN + DOWN, ACROSS);
+  b += B_AT(WARP_COLUMN + shuffled(DOWN), ACROSS);
   Slice slice;
   EACH_LANE(ITEM_ROWS) slice.left[u] = a[A_AT(8 * u, k)];
   EACH_LANE(ITEM_COLUMNS / 2) slice.right[u] = b[B_AT(8 * u, k)];

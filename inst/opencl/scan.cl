@@ -2,6 +2,7 @@
 // again wherever the expression H is true. Each work-group takes one part, a tile at a time. With
 // several parts it runs twice: first for TOTALS_ONLY, which it leaves in `part_runs`.
 
+// A short tile repeats its last element, which spoils only totals that nothing reads.
 #define IS_UNORDERED (TOTALS_ONLY && !SEGMENTED)
 #define TILE (GROUP * X_LANES)
 // A work-item adds up X_LANES neighbours; the gaps keep work-items in different banks.
@@ -21,6 +22,7 @@ INLINE Run joined(Run earlier, Run later) {
   if (later.restarted) return later;
 #endif
   earlier.total = merged(earlier.total, later.total);
+  if (NEVER_MISSING) earlier.total.missing = 0;
   return earlier;
 }
 
@@ -28,7 +30,11 @@ INLINE void extend(Run* run, T x, bool restarts) {
 #if SEGMENTED
   if (restarts) *run = (Run){no_elements(), 1};
 #endif
-  accumulate(&run->total, x, 0);
+  if (NEVER_MISSING) {
+    add_any(&run->total.partial, x, 0);
+  } else {
+    accumulate(&run->total, x, 0);
+  }
 }
 
 // The runs of all earlier work-items, joined. That of the whole group is left in the last place.
@@ -90,16 +96,15 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint own_end = min((item + 1) * X_LANES, count);
+    local RESULT* own = &tile[SPACED(item * X_LANES)];
+    local const char* own_heads = &heads[SEGMENTED ? item * X_LANES : 0];
     Run run = no_run();
-    for (uint i = item * X_LANES; i < own_end; ++i) {
-      extend(&run, tile[i + item], SEGMENTED && heads[i]);
-    }
+    EACH_LANE(X_LANES) extend(&run, own[u], SEGMENTED && own_heads[u]);
     run = joined(carried, runs_before(run, shared));
     carried = joined(carried, shared[GROUP - 1]);
-    for (uint i = item * X_LANES; i < own_end && !TOTALS_ONLY; ++i) {
-      extend(&run, tile[i + item], SEGMENTED && heads[i]);
-      tile[i + item] = result_of(run.total, length, remove_missing);
+    EACH_LANE(TOTALS_ONLY ? 0 : X_LANES) {
+      extend(&run, own[u], SEGMENTED && own_heads[u]);
+      own[u] = result_of(run.total, length, remove_missing);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

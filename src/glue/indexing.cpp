@@ -68,7 +68,8 @@ Selection selection_of(const Rcpp::List& subscript, Device& device) {
   const Shape shape = Shape::vector(from_r<Index>(subscript["count"]));
   SEXP listed = subscript["positions"];
   if (listed == R_NilValue) {
-    const Mapping mapping{from_r<Index>(subscript["start"]) - 1, from_r<Index>(subscript["step"])};
+    const Mapping mapping{from_r<Index>(subscript["start"]) - 1, from_r<Index>(subscript["step"]),
+                          from_r<Index>(subscript["period"]), from_r<Index>(subscript["leap"])};
     return Selection::regular(mapping, shape);
   }
   const Type host_type = TYPEOF(listed) == REALSXP ? Type::float64 : Type::integer;
@@ -84,7 +85,7 @@ Selection selection_of(const Rcpp::List& subscript, Device& device) {
 Selection selection_in(const Array& x, const Rcpp::List& subscripts) {
   Selection first = selection_of(subscripts[0], x.device());
   if (subscripts.size() == 1) return first;
-  return Selection::crossing(first, selection_of(subscripts[1], x.device()), x.rows());
+  return Selection::crossing(first, selection_of(subscripts[1], x.device()), x.rows(), x.device());
 }
 
 SEXP extract(const Array& x, const Rcpp::List& subscripts) {

@@ -47,6 +47,7 @@ Array assign(const Array& x, const Selection& selection, const Array& values) {
   const Array filled = cast(recycle(values, selection.shape()), type);
   filled.node()->place(old.device());
 
+  if (!old.node()->is_fusable()) old.buffer();
   const auto* stored = old.node()->as<definition::Stored>();
   const std::size_t cost =
       (stored != nullptr ? stored->undo_cost : 0) +

@@ -16,10 +16,10 @@ using kernels::Expression;
 constexpr Index widest_partner_of_fused_factor = 1024;
 constexpr std::size_t most_fused_factor_steps = 12;
 
-Expression factor(const NodePtr& node, Index rows, Index partner_width) {
+Expression factor(const NodePtr& node, Index rows, Index partner_width, int uses = 1) {
   if (partner_width <= widest_partner_of_fused_factor &&
       kernels::is_worth_fusing_with_product(node->device(), node->length())) {
-    const Fusion fusion(node, Fusion::Root::consumed);
+    const Fusion fusion(node, Fusion::Root::consumed, uses);
     Expression fused = fusion.expression(rows);
     if (fused.cost() == kernels::Cost::light && !fused.reads_transposed() &&
         fused.steps().size() <= most_fused_factor_steps) {
@@ -33,9 +33,10 @@ Expression factor(const NodePtr& node, Index rows, Index partner_width) {
 std::pair<Expression, Expression> factors(const Node& product) {
   const kernels::ProductShape& shape = product.as<Product>()->shape;
   const std::vector<NodePtr>& inputs = product.inputs();
-  Expression left =
-      factor(inputs[0], shape.left_transposed ? shape.depth : shape.rows, shape.columns);
-  if (shape.symmetric && inputs[0] == inputs[1]) return {left, left};
+  const bool is_shared = shape.symmetric && inputs[0] == inputs[1];
+  Expression left = factor(inputs[0], shape.left_transposed ? shape.depth : shape.rows,
+                           shape.columns, is_shared ? 2 : 1);
+  if (is_shared) return {left, left};
   return {std::move(left),
           factor(inputs[1], shape.right_transposed ? shape.columns : shape.depth, shape.rows)};
 }

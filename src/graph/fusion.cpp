@@ -15,12 +15,12 @@ constexpr Index deepest_finished_product = 256;
 
 }  // namespace
 
-Fusion::Fusion(NodePtr root, Root role) : root_(std::move(root)), role_(role) {
+Fusion::Fusion(NodePtr root, Root role, int root_uses) : root_(std::move(root)), role_(role) {
   // Storing one node changes what the others share, so look again each time.
   while (true) {
     members_.clear();
     product_ = nullptr;
-    collect(root_, Access::aligned);
+    for (int use = 0; use < root_uses; ++use) collect(root_, Access::aligned);
     const auto finished = std::find_if(members_.begin(), members_.end(),
                                        [&](const Member& member) { return can_finish(member); });
     if (finished != members_.end()) product_ = finished->node;

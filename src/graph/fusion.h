@@ -18,7 +18,8 @@ class Fusion {
     consumed,  // Read by the kernel, and not kept.
   };
 
-  Fusion(NodePtr root, Root role);
+  // `root_uses` is how many of the root's consumers this kernel serves.
+  Fusion(NodePtr root, Root role, int root_uses = 1);
 
   // The product that the expression is to be supplied with, if any.
   [[nodiscard]] const NodePtr& product() const { return product_; }

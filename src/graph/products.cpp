@@ -51,6 +51,18 @@ Array times_vector(const Array& matrix, const Array& vector) {
   return paired_dots(matrix, spread_across_columns(vector, matrix.rows()));
 }
 
+// Whether `scaled` is `x` times one weight for each position of the depth, which are in its rows if
+// `by_rows` and otherwise in its columns.
+bool is_weighted(const Array& scaled, const Array& x, bool by_rows) {
+  const auto* elementwise = scaled.node()->as<definition::Elementwise>();
+  if (elementwise == nullptr || elementwise->operation->name != "*") return false;
+  const std::vector<NodePtr>& factors = scaled.node()->inputs();
+  if (factors[0] != x.node() && factors[1] != x.node()) return false;
+  const auto* weights = factors[factors[0] == x.node() ? 1 : 0]->as<definition::View>();
+  return weights != nullptr && weights->mapping.period == x.rows() &&
+         (by_rows ? weights->mapping.outer : weights->mapping.inner) == 0;
+}
+
 Array tiled(const Array& left, const Array& right, kernels::Term term, double exponent) {
   const Type type = real_type({left, right});
   const Shape shape = Shape::matrix(left.rows(), right.columns());
@@ -58,8 +70,12 @@ Array tiled(const Array& left, const Array& right, kernels::Term term, double ex
   const std::optional<Array> right_original = untransposed(right);
   const Array first = left_original.value_or(left);
   const Array second = right_original.value_or(right);
-  const bool symmetric = first.node() == second.node() && first.shape() == second.shape() &&
-                         left_original.has_value() != right_original.has_value();
+  const bool same = first.node() == second.node();
+  const bool by_rows = left_original.has_value();
+  const bool symmetric =
+      first.shape() == second.shape() && by_rows != right_original.has_value() &&
+      (same || (term == kernels::Term::product &&
+                (is_weighted(first, second, by_rows) || is_weighted(second, first, by_rows))));
   const kernels::ProductShape plan{shape.rows,
                                    shape.columns,
                                    left.columns(),
@@ -70,7 +86,7 @@ Array tiled(const Array& left, const Array& right, kernels::Term term, double ex
                                    exponent};
   const Array real_first = cast(first, type);
   return Array::lazy("%*%", definition::Product{plan}, type, shape,
-                     {real_first, symmetric ? real_first : cast(second, type)});
+                     {real_first, same ? real_first : cast(second, type)});
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ namespace clm {
 namespace {
 
 using kernels::Expression;
+using kernels::Missing;
 
 // Small work is stored first, so that it needs no kernel of its own.
 Expression expression_of(const Array& x, Index rows) {
@@ -74,7 +75,13 @@ Array true_positions(const Array& mask, Index count) {
   finish.set_result(
       finish.apply(kernels::cast_to(type), {finish.apply("offset", {position, finish.index(1)})}));
   finish.set_target(finish.apply("place_if", {flag, finish.supplied(Type::index)}));
-  return run({Reducer::sum, mask.length(), Expression::reading(flags, Type::logical), finish},
+  return run({Reducer::sum,
+              mask.length(),
+              Expression::reading(flags, Type::logical),
+              finish,
+              {},
+              0,
+              Missing::is_absent},
              mask.device(), Shape::vector(count));
 }
 
@@ -84,15 +91,17 @@ Array segment_sums(const Array& x, const Array& restarts, const Array& targets, 
   const Shape shape = Shape::matrix(segments, x.columns());
   if (x.length() == 0) return Array::constant(0, values.type(), shape, &x.device());
   const Array rows = apply("-", {cast(targets, Type::index), Array::constant(1, Type::index)});
+  // NA stays negative when a column's start is added, which is all that a target needs.
   const Array places =
-      Selection::crossing(Selection::listed(rows, true),
-                          Selection::regular({}, Shape::vector(x.columns())), segments)
+      Selection::crossing(Selection::listed(rows, false),
+                          Selection::regular({}, Shape::vector(x.columns())), segments, x.device())
           .positions(x.device());
   Expression finish = totals_of(values, Reducer::sum, x.rows());
   finish.set_target(Fusion(places.node(), Fusion::Root::consumed).lower_into(finish));
   restarts.buffer();
   return run({Reducer::sum, x.length(), expression_of(values, x.rows()), finish,
-              fuse(recycle(restarts, x.shape()).node(), x.rows()), x.rows(), remove_missing},
+              fuse(recycle(restarts, x.shape()).node(), x.rows()), x.rows(),
+              remove_missing ? Missing::is_skipped : Missing::spreads},
              x.device(), shape);
 }
 

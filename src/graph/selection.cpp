@@ -9,17 +9,17 @@ Selection Selection::listed(const Array& positions, bool may_be_missing) {
   return {positions, positions.shape(), may_be_missing};
 }
 
-Selection Selection::crossing(const Selection& rows, const Selection& columns, Index matrix_rows) {
+Selection Selection::crossing(const Selection& rows, const Selection& columns, Index matrix_rows,
+                              Device& device) {
   const Shape shape = Shape::matrix(rows.shape_.length(), columns.shape_.length());
   if (shape.length() == 0) return regular({}, shape);
   const auto* down = std::get_if<Mapping>(&rows.where_);
   const auto* across = std::get_if<Mapping>(&columns.where_);
-  if (down != nullptr && across != nullptr) {
+  if (down != nullptr && across != nullptr && down->period == 0 && across->period == 0) {
     return regular({down->offset + across->offset * matrix_rows, down->inner, shape.rows,
                     across->inner * matrix_rows},
                    shape);
   }
-  Device& device = std::get<Array>(down == nullptr ? rows.where_ : columns.where_).device();
   const Array row = recycle(rows.positions(device), shape);
   const Array column = spread_across_columns(columns.positions(device), shape.rows);
   const Array stride = Array::constant(static_cast<double>(matrix_rows), Type::index);

@@ -13,7 +13,8 @@ class Selection {
   // Zero-based, and in range unless they are NA.
   static Selection listed(const Array& positions, bool may_be_missing);
   // Where some rows and some columns cross, in a matrix of `matrix_rows` rows.
-  static Selection crossing(const Selection& rows, const Selection& columns, Index matrix_rows);
+  static Selection crossing(const Selection& rows, const Selection& columns, Index matrix_rows,
+                            Device& device);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] Array positions(Device& device) const;

@@ -87,7 +87,7 @@ class Expression {
   Value apply(std::string_view name, const std::vector<Value>& operands);
 
   void set_result(Value value) { result_ = value; }
-  // Where the result is stored, if not at its position. Nothing is stored at NA.
+  // Where the result is stored, if not at its position. Nothing is stored at a negative one, or NA.
   void set_target(Value position) { target_ = position; }
 
   [[nodiscard]] Value result() const { return result_; }
@@ -103,6 +103,10 @@ class Expression {
   [[nodiscard]] bool may_warn() const;
   [[nodiscard]] bool uses(Type type) const;
   [[nodiscard]] Cost cost() const;
+  // Whether its result is an element of a buffer, unchanged.
+  [[nodiscard]] bool is_load() const {
+    return result_ < first_scalar && steps_[result_].code == Code::load;
+  }
   // Whether it is only the elements of one buffer, in order.
   [[nodiscard]] bool is_plain() const;
 

@@ -41,9 +41,8 @@ class SlotWriter {
         .define(name_ + "_VALUE", lane(expression_.result()))
         .define(name_ + "_TYPE", stored_type(expression_.type()))
         .define(name_ + "_STORE(out)", store());
-    const Value result = expression_.result();
-    if (result < Expression::first_scalar && expression_.steps()[result].code == Code::load) {
-      source.define(name_ + "_ADDRESS", "&" + element(expression_.steps()[result]));
+    if (expression_.is_load()) {
+      source.define(name_ + "_ADDRESS", "&" + element(expression_.steps()[expression_.result()]));
     }
   }
 
@@ -85,7 +84,7 @@ class SlotWriter {
         text("] = PACK_", name_of(expression_.type()), "(", lane(expression_.result()), ")");
     const auto target = expression_.target();
     if (!target) return text("out[", name_, "_position[u]", assign);
-    return text("if (", lane(*target), " != NA_long) out[", lane(*target), assign);
+    return text("if (", lane(*target), " >= 0) out[", lane(*target), assign);
   }
 
   [[nodiscard]] std::string parameters() const {

@@ -1,42 +1,12 @@
 #include "kernels/product.h"
 
-#include <algorithm>
-#include <limits>
-#include <map>
-
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
+#include "kernels/product_plan.h"
 #include "kernels/reduce.h"
-#include "kernels/tuning.h"
 
 namespace clm::kernels {
 namespace {
-
-constexpr Index tile_padding = 4;          // Keeps a warp's reads of a tile in different banks.
-constexpr Index shortest_part = 256;       // Of a split depth.
-constexpr Index depth_worth_of_tile = 48;  // Starting and storing a tile take as long as this.
-
-// NVIDIA's driver reports 48 KiB of local memory, but may allow all that the chip has.
-bool has_large_local_memory(Device& device) {
-  if (device.description().nvidia_capability == 0) return false;
-  static std::map<int, bool> answers;
-  const auto [answer, is_new] = answers.try_emplace(device.id(), false);
-  if (!is_new) return answer->second;
-  try {
-    cl_kernel probe = Source().include("local_probe.cl").kernel(device, "probe");
-    device.launch(probe, {32, 1}, Arguments(device.allocate(Type::integer, 32)));
-    answer->second = true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::driver) throw;
-  }
-  return answer->second;
-}
-
-bool fits(const Tile& tile, const Description& description, Type type) {
-  const Index elements = 2 * tile.depth * (tile.rows + tile.columns + 2 * tile_padding);
-  return tile.group_size() <= description.max_group_size &&
-         bytes_of(type, elements) + tile.rows + tile.columns <= description.local_memory;
-}
 
 const char* function_of(Term term) {
   switch (term) {
@@ -64,86 +34,95 @@ const char* function_of(Term term) {
   return "count_canberra";
 }
 
-struct Plan {
-  Tile tile{};
-  bool tensor_cores = false;
-  bool symmetric = false;
-  Index tiles = 0;
-  Index part_depth = 0;
-  Index parts = 1;
+// Tensor cores give squared distances as |a|^2 + |b|^2 - 2 a.b, which cancels where rows are close.
+// So a first pass stores only the tiles where nothing cancels, and a second does the rest directly.
+struct Shortcut {
+  enum class Pass { none, first, second };
+  Pass pass = Pass::none;
+  Buffer left_norms;
+  Buffer right_norms;
+  Buffer is_left_over;  // For each tile.
 };
 
-Plan plan_with(const Tile& tile, const ProductShape& shape, Index units, bool may_split) {
-  Plan plan{tile};
-  const Index down = ceil_div(shape.rows, tile.rows);
-  plan.symmetric = shape.symmetric && tile.rows == tile.columns;
-  plan.tiles =
-      plan.symmetric ? down * (down + 1) / 2 : down * ceil_div(shape.columns, tile.columns);
-  // Small work-groups share a compute unit.
-  const Index places =
-      units * std::max<Index>(1, Index{128} * 128 / (tile.rows * tile.columns) / 2);
-  const Index parts =
-      may_split ? std::clamp<Index>(places / plan.tiles, 1, ceil_div(shape.depth, shortest_part))
-                : 1;
-  plan.part_depth = ceil_div(ceil_div(shape.depth, parts), tile.depth) * tile.depth;
-  plan.parts = ceil_div(shape.depth, plan.part_depth);
-  return plan;
-}
+struct Job {
+  Device& device;
+  const ProductShape& shape;
+  const Expression& left;
+  const Expression& right;
 
-// The tile that should finish first, counting the work wasted on edges and on idle compute units.
-Plan plan_for(Device& device, const ProductShape& shape, Type type, bool may_split) {
-  const Description& description = device.description();
-  const ProductTuning tuning = product_tuning(
-      description, type, shape.term == Term::product && has_large_local_memory(device));
-  Plan best;
-  double least_time = std::numeric_limits<double>::infinity();
-  for (const Tile& tile : tuning.tiles) {
-    if (!tuning.tensor_cores && !fits(tile, description, type)) continue;
-    const Plan plan = plan_with(tile, shape, description.compute_units, may_split);
-    const Index waves = ceil_div(plan.tiles * plan.parts, description.compute_units);
-    const Index depth = plan.part_depth + depth_worth_of_tile * (plan.parts > 1 ? 4 : 1);
-    const double time = static_cast<double>(waves * tile.rows * tile.columns) *
-                        static_cast<double>(depth) / tile.speed;
-    if (time < least_time) {
-      least_time = time;
-      best = plan;
-    }
+  [[nodiscard]] ProductPlan plan(bool may_split) const {
+    const bool computes_factor = !left.is_load() || !right.is_load();
+    return plan_product(device, shape, {left.type(), may_split, computes_factor});
   }
-  if (best.tiles == 0) fail(ErrorKind::device, "%*%", device.label(), " is too small for products");
-  best.tensor_cores = tuning.tensor_cores;
-  return best;
-}
 
-// Part p of the depth goes to the p-th matrix in `out`.
-void launch(Device& device, const Plan& plan, const ProductShape& shape, const Expression& left,
-            const Expression& right, const Expression& finish, const Buffer& out) {
-  const Tile& tile = plan.tile;
-  Source body;
-  body.define("TILE_ROWS", tile.rows)
-      .define("TILE_COLUMNS", tile.columns)
-      .define("TILE_DEPTH", tile.depth)
-      .define("ITEM_ROWS", tile.item_rows)
-      .define("ITEM_COLUMNS", tile.item_columns)
-      .define("TERM", function_of(shape.term))
-      .define("IS_PRODUCT", static_cast<Index>(shape.term == Term::product))
-      .define("PADDING", tile_padding)
-      .define("TENSOR_CORES", static_cast<Index>(plan.tensor_cores))
-      .define("A_ALONG_DEPTH", static_cast<Index>(shape.left_transposed))
-      .define("B_ALONG_DEPTH", static_cast<Index>(!shape.right_transposed))
-      .define("SYMMETRIC", static_cast<Index>(plan.symmetric))
-      .define("LIGHT_FINISH", static_cast<Index>(finish.cost() == Cost::light))
-      .use_type(left.type())
-      .include("product.cl");
-  const auto side = [](Index size) { return static_cast<cl_uint>(size); };  // R's are below 2^31.
-  Arguments arguments(out, side(shape.rows), side(shape.columns), side(shape.depth),
-                      side(plan.part_depth));
-  arguments.add_real(left.type(), shape.exponent);
-  FusedKernel(device, "product")
-      .slot("A", left, tile.rows * tile.depth / tile.group_size())
-      .slot("B", right, tile.columns * tile.depth / tile.group_size())
-      .slot("C", finish, tile.item_rows)
-      .launch(body, {tile.group_size(), plan.tiles, plan.parts}, std::move(arguments));
-}
+  // Part p of the depth goes to the p-th matrix in `out`.
+  void launch(const ProductPlan& plan, const Expression& finish, const Buffer& out,
+              const Shortcut& shortcut = {}) const {
+    const Tile& tile = plan.tile;
+    Source body;
+    body.define("TILE_ROWS", tile.rows)
+        .define("TILE_COLUMNS", tile.columns)
+        .define("TILE_DEPTH", tile.depth)
+        .define("ITEM_ROWS", tile.item_rows)
+        .define("ITEM_COLUMNS", tile.item_columns)
+        .define("TERM", function_of(shape.term))
+        .define("IS_PRODUCT", static_cast<Index>(shape.term == Term::product))
+        .define("TRIES_SHORTCUT", static_cast<Index>(shortcut.pass == Shortcut::Pass::first))
+        .define("PADDING", tile_padding)
+        .define("TENSOR_CORES", static_cast<Index>(plan.tensor_cores))
+        .define("A_ALONG_DEPTH", static_cast<Index>(shape.left_transposed))
+        .define("B_ALONG_DEPTH", static_cast<Index>(!shape.right_transposed))
+        .define("SYMMETRIC", static_cast<Index>(plan.symmetric))
+        .define("LIGHT_FINISH", static_cast<Index>(finish.cost() == Cost::light))
+        .use_type(left.type())
+        .include("product.cl");
+    const auto side = [](Index size) { return static_cast<cl_uint>(size); };  // R's are below 2^31.
+    Arguments arguments(out, side(shape.rows), side(shape.columns), side(shape.depth),
+                        side(plan.part_depth), shortcut.left_norms, shortcut.right_norms,
+                        shortcut.is_left_over);
+    arguments.add_real(left.type(), shape.exponent);
+    FusedKernel(device, "product")
+        .slot("A", left, tile.rows * tile.depth / tile.group_size())
+        .slot("B", right, tile.columns * tile.depth / tile.group_size())
+        .slot("C", finish, tile.item_rows)
+        .launch(body, {tile.group_size(), plan.tiles, plan.parts}, std::move(arguments));
+  }
+
+  [[nodiscard]] Buffer squared_norms(Expression factor, Index lines, bool along_depth) const {
+    const Expression::Value wide = factor.apply(cast_to(Type::float64), {factor.result()});
+    factor.set_result(factor.apply("*", {wide, wide}));
+    return reduce(device, factor,
+                  along_depth ? Reduction{Reducer::sum, Axis::each_column, shape.depth, lines}
+                              : Reduction{Reducer::sum, Axis::each_row, lines, shape.depth});
+  }
+
+  // False if the shortcut does not apply.
+  [[nodiscard]] bool launch_with_shortcut(const Expression& finish, const Buffer& out) const {
+    if (shape.term != Term::square || shape.depth < shallowest_shortcut ||
+        !is_worth_fusing_with_product(device, shape.rows * shape.columns)) {
+      return false;
+    }
+    ProductShape dots = shape;
+    dots.term = Term::product;
+    // Smaller tiles, as for a computed factor, leave fewer elements to the second pass.
+    const ProductPlan first = plan_product(device, dots, {left.type(), false, true});
+    if (!first.tensor_cores) return false;
+    Shortcut shortcut{Shortcut::Pass::first, squared_norms(left, shape.rows, shape.left_transposed),
+                      squared_norms(right, shape.columns, !shape.right_transposed),
+                      device.allocate(Type::logical, first.tiles)};
+    launch(first, finish, out, shortcut);
+    shortcut.pass = Shortcut::Pass::second;
+    launch(plan_product(device, shape, {left.type(), false, false, first.tile}), finish, out,
+           shortcut);
+    return true;
+  }
+
+  void launch_whole(const Expression& finish, const Buffer& out) const {
+    if (!launch_with_shortcut(finish, out)) launch(plan(false), finish, out);
+  }
+
+  static constexpr Index shallowest_shortcut = 24;  // Below this, storing takes the time.
+};
 
 }  // namespace
 
@@ -152,19 +131,23 @@ bool is_worth_fusing_with_product(const Device& device, Index length) {
 }
 
 bool splits_depth(Device& device, const ProductShape& shape, Type type) {
-  return plan_for(device, shape, type, true).parts > 1;
+  return plan_product(device, shape, {type, true}).parts > 1;
 }
 
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
                 const Expression& right) {
+  const Job job{device, shape, left, right};
   const Type type = left.type();
   const Index length = shape.rows * shape.columns;
-  const Plan plan = plan_for(device, shape, type, true);
+  const ProductPlan plan = job.plan(true);
   Expression unchanged(shape.rows);
   unchanged.set_result(unchanged.supplied(type));
   Buffer parts = device.allocate(type, length * plan.parts);
-  launch(device, plan, shape, left, right, unchanged, parts);
-  if (plan.parts == 1) return parts;
+  if (plan.parts == 1) {
+    job.launch_whole(unchanged, parts);
+    return parts;
+  }
+  job.launch(plan, unchanged, parts);
   const Reducer reducer = shape.term == Term::largest ? Reducer::max : Reducer::sum;
   return reduce(device, Expression::reading(parts, type),
                 {reducer, Axis::each_row, length, plan.parts});
@@ -172,7 +155,7 @@ Buffer multiply(Device& device, const ProductShape& shape, const Expression& lef
 
 void multiply(Device& device, const ProductShape& shape, const Expression& left,
               const Expression& right, const Expression& finish, const Buffer& out) {
-  launch(device, plan_for(device, shape, left.type(), false), shape, left, right, finish, out);
+  Job{device, shape, left, right}.launch_whole(finish, out);
 }
 
 }  // namespace clm::kernels

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Index longest_part = Index{1} << 30;  // Places within a part are 32-bit.
 constexpr Index coalesced_items = 32;
+constexpr Index least_team = 2;    // With the lanes, it reads whole cache sectors of a column.
 constexpr Index least_rounds = 4;  // Below this, combining costs more than reading.
 
 // A work-group has `team` work-items on each of its outputs, and the extent is cut into parts.
@@ -37,13 +38,12 @@ Plan plan_for(const Description& description, const StreamTuning& tuning, Axis a
     const Index side_by_side =
         axis == Axis::each_row ? std::min(coalesced_items, power_of_two_at_least(outputs)) : 1;
     const Index filling_team =
-        power_of_two_at_least(ceil_div(wanted_groups * tuning.group_size, 2 * outputs));
+        power_of_two_at_least(ceil_div(wanted_groups * tuning.group_size, 4 * outputs));
     plan.team = std::min(busy_team, std::max<Index>(1, tuning.group_size / side_by_side));
     if (axis == Axis::each_row) plan.team = std::min(plan.team, filling_team);
     if (axis == Axis::each_column) {
-      plan.team = std::max(
-          plan.team, std::min({power_of_two_at_least(ceil_div(extent, lanes)),
-                               description.tuned("reduce.least_team", 4), tuning.group_size}));
+      plan.team = std::max(plan.team, std::min({power_of_two_at_least(ceil_div(extent, lanes)),
+                                                least_team, tuning.group_size}));
     }
     plan.outputs_per_group = tuning.group_size / plan.team;
   }

@@ -10,9 +10,8 @@ void scan(Device& device, const Scan& job, const Buffer& out) {
   if (job.length == 0) return;
   const StreamTuning tuning = team_tuning(device.description());
   // Long runs for each work-item leave less for the work-group to combine.
-  const Index group_size =
-      device.description().tuned("scan.group_size", ceil_div(tuning.group_size, 2));
-  const Index lanes = device.description().tuned("scan.lanes", 16);
+  const Index group_size = ceil_div(tuning.group_size, 2);
+  constexpr Index lanes = 16;
   Index part = part_length(device.description(), job.length, group_size * lanes);
   const bool parts_restart = job.restart_period != 0 && job.restart_period <= 2 * part;
   if (parts_restart) part = ceil_div(part, job.restart_period) * job.restart_period;
@@ -29,15 +28,17 @@ void scan(Device& device, const Scan& job, const Buffer& out) {
   FusedKernel kernel(device, "scan");
   kernel.slot("X", job.values, lanes).slot("H", restarts, lanes).slot("Y", job.finish, lanes);
   const auto run = [&](bool totals_only) {
-    const Source body = accumulator_source(job.reducer, job.values.type())
-                            .define("GROUP", group_size)
-                            .define("SEGMENTED", static_cast<Index>(job.restarts.has_value()))
-                            .define("TOTALS_ONLY", static_cast<Index>(totals_only))
-                            .include("scan.cl");
-    kernel.launch(
-        body, {group_size, parts},
-        Arguments(out, part_runs, job.length, part, static_cast<cl_int>(job.remove_missing), rows,
-                  by_rows.multiplier, by_rows.shift));
+    const Source body =
+        accumulator_source(job.reducer, job.values.type())
+            .define("GROUP", group_size)
+            .define("SEGMENTED", static_cast<Index>(job.restarts.has_value()))
+            .define("NEVER_MISSING", static_cast<Index>(job.missing == Missing::is_absent))
+            .define("TOTALS_ONLY", static_cast<Index>(totals_only))
+            .include("scan.cl");
+    kernel.launch(body, {group_size, parts},
+                  Arguments(out, part_runs, job.length, part,
+                            static_cast<cl_int>(job.missing == Missing::is_skipped), rows,
+                            by_rows.multiplier, by_rows.shift));
   };
   if (part_runs) run(true);
   run(false);

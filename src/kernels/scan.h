@@ -4,6 +4,8 @@
 
 namespace clm::kernels {
 
+enum class Missing { spreads, is_skipped, is_absent };
+
 // Running totals, in order. The expressions must agree on their rows.
 struct Scan {
   Reducer reducer;  // A sum, product, minimum or maximum.
@@ -12,7 +14,7 @@ struct Scan {
   Expression finish;                        // Supplied with the totals, and stored.
   std::optional<Expression> restarts = {};  // True where the totals start again.
   Index restart_period = 0;                 // If not 0, they are known to at each multiple of this.
-  bool remove_missing = false;
+  Missing missing = Missing::spreads;
 };
 
 void scan(Device& device, const Scan& job, const Buffer& out);

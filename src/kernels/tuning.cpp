@@ -12,13 +12,14 @@ constexpr Index shortest_cpu_part = 8192;
 
 // Compute capability 9.0, where doubles on tensor cores outrun floats off them.
 const std::vector<Tile> hopper_tiles{
-    {128, 128, 16, 8, 8, 1.0}, {64, 64, 16, 4, 8, 0.75}, {32, 32, 16, 2, 4, 0.35},
-    {128, 16, 16, 4, 4, 0.4},  {16, 128, 16, 2, 8, 0.4},
+    {128, 128, 16, 4, 16, 1.0, 96}, {64, 64, 16, 4, 8, 0.85}, {32, 32, 16, 2, 4, 0.35},
+    {128, 16, 16, 4, 4, 0.4},       {16, 128, 16, 2, 8, 0.4},
 };
 
 const std::vector<Tile> gpu_tiles{
-    {128, 128, 8, 8, 8, 1.0}, {64, 64, 8, 4, 4, 0.7},   {32, 32, 16, 2, 2, 0.35},
-    {128, 16, 8, 4, 4, 0.45}, {16, 128, 8, 4, 4, 0.45}, {8, 8, 8, 2, 2, 0.03},
+    {128, 128, 16, 8, 8, 1.0}, {128, 128, 8, 8, 8, 0.9}, {64, 64, 8, 4, 4, 0.7},
+    {32, 32, 16, 2, 2, 0.35},  {128, 16, 8, 4, 4, 0.45}, {16, 128, 8, 4, 4, 0.45},
+    {8, 8, 8, 2, 2, 0.03},
 };
 
 const std::vector<Tile> cpu_tiles{{64, 64, 16, 16, 4, 1.0}};
@@ -49,8 +50,7 @@ Index part_length(const Description& description, Index length, Index tile) {
   return ceil_div(std::max(share, tuning.serial_items ? shortest_cpu_part : 1), tile) * tile;
 }
 
-ProductTuning product_tuning(const Description& description, Type /*type*/,
-                             bool tensor_cores_usable) {
+ProductTuning product_tuning(const Description& description, bool tensor_cores_usable) {
   const bool tensor_cores = description.nvidia_capability == 90 && description.has_double &&
                             description.tuned("product.tensor_cores", 1) != 0 &&
                             tensor_cores_usable;

@@ -31,7 +31,8 @@ struct Tile {
   Index depth;
   Index item_rows;
   Index item_columns;
-  double speed;  // Relative to the other tiles in its list.
+  double speed;         // Relative to the other tiles in its list.
+  Index overhead = 32;  // Starting and storing it take as long as this much depth.
 
   [[nodiscard]] Index group_size() const { return rows / item_rows * (columns / item_columns); }
 };
@@ -42,6 +43,6 @@ struct ProductTuning {
 };
 
 // Tensor cores serve only plain products, and need more local memory than the device reports.
-ProductTuning product_tuning(const Description& description, Type type, bool tensor_cores_usable);
+ProductTuning product_tuning(const Description& description, bool tensor_cores_usable);
 
 }  // namespace clm::kernels

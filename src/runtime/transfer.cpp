@@ -124,6 +124,20 @@ void upload(Device& device, const Region& to, const void* host, Layout layout) {
   session().counters.upload_bytes += bytes_of(to.type, to.count);
 }
 
+// A vector smaller than a huge page gets one only if the heap around it has asked. So a larger
+// stretch is allocated, advised and freed, and malloc() cuts the next vectors from that.
+void prepare_host_memory(std::size_t bytes) {
+  constexpr std::size_t stretch = std::size_t{24} << 20;
+  static std::size_t left = 0;
+  if (bytes < 32 * page_bytes || bytes >= 2 * Slot::bytes) return;
+  // Twice, since glibc takes a block from the heap only after it has freed one of that size.
+  for (int time = 0; time < 2 && left < bytes; ++time) {
+    const std::unique_ptr<char[]> memory(new char[stretch]);
+    advise(Advice::use_huge_pages, memory.get(), stretch);
+  }
+  left = (left < bytes ? stretch : left) - bytes;
+}
+
 void download(Device& device, const Region& from, void* host, Layout layout) {
   if (from.count == 0) return;
   const Pieces pieces(device, from, layout);

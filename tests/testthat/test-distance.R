@@ -27,6 +27,12 @@ test_that("gpuDistance gives rows against rows, across tiles", {
   expect_error(gpuDistance(x, points), "140 x 37.*7 x 4", class = "clmatrix_shape_error")
 })
 
+test_that("large distance matrices are accurate for near and far rows alike", {
+  x <- as_float_values(random_matrix(300, 40))
+  x[c(7, 250), ] <- x[c(200, 3), ] + c(0, 2^-15)
+  with_device_settings(compiled, expect_all_as_base(dist(M(x)), dist(MF(x)), dist(M(x + 1e7))))
+})
+
 test_that("equal rows are at distance 0 and a large mean costs nothing, in float too", {
   far <- as_float_values(random_matrix(6, 20) + 1e5)[c(1:6, 1:2), ]
   expect_all_as_base(dist(MF(far)), dist(M(far * 1e4)))

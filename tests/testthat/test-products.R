@@ -51,7 +51,12 @@ test_that("elementwise work fused into a product gives the same, with no tempora
       crossprod(M(x), V(w) * M(x)), crossprod(M(x) - 1), exp(-tcrossprod(M(x)) / 70) * V(w),
       M(x) %*% M(t(x)) > 0.5
     )
+    expect_as_base(scale = 10, {
+      held <- M(x)
+      list(crossprod(held, w * held), t(held * w) %*% held, tcrossprod(held, held * w))
+    })
     resident <- gpuMatrix(x)
+    expect_identical(counted(tcrossprod(resident - 1))$launches, 1)
     expect_identical(counted(tcrossprod(resident, 2 * resident) + 1)$launches, 1)
   })
 })
