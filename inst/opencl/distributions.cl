@@ -106,12 +106,12 @@ static T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
     const T r = K(0.180625) - q * q;
     z = q *
         FN(polynomial)(r, K(3.387132872796366608), K(133.14166789178437745),
-                       K(1971.5909503065514427), K(13731.693765509461125),
-                       K(45921.953931549871457), K(67265.770927008700853),
-                       K(33430.575583588128105), K(2509.0809287301226727)) /
+                       K(1971.5909503065514427), K(13731.693765509461125), K(45921.953931549871457),
+                       K(67265.770927008700853), K(33430.575583588128105),
+                       K(2509.0809287301226727)) /
         FN(polynomial)(r, 1, K(42.313330701600911252), K(687.1870074920579083),
-                       K(5394.1960214247511077), K(21213.794301586595867),
-                       K(39307.89580009271061), K(28729.085735721942674), K(5226.495278852545925));
+                       K(5394.1960214247511077), K(21213.794301586595867), K(39307.89580009271061),
+                       K(28729.085735721942674), K(5226.495278852545925));
   } else {
     const T log_tail = as_log && q < 0 ? p : log(as_log ? -expm1(p) : fmin(p, 1 - p));
     z = copysign(FN(normal_tail_quantile)(log_tail), q);
@@ -143,8 +143,8 @@ static T FN(stirling_error)(T n) {
     return log(FN(gamma)(n + 1)) - (n + K(0.5)) * log(n) + n - LOG_ROOT_TWO_PI;
   }
   const T w = 1 / (n * n);
-  return FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 360, K(1.0) / 1260, -K(1.0) / 1680,
-                        K(1.0) / 1188, -K(691.0) / 360360, 0, 0) /
+  return FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 360, K(1.0) / 1260, -K(1.0) / 1680, K(1.0) / 1188,
+                        -K(691.0) / 360360, 0, 0) /
          n;
 }
 
@@ -172,9 +172,9 @@ static T FN(dpois)(T x, T mean, bool as_log, uint* status) {
   if (!FN(is_count)(x, status) || isinf(mean)) return FN(certainty)(false, as_log);
   x = rint(x);
   if (mean == 0) return FN(certainty)(x == 0, as_log);
-  const T result = x == 0 ? -mean
-                          : -FN(stirling_error)(x) - FN(deviance)(x, mean) - LOG_ROOT_TWO_PI -
-                                K(0.5) * log(x);
+  const T result =
+      x == 0 ? -mean
+             : -FN(stirling_error)(x) - FN(deviance)(x, mean) - LOG_ROOT_TWO_PI - K(0.5) * log(x);
   return as_log ? result : exp(result);
 }
 

@@ -14,8 +14,8 @@ histogram(global const int* values, long length, long part_length, uint bins, gl
   const long end = min(length, ((long)get_group_id(0) + 1) * part_length);
   for (long first = get_group_id(0) * part_length + item; first < end; first += 8 * GROUP) {
     uint own[8];
-    EACH_LANE(8) own[u] = first + u * GROUP < end ? (uint)values[first + u * GROUP] - 1 : bins;
-    EACH_LANE(8) {
+    EACH_LANE (8) own[u] = first + u * GROUP < end ? (uint)values[first + u * GROUP] - 1 : bins;
+    EACH_LANE (8) {
       if (own[u] < bins) atomic_inc(&tally[own[u]]);
     }
   }

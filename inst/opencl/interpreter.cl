@@ -60,7 +60,7 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
       result = load_bits(inputs[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
     } else if (code != CODE_POSITION) {
       ulong operands[5];
-      EACH_LANE(5) operands[u] = VALUE(BYTE(step, 3 + u));
+      EACH_LANE (5) operands[u] = VALUE(BYTE(step, 3 + u));
       switch (BYTE(step, 2) << 8 | BYTE(step, 1)) { OPERATION_CASES }
     }
     values[i] = result;

@@ -50,8 +50,8 @@ dense_parts(global PAIR* parts, global const T* dense, global const T* terms, lo
   const long last = size - 1;
   global const T* row = dense + min((long)down * TILE + line, last);
   T loaded[TILE / 2];
-  EACH_LANE(TILE / 2) loaded[u] = row[min((long)across * TILE + 2 * u + side, last) * size];
-  EACH_LANE(TILE / 2) tile[line + (2 * u + side) * (TILE + 1)] = loaded[u];
+  EACH_LANE (TILE / 2) loaded[u] = row[min((long)across * TILE + 2 * u + side, last) * size];
+  EACH_LANE (TILE / 2) tile[line + (2 * u + side) * (TILE + 1)] = loaded[u];
 
   global const T* vectors = terms + 2 * size * count;
   const uint part = side == 0 ? across : down;

@@ -15,23 +15,24 @@
 
 // Places past an edge read the edge: extra lines are not stored, and extra depth is made zero. The
 // depth that does not fill a tile is taken first, so only the first tile is RAGGED.
-#define FETCH_TILE(X, lines, first_line, line_count, first_k, RAGGED)                          \
-  EACH_LANE(X##_LANES) {                                                                       \
-    const uint line = min(first_line + LINE_OF(X, lines), line_count - 1);                     \
-    const uint k = (first_k) + (RAGGED ? min(DEPTH_OF(X, lines), ragged - 1) : DEPTH_OF(X, lines)); \
-    X##_row[u] = X##_ALONG_DEPTH ? k : line;                                                   \
-    X##_column[u] = X##_ALONG_DEPTH ? line : k;                                                \
-    X##_position[u] = X##_row[u] + X##_column[u] * (X##_ALONG_DEPTH ? depth : line_count);     \
-  }                                                                                            \
+#define FETCH_TILE(X, lines, first_line, line_count, first_k, RAGGED)                      \
+  EACH_LANE (X##_LANES) {                                                                  \
+    const uint line = min(first_line + LINE_OF(X, lines), line_count - 1);                 \
+    const uint k =                                                                         \
+        (first_k) + (RAGGED ? min(DEPTH_OF(X, lines), ragged - 1) : DEPTH_OF(X, lines));   \
+    X##_row[u] = X##_ALONG_DEPTH ? k : line;                                               \
+    X##_column[u] = X##_ALONG_DEPTH ? line : k;                                            \
+    X##_position[u] = X##_row[u] + X##_column[u] * (X##_ALONG_DEPTH ? depth : line_count); \
+  }                                                                                        \
   X##_FETCH
 
 // Float arithmetic on a GPU does not carry NA through, so the lines that hold one are noted.
 #define NOTES_NA (IS_PRODUCT && TYPE == TYPE_float && !TENSOR_CORES)
-#define KEEP_TILE(X, lines, tile, has_na, RAGGED)                     \
-  X##_COMPUTE EACH_LANE(X##_LANES) {                                  \
+#define KEEP_TILE(X, lines, tile, has_na, RAGGED)                        \
+  X##_COMPUTE EACH_LANE (X##_LANES) {                                    \
     if (NOTES_NA && FN(is_na)(X##_VALUE)) has_na[LINE_OF(X, lines)] = 1; \
-    (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))] =           \
-        RAGGED && DEPTH_OF(X, lines) >= ragged ? 0 : X##_VALUE;       \
+    (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))] =              \
+        RAGGED && DEPTH_OF(X, lines) >= ragged ? 0 : X##_VALUE;          \
   }
 
 #define FETCH_A(first_k, RAGGED) FETCH_TILE(A, TILE_ROWS, first_row, rows, first_k, RAGGED)
@@ -46,21 +47,25 @@
 // in registers.
 #define STAGES (TENSOR_CORES ? 3 : 2)
 #define AFTER(stage) ((stage) == STAGES - 1 ? 0 : (stage) + 1)
-#define COPY_TILE(X, lines, tile)                                                   \
-  EACH_LANE(X##_LANES) {                                                            \
-    const uint place = (uint)&(tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))]; \
+#define COPY_TILE(X, lines, tile)                                                            \
+  EACH_LANE (X##_LANES) {                                                                    \
+    const uint place = (uint) & (tile)[X##_AT(LINE_OF(X, lines), DEPTH_OF(X, lines))];       \
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(X##_ADDRESS), \
-                 "n"(sizeof(T)));                                                   \
+                 "n"(sizeof(T)));                                                            \
   }
 #if TENSOR_CORES && defined(A_ADDRESS)
-#define SEND_FOR_A(first_k, stage) FETCH_A(first_k, false) COPY_TILE(A, TILE_ROWS, A_TILE(stage))
+#define SEND_FOR_A(first_k, stage) \
+  FETCH_A(first_k, false)          \
+  COPY_TILE(A, TILE_ROWS, A_TILE(stage))
 #define RECEIVE_A(stage)
 #else
 #define SEND_FOR_A(first_k, stage) FETCH_A(first_k, false)
 #define RECEIVE_A(stage) KEEP_A(stage, false)
 #endif
 #if TENSOR_CORES && defined(B_ADDRESS)
-#define SEND_FOR_B(first_k, stage) FETCH_B(first_k, false) COPY_TILE(B, TILE_COLUMNS, B_TILE(stage))
+#define SEND_FOR_B(first_k, stage) \
+  FETCH_B(first_k, false)          \
+  COPY_TILE(B, TILE_COLUMNS, B_TILE(stage))
 #define RECEIVE_B(stage)
 #else
 #define SEND_FOR_B(first_k, stage) FETCH_B(first_k, false)
@@ -76,11 +81,11 @@ INLINE void await_tiles() {
 }
 
 // Each slice is read while the one before it is added.
-#define ADVANCE(k)                                                                        \
-  {                                                                                       \
+#define ADVANCE(k)                                                    \
+  {                                                                   \
     const Slice coming = read_slice(A_TILE(stage), B_TILE(stage), k); \
-    add_slice(sums, slice, exponent);                                                     \
-    slice = coming;                                                                       \
+    add_slice(sums, slice, exponent);                                 \
+    slice = coming;                                                   \
   }
 
 // Which tile, down and across, this work-group computes. If SYMMETRIC, only the lower ones.
@@ -124,23 +129,31 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   const uint ragged = (part_end - part_start - 1) % TILE_DEPTH + 1;
   uint status = 0;
   SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS];
-  UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) { EACH_LANE(ITEM_ROWS) sums[j][u] = 0; }
+  UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
+    EACH_LANE (ITEM_ROWS) sums[j][u] = 0;
+  }
 
-  A_DECLARE B_DECLARE
-  FETCH_A(part_start, true) FETCH_B(part_start, true)
-  KEEP_A(0, true) KEEP_B(0, true)
+  A_DECLARE
+  B_DECLARE
+  FETCH_A(part_start, true)
+  FETCH_B(part_start, true)
+  KEEP_A(0, true)
+  KEEP_B(0, true)
   uint stage = 0;
   if (part_start + ragged < part_end) {
-    SEND_FOR_A(part_start + ragged, 1) SEND_FOR_B(part_start + ragged, 1)
+    SEND_FOR_A(part_start + ragged, 1)
+    SEND_FOR_B(part_start + ragged, 1)
   }
   await_tiles();
   Slice slice = read_slice(a_tiles, b_tiles, 0);
   for (uint next = part_start + ragged; next < part_end; next += TILE_DEPTH) {
     // The last time round fetches its own tile again, which is cheaper than a branch.
     const uint after_next = min(next + TILE_DEPTH, part_end - TILE_DEPTH);
-    RECEIVE_A(AFTER(stage)) SEND_FOR_A(after_next, AFTER(AFTER(stage)))
+    RECEIVE_A(AFTER(stage))
+    SEND_FOR_A(after_next, AFTER(AFTER(stage)))
     ADVANCE(SLICE_DEPTH)
-    RECEIVE_B(AFTER(stage)) SEND_FOR_B(after_next, AFTER(AFTER(stage)))
+    RECEIVE_B(AFTER(stage))
+    SEND_FOR_B(after_next, AFTER(AFTER(stage)))
     UNROLL for (int k = 2 * SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
     await_tiles();
     stage = AFTER(stage);
@@ -157,7 +170,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   const double least_share = TYPE == TYPE_float ? 0x1p-24 : 0x1p-6;
   UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
     const double right = right_norms[min(first_column + tile_column(j), columns - 1)];
-    EACH_LANE(ITEM_ROWS) {
+    EACH_LANE (ITEM_ROWS) {
       const double norms = left_norms[min(first_row + tile_row(u), rows - 1)] + right;
       sums[j][u] = fma(-2, sums[j][u], norms);
       if (!(sums[j][u] > least_share * norms)) cancels = 1;
@@ -182,7 +195,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
     UNROLL for (int side = 0; side <= SYMMETRIC; ++side) {
       if (column >= columns || (side == 1 && !is_mirrored)) continue;
       C_DECLARE
-      EACH_LANE(ITEM_ROWS) {
+      EACH_LANE (ITEM_ROWS) {
         const uint row = min(first_row + tile_row(u), rows - 1);
         C_row[u] = side == 0 ? row : column;
         C_column[u] = side == 0 ? column : row;
@@ -190,13 +203,14 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
         const bool meets_na = NOTES_NA && row_has_na[tile_row(u)] | column_has_na[tile_column(j)];
         C_supplied[u] = meets_na ? NA : element_of(sums[0][u]);
       }
-      C_FETCH C_COMPUTE
-      EACH_LANE(ITEM_ROWS) {
+      C_FETCH
+      C_COMPUTE
+      EACH_LANE (ITEM_ROWS) {
         if (first_row + tile_row(u) < rows) C_STORE(out);
       }
     }
     UNROLL for (int next = 1; next < ITEM_COLUMNS; ++next) {
-      EACH_LANE(ITEM_ROWS) sums[next - 1][u] = sums[next][u];
+      EACH_LANE (ITEM_ROWS) sums[next - 1][u] = sums[next][u];
     }
   }
   report(status, status_word);

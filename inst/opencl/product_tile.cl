@@ -1,6 +1,6 @@
 // How a work-group multiplies the tiles of A and B that it holds in local memory. Both forms give:
-//   A_AT(line, k), B_AT(line, k)   an element's place in a tile; a line is a row of A or column of B
-//   tile_row(i), tile_column(j)    where in the tile a work-item's sums[j][i] belongs
+//   A_AT(line, k), B_AT(line, k)   an element's place in a tile; a line is a row of A or column of
+//   B tile_row(i), tile_column(j)    where in the tile a work-item's sums[j][i] belongs
 //   read_slice(a, b, k)            a work-item's share of SLICE_DEPTH of the depth, from k on
 //   add_slice(sums, slice, ...)    adds that to its sums, which are of SUM_TYPE
 //   element_of(sum)                a sum as T
@@ -37,7 +37,9 @@ INLINE uint tile_row(int i) { return WARP % WARPS_DOWN * (8 * ITEM_ROWS) + DOWN 
 
 // The fragments' eight columns are shuffled, so that a warp stores runs of four and still reads
 // from different banks.
-INLINE uint shuffled(uint column) { return column % 2 == 0 ? column / 2 : 4 + (column / 2 + 2) % 4; }
+INLINE uint shuffled(uint column) {
+  return column % 2 == 0 ? column / 2 : 4 + (column / 2 + 2) % 4;
+}
 INLINE uint tile_column(int j) { return WARP_COLUMN + j / 2 * 8 + shuffled(2 * ACROSS + j % 2); }
 
 typedef struct {
@@ -48,8 +50,8 @@ INLINE Slice read_slice(local const T* a, local const T* b, int k) {
   a += A_AT(tile_row(0), ACROSS);
   b += B_AT(WARP_COLUMN + shuffled(DOWN), ACROSS);
   Slice slice;
-  EACH_LANE(ITEM_ROWS) slice.left[u] = a[A_AT(8 * u, k)];
-  EACH_LANE(ITEM_COLUMNS / 2) slice.right[u] = b[B_AT(8 * u, k)];
+  EACH_LANE (ITEM_ROWS) slice.left[u] = a[A_AT(8 * u, k)];
+  EACH_LANE (ITEM_COLUMNS / 2) slice.right[u] = b[B_AT(8 * u, k)];
   return slice;
 }
 
@@ -98,14 +100,14 @@ typedef struct {
 
 INLINE Slice read_slice(local const T* a, local const T* b, int k) {
   Slice slice;
-  EACH_LANE(ITEM_ROWS) slice.left[u] = a[A_AT(tile_row(u), k)];
-  EACH_LANE(ITEM_COLUMNS) slice.right[u] = b[B_AT(tile_column(u), k)];
+  EACH_LANE (ITEM_ROWS) slice.left[u] = a[A_AT(tile_row(u), k)];
+  EACH_LANE (ITEM_COLUMNS) slice.right[u] = b[B_AT(tile_column(u), k)];
   return slice;
 }
 
 INLINE void add_slice(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], Slice slice, T exponent) {
   UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
-    EACH_LANE(ITEM_ROWS) sums[j][u] = TERM(sums[j][u], slice.left[u], slice.right[j], exponent);
+    EACH_LANE (ITEM_ROWS) sums[j][u] = TERM(sums[j][u], slice.left[u], slice.right[j], exponent);
   }
 }
 

@@ -7,35 +7,38 @@
 #define TOTALS (SERIAL_ITEMS ? X_LANES : 1)
 
 #if OWN_ROWS
-#define FIND_OWN_ROW                                              \
+#define FIND_OWN_ROW                                                \
   X_column[u] = divide(X_position[u], rows_multiplier, rows_shift); \
   X_row[u] = X_position[u] - X_column[u] * rows;
 #else
 #define FIND_OWN_ROW
 #endif
 
-#define ROUND(IS_WHOLE)                                                                     \
-  {                                                                                         \
-    long place[X_LANES];                                                                    \
-    EACH_LANE(X_LANES) {                                                                    \
-      const long own = !LANES_ARE_OUTPUTS ? output : IS_WHOLE ? output + u : min(output + u, outputs - 1); \
-      place[u] = IS_WHOLE ? part_start + first + (long)u * lane_step                        \
-                          : part_start + min(first + u * lane_step, count - 1);             \
-      X_row[u] = EACH_ROW ? own : place[u];                                                 \
-      X_column[u] = EACH_ROW ? place[u] : own;                                              \
-      X_position[u] = X_row[u] + X_column[u] * (EACH_ROW ? outputs : extent);               \
-      FIND_OWN_ROW                                                                          \
-    }                                                                                       \
-    X_FETCH X_COMPUTE                                                                       \
-    bool all_usual = IS_WHOLE;                                                              \
-    EACH_LANE(X_LANES) all_usual &= is_usual(X_VALUE);                                      \
-    if (all_usual) {                                                                        \
-      EACH_LANE(X_LANES) add_usual(&totals[u % TOTALS].partial, X_VALUE, place[u]);                                              \
-    } else {                                                                                \
-      EACH_LANE(X_LANES) {                                                                  \
+#define ROUND(IS_WHOLE)                                                                        \
+  {                                                                                            \
+    long place[X_LANES];                                                                       \
+    EACH_LANE (X_LANES) {                                                                      \
+      const long own = !LANES_ARE_OUTPUTS ? output                                             \
+                       : IS_WHOLE         ? output + u                                         \
+                                          : min(output + u, outputs - 1);                              \
+      place[u] = IS_WHOLE ? part_start + first + (long)u * lane_step                           \
+                          : part_start + min(first + u * lane_step, count - 1);                \
+      X_row[u] = EACH_ROW ? own : place[u];                                                    \
+      X_column[u] = EACH_ROW ? place[u] : own;                                                 \
+      X_position[u] = X_row[u] + X_column[u] * (EACH_ROW ? outputs : extent);                  \
+      FIND_OWN_ROW                                                                             \
+    }                                                                                          \
+    X_FETCH                                                                                    \
+    X_COMPUTE                                                                                  \
+    bool all_usual = IS_WHOLE;                                                                 \
+    EACH_LANE (X_LANES) all_usual &= is_usual(X_VALUE);                                        \
+    if (all_usual) {                                                                           \
+      EACH_LANE (X_LANES) add_usual(&totals[u % TOTALS].partial, X_VALUE, place[u]);           \
+    } else {                                                                                   \
+      EACH_LANE (X_LANES) {                                                                    \
         if (first + u * lane_step < count) accumulate(&totals[u % TOTALS], X_VALUE, place[u]); \
-      }                                                                                     \
-    }                                                                                       \
+      }                                                                                        \
+    }                                                                                          \
   }
 
 KERNEL(GROUP)
@@ -46,7 +49,7 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
   X_DECLARE
   uint status = 0;
   Accumulator totals[TOTALS];
-  EACH_LANE(TOTALS) totals[u] = no_elements();
+  EACH_LANE (TOTALS) totals[u] = no_elements();
 
   const long output = output_of(team) * (LANES_ARE_OUTPUTS ? X_LANES : 1);
   const uint member = member_of(team);
@@ -65,10 +68,10 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
   report(status, status_word);
 
 #if !LANES_ARE_OUTPUTS
-  EACH_LANE(TOTALS - 1) totals[0] = merged(totals[0], totals[u + 1]);
+  EACH_LANE (TOTALS - 1) totals[0] = merged(totals[0], totals[u + 1]);
   totals[0] = team_total(totals[0], team, shared);
 #endif
-  EACH_LANE(LANES_ARE_OUTPUTS ? X_LANES : 1) {
+  EACH_LANE (LANES_ARE_OUTPUTS ? X_LANES : 1) {
     if (member != 0 || output + u >= outputs) continue;
     if (partials != 0) {
       partials[get_group_id(1) * outputs + output + u] = totals[u];

@@ -52,11 +52,11 @@ INLINE Run runs_before(Run own, local Run* shared) {
   return item == 0 ? no_run() : shared[item - 1];
 }
 
-#define LOCATE(S)                                                   \
-  EACH_LANE(X_LANES) {                                              \
-    S##_position[u] = first + min(item + u * GROUP, count - 1);     \
-    S##_column[u] = divide(S##_position[u], multiplier, shift);     \
-    S##_row[u] = S##_position[u] - S##_column[u] * rows;            \
+#define LOCATE(S)                                               \
+  EACH_LANE (X_LANES) {                                         \
+    S##_position[u] = first + min(item + u * GROUP, count - 1); \
+    S##_column[u] = divide(S##_position[u], multiplier, shift); \
+    S##_row[u] = S##_position[u] - S##_column[u] * rows;        \
   }
 
 KERNEL(GROUP)
@@ -81,16 +81,22 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
   const long end = min(length, (part + 1) * part_length);
   for (long first = part * part_length; first < end; first += TILE) {
     const uint count = min(end - first, (long)TILE);
-    X_DECLARE H_DECLARE Y_DECLARE
-    LOCATE(X) LOCATE(H)
-    X_FETCH H_FETCH X_COMPUTE H_COMPUTE
+    X_DECLARE
+    H_DECLARE
+    Y_DECLARE
+    LOCATE(X)
+    LOCATE(H)
+    X_FETCH
+    H_FETCH
+    X_COMPUTE
+    H_COMPUTE
     if (IS_UNORDERED) {
-      EACH_LANE(X_LANES) {
+      EACH_LANE (X_LANES) {
         if (item + u * GROUP < count) extend(&carried, X_VALUE, false);
       }
       continue;
     }
-    EACH_LANE(X_LANES) {
+    EACH_LANE (X_LANES) {
       tile[SPACED(item + u * GROUP)] = X_VALUE;
       if (SEGMENTED) heads[item + u * GROUP] = H_VALUE;
     }
@@ -99,10 +105,10 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
     local RESULT* own = &tile[SPACED(item * X_LANES)];
     local const char* own_heads = &heads[SEGMENTED ? item * X_LANES : 0];
     Run run = no_run();
-    EACH_LANE(X_LANES) extend(&run, own[u], SEGMENTED && own_heads[u]);
+    EACH_LANE (X_LANES) extend(&run, own[u], SEGMENTED && own_heads[u]);
     run = joined(carried, runs_before(run, shared));
     carried = joined(carried, shared[GROUP - 1]);
-    EACH_LANE(TOTALS_ONLY ? 0 : X_LANES) {
+    EACH_LANE (TOTALS_ONLY ? 0 : X_LANES) {
       extend(&run, own[u], SEGMENTED && own_heads[u]);
       own[u] = result_of(run.total, length, remove_missing);
     }
@@ -110,9 +116,10 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
 
     if (!TOTALS_ONLY) {
       LOCATE(Y)
-      EACH_LANE(X_LANES) Y_supplied[u] = tile[SPACED(min(item + u * GROUP, count - 1))];
-      Y_FETCH Y_COMPUTE
-      EACH_LANE(X_LANES) {
+      EACH_LANE (X_LANES) Y_supplied[u] = tile[SPACED(min(item + u * GROUP, count - 1))];
+      Y_FETCH
+      Y_COMPUTE
+      EACH_LANE (X_LANES) {
         if (item + u * GROUP < count) Y_STORE(out);
       }
     }

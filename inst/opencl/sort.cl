@@ -29,8 +29,8 @@ KERNEL(GROUP) count_digits(PASS_PARAMETERS, global int* counts) {
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint first = start + item; first < end; first += 4 * GROUP) {
     T own[4];
-    EACH_LANE(4) own[u] = keys[min(first + u * GROUP, end - 1)];
-    EACH_LANE(4) {
+    EACH_LANE (4) own[u] = keys[min(first + u * GROUP, end - 1)];
+    EACH_LANE (4) {
       if (first + u * GROUP >= end) continue;
       if (GROUP > 1) {
         atomic_inc(&histogram[DIGIT(own[u])]);
@@ -97,14 +97,14 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
     const uint own_first = first + squad * (32 * LANES) + member;
     T own[LANES];
     uint places[LANES];
-    EACH_LANE(LANES) own[u] = keys[min(own_first + 32 * u, end - 1)];
+    EACH_LANE (LANES) own[u] = keys[min(own_first + 32 * u, end - 1)];
     for (uint i = item; i < MARK_COUNT; i += GROUP) shared.marks[i] = 0;
     for (uint digit = member; digit < DIGIT_COUNT; digit += 32) seen[squad][digit] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Places past the end take the last digit, so they sort to the end of the tile.
 #define OWN_DIGIT (own_first + 32 * u < end ? DIGIT(own[u]) : DIGIT_COUNT - 1)
-    EACH_LANE(LANES) {
+    EACH_LANE (LANES) {
       const uint digit = OWN_DIGIT;
       local uint* marks = &shared.marks[(u % 2 * SQUADS + squad) * DIGIT_COUNT + digit];
       atomic_or(marks, 1U << member);
@@ -122,7 +122,7 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
 
     EACH_DIGIT {
       uint total = 0;
-      EACH_LANE(SQUADS) {
+      EACH_LANE (SQUADS) {
         const uint count = seen[u][digit];
         seen[u][digit] = total;
         total += count;
@@ -130,7 +130,7 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
       tile_ends[0][digit] = total;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_LANE(8) {
+    EACH_LANE (8) {
       local const ushort* from = tile_ends[u % 2];
       EACH_DIGIT {
         tile_ends[1 - u % 2][digit] = from[digit] + (digit >= 1 << u ? from[digit - (1 << u)] : 0);
@@ -141,10 +141,10 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
       const uint tile_start = digit == 0 ? 0 : tile_ends[0][digit - 1];
       moves[digit] = ends == 0 ? 0 : next[digit] - tile_start;
       next[digit] += tile_ends[0][digit] - tile_start;
-      EACH_LANE(SQUADS) seen[u][digit] += tile_start;
+      EACH_LANE (SQUADS) seen[u][digit] += tile_start;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_LANE(LANES) {
+    EACH_LANE (LANES) {
       places[u] += seen[squad][OWN_DIGIT];
       shared.keys[places[u]] = own[u];
     }
@@ -152,7 +152,7 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
 
     uint targets[LANES];
     int own_order[LANES];
-    EACH_LANE(LANES) {
+    EACH_LANE (LANES) {
       const uint place = item + u * GROUP;
       const uint from = min(own_first + 32 * u, end - 1);
       own_order[u] = order != 0 ? order[from] : from + 1;
@@ -160,11 +160,11 @@ KERNEL(GROUP) distribute(DISTRIBUTE_PARAMETERS) {
       if (new_keys != 0 && first + place < end) new_keys[targets[u]] = shared.keys[place];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_LANE(LANES) {
+    EACH_LANE (LANES) {
       if (new_order != 0) shared.order[places[u]] = own_order[u];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_LANE(LANES) {
+    EACH_LANE (LANES) {
       const uint place = item + u * GROUP;
       if (new_order != 0 && first + place < end) new_order[targets[u]] = shared.order[place];
     }

@@ -13,6 +13,8 @@ constexpr std::size_t smallest_size = 512;
 constexpr std::size_t sizes_per_doubling = 16;
 // Garbage may grow to this fraction of the device's memory before R is asked to collect.
 constexpr std::size_t garbage_fraction = 16;
+// On the host, new memory faults in page by page, which soon takes longer than a collection.
+constexpr std::size_t most_host_garbage = std::size_t{64} << 20;
 
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;
@@ -36,7 +38,9 @@ Buffer Pool::take(std::size_t bytes) {
   device_.require_fits(static_cast<double>(bytes));
   const std::size_t size = std::min(size_class(bytes), device_.description().max_buffer);
   const std::size_t most = limit();
-  const std::size_t garbage = device_.description().memory / garbage_fraction;
+  const std::size_t share = device_.description().memory / garbage_fraction;
+  const std::size_t garbage =
+      device_.description().unified_memory ? std::min(share, most_host_garbage) : share;
   const auto fits = [&] { return in_use_ + size <= most; };
 
   if (!fits() || (in_use_ > low_water_ + garbage && idle_.find(size) == idle_.end())) {
@@ -47,7 +51,7 @@ Buffer Pool::take(std::size_t bytes) {
   Allocation allocation;
   if (fits()) {
     if (Buffer buffer = reuse(size)) return buffer;
-    trim_to(std::min(2 * garbage, most - in_use_ - size));
+    trim_to(std::min(2 * share, most - in_use_ - size));
     allocation = allocate(context, size, CL_MEM_READ_WRITE);
     if (allocation.memory == nullptr) {
       relieve();
