@@ -119,19 +119,31 @@ gpuSync <- function(...) {
 
 #' Count transfers, launches and memory
 #'
+#' Memory that objects no longer need is kept for reuse, up to an eighth of the device's, and R's
+#' garbage collector is run as the device fills. `gpuFree()` collects at once and gives all that is
+#' not in use back to the driver, for other programs to have.
+#'
 #' @param reset Whether to zero the counters after reading them.
 #' @return A list, over all devices: the numbers of `uploads` and `downloads` of array data with
 #'   their `upload_bytes` and `download_bytes`; kernel `launches`; `compiles` of kernels that were
 #'   in no cache; `bytes_in_use` by objects, including those that R has not yet collected; and
-#'   `bytes_pooled` for reuse.
+#'   `bytes_pooled` for reuse. `gpuFree()` gives the same list, invisibly.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuVector(runif(100))
 #' invisible(gpuStats(reset = TRUE))
 #' gpuSync(exp(-x^2 / 2) + 1)
 #' gpuStats()$launches
+#' gpuFree()$bytes_pooled
 #' @export
 gpuStats <- function(reset = FALSE) {
   .Call(C_statistics, check_flag(reset, "gpuStats"))
+}
+
+#' @rdname gpuStats
+#' @export
+gpuFree <- function() {
+  .Call(C_release_memory)
+  invisible(gpuStats())
 }
 
 # Runs `expr` as if the current device had other limits or tuning: see restrict_device() in C++.

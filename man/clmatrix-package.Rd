@@ -25,6 +25,13 @@ same reason, a warning that depends on the data, such as "NaNs produced", comes 
 download or wait after the work has run.
 }
 
+\section{Interrupts and forks}{
+
+Ctrl-C stops long work on the device within about a second and leaves every object valid. A
+forked process, as from \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot use a device once its parent has, and gets
+an error. PSOCK workers can, and device objects can be sent to them.
+}
+
 \section{Options and environment variables}{
 
 \describe{

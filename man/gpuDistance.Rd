@@ -28,8 +28,9 @@ column.}
 a device object computes them there and downloads base R's ordinary \code{dist} object.
 }
 \details{
-Differences are taken element by element, so equal rows are at distance 0 and a large mean costs
-no accuracy. Missing values are treated as \code{\link[stats:dist]{stats::dist()}} treats them.
+Wherever a quicker formula would cancel, differences are taken element by element, so equal rows
+are at distance 0 and a large mean costs no accuracy.
+Missing values are treated as \code{\link[stats:dist]{stats::dist()}} treats them.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

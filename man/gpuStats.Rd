@@ -2,9 +2,12 @@
 % Please edit documentation in R/devices.R
 \name{gpuStats}
 \alias{gpuStats}
+\alias{gpuFree}
 \title{Count transfers, launches and memory}
 \usage{
 gpuStats(reset = FALSE)
+
+gpuFree()
 }
 \arguments{
 \item{reset}{Whether to zero the counters after reading them.}
@@ -13,10 +16,12 @@ gpuStats(reset = FALSE)
 A list, over all devices: the numbers of \code{uploads} and \code{downloads} of array data with
 their \code{upload_bytes} and \code{download_bytes}; kernel \code{launches}; \code{compiles} of kernels that were
 in no cache; \code{bytes_in_use} by objects, including those that R has not yet collected; and
-\code{bytes_pooled} for reuse.
+\code{bytes_pooled} for reuse. \code{gpuFree()} gives the same list, invisibly.
 }
 \description{
-Count transfers, launches and memory
+Memory that objects no longer need is kept for reuse, up to an eighth of the device's, and R's
+garbage collector is run as the device fills. \code{gpuFree()} collects at once and gives all that is
+not in use back to the driver, for other programs to have.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -24,5 +29,6 @@ x <- gpuVector(runif(100))
 invisible(gpuStats(reset = TRUE))
 gpuSync(exp(-x^2 / 2) + 1)
 gpuStats()$launches
+gpuFree()$bytes_pooled
 \dontshow{\}) # examplesIf}
 }

@@ -2,6 +2,8 @@
 
 #if HAS_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#else
+#define double double_is_not_available  // Even where a test only pretends so.
 #endif
 // R rounds after every operation. Kernels that want a fused multiply-add ask for one.
 #pragma OPENCL FP_CONTRACT OFF
@@ -46,6 +48,10 @@ INLINE char PACK_logical(int x) { return x < 0 ? CHAR_MIN : x; }
 #define PACK_index(x) (x)
 #define PACK_float(x) (x)
 #define PACK_double(x) (x)
+
+// get_group_id(), in a launch that may have been cut into slices.
+#define group_id(dimension) \
+  (get_group_id(dimension) + get_global_offset(dimension) / ((dimension) == 0 ? GROUP : 1))
 
 // Division by a number that is fixed for the launch: see Divisor in expression.h.
 INLINE long divide(long dividend, ulong multiplier, ulong shift) {

@@ -90,7 +90,7 @@ INLINE void await_tiles() {
 
 // Which tile, down and across, this work-group computes. If SYMMETRIC, only the lower ones.
 INLINE uint2 tile_of_group(uint rows, uint columns) {
-  const uint group = get_group_id(0);
+  const uint group = group_id(0);
 #if SYMMETRIC
   uint down = (uint)((sqrt(8.0f * group + 1) - 1) / 2);
   while ((ulong)down * (down + 1) / 2 > group) --down;
@@ -115,7 +115,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   local char row_has_na[TILE_ROWS];
   local char column_has_na[TILE_COLUMNS];
   local int cancels;
-  if (!TRIES_SHORTCUT && is_left_over != 0 && !is_left_over[get_group_id(0)]) return;
+  if (!TRIES_SHORTCUT && is_left_over != 0 && !is_left_over[group_id(0)]) return;
   if (get_local_id(0) == 0) cancels = 0;
   for (uint i = get_local_id(0); i < TILE_ROWS; i += GROUP) row_has_na[i] = 0;
   for (uint j = get_local_id(0); j < TILE_COLUMNS; j += GROUP) column_has_na[j] = 0;
@@ -124,7 +124,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   const uint2 tile = tile_of_group(rows, columns);
   const uint first_row = tile.x * TILE_ROWS;
   const uint first_column = tile.y * TILE_COLUMNS;
-  const uint part_start = get_group_id(1) * part_depth;
+  const uint part_start = group_id(1) * part_depth;
   const uint part_end = min(part_start + part_depth, depth);
   const uint ragged = (part_end - part_start - 1) % TILE_DEPTH + 1;
   uint status = 0;
@@ -177,13 +177,13 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (get_local_id(0) == 0) is_left_over[get_group_id(0)] = cancels;
+  if (get_local_id(0) == 0) is_left_over[group_id(0)] = cancels;
   if (cancels) return;
 #endif
 
   // The sums move down a column each time round, so a heavy C is compiled once and they still stay
   // in registers.
-  out += get_group_id(1) * ((long)rows * columns);
+  out += group_id(1) * ((long)rows * columns);
   const bool is_mirrored = SYMMETRIC && tile.x != tile.y;
 #if LIGHT_FINISH
 #pragma unroll

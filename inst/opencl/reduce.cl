@@ -53,7 +53,7 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
 
   const long output = output_of(team) * (LANES_ARE_OUTPUTS ? X_LANES : 1);
   const uint member = member_of(team);
-  const long part_start = get_group_id(1) * part_length;
+  const long part_start = group_id(1) * part_length;
   const uint count = output < outputs ? min(part_length, extent - part_start) : 0;
   const uint lane_step = LANES_ARE_OUTPUTS ? 0 : SERIAL_ITEMS ? 1 : team;
   const uint round_step = LANES_ARE_OUTPUTS ? 1 : X_LANES * lane_step;
@@ -74,7 +74,7 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
   EACH_LANE (LANES_ARE_OUTPUTS ? X_LANES : 1) {
     if (member != 0 || output + u >= outputs) continue;
     if (partials != 0) {
-      partials[get_group_id(1) * outputs + output + u] = totals[u];
+      partials[group_id(1) * outputs + output + u] = totals[u];
     } else {
       out[output + u] = result_of(totals[u], extent, remove_missing);
     }

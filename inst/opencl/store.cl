@@ -13,7 +13,7 @@ store(global X_TYPE* out, long length, long rows, long columns, ulong rows_multi
   // Eight work-items go down a column and the next eight down the next, 2^patch_shift times.
   const uint patch_rows = SPAN >> patch_shift;
   const uint patches_down = ((uint)rows + patch_rows - 1) / patch_rows;
-  const uint patch = get_group_id(0);
+  const uint patch = group_id(0);
   EACH_LANE (X_LANES) {
     const uint run = (item + u * GROUP) / 8;
     const uint row = patch % patches_down * patch_rows + item % 8 + (run >> patch_shift) * 8;
@@ -25,7 +25,7 @@ store(global X_TYPE* out, long length, long rows, long columns, ulong rows_multi
   }
 #else
   // The last group starts early, if it can, so that all lanes are a fixed distance apart.
-  const long start = (long)get_group_id(0) * SPAN;
+  const long start = (long)group_id(0) * SPAN;
   const long first = IS_SHORT ? 0 : min(start, length - SPAN);
   EACH_LANE (X_LANES) {
     const uint place = SERIAL_ITEMS ? item * X_LANES + u : item + u * GROUP;

@@ -8,8 +8,7 @@ INLINE uint member_of(uint team) {
 
 INLINE long output_of(uint team) {
   const uint item = get_local_id(0);
-  return (long)get_group_id(0) * (GROUP / team) +
-         (EACH_ROW ? item & (GROUP / team - 1) : item / team);
+  return (long)group_id(0) * (GROUP / team) + (EACH_ROW ? item & (GROUP / team - 1) : item / team);
 }
 
 // The total of the whole team, for its member 0.

@@ -113,6 +113,12 @@ Rcpp::List statistics(bool reset) {
 }
 EXPORT_TO_R(statistics);
 
+void release_memory() {
+  if (!devices_discovered()) return;
+  for (Device& device : all_devices()) device.pool().relieve();
+}
+EXPORT_TO_R(release_memory);
+
 // Describes a device as it is, but for the settings given. Names that are not limits are tuning.
 void restrict_device(Device* device, const Rcpp::List& settings) {
   Description description = device->actual_description();
@@ -124,6 +130,8 @@ void restrict_device(Device* device, const Rcpp::List& settings) {
       description.kind = value != 0 ? DeviceKind::gpu : DeviceKind::cpu;
     } else if (name == "double") {
       description.has_double = value != 0;
+    } else if (name == "denormals") {
+      description.float_denormals = value != 0;
     } else if (name == "unified") {
       description.unified_memory = value != 0;
     } else if (name == "nvidia_capability") {
@@ -134,6 +142,8 @@ void restrict_device(Device* device, const Rcpp::List& settings) {
       description.max_group_size = value;
     } else if (name == "local_memory") {
       description.local_memory = value;
+    } else if (name == "memory") {
+      description.memory = value;
     } else if (name == "max_buffer") {
       description.max_buffer = value;
     } else {

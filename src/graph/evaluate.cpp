@@ -128,6 +128,7 @@ void scatter(const NodePtr& values, const NodePtr& positions, const Buffer& out)
                                      values->type());
   }
   expression.set_target(Fusion(positions, Fusion::Root::consumed).lower_into(expression));
+  const Uninterrupted whole;
   kernels::store(values->device(), expression, values->length(), out);
 }
 

@@ -131,6 +131,15 @@ Cost Expression::cost() const {
   return most;
 }
 
+double Expression::work() const {
+  double total = 0;
+  for (const Step& step : steps_) {
+    const Cost cost = step.code == Code::apply ? step.operation().cost : Cost::light;
+    total += cost == Cost::light ? 4 : cost == Cost::heavy ? 16 : 128;
+  }
+  return total;
+}
+
 bool Expression::is_plain() const {
   return steps_.size() == 2 && steps_[0].code == Code::position && steps_[1].code == Code::load &&
          result_ == 1 && !target_;

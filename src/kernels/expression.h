@@ -103,6 +103,8 @@ class Expression {
   [[nodiscard]] bool may_warn() const;
   [[nodiscard]] bool uses(Type type) const;
   [[nodiscard]] Cost cost() const;
+  // About how many arithmetic operations one position takes as long as.
+  [[nodiscard]] double work() const;
   // Whether its result is an element of a buffer, unchanged.
   [[nodiscard]] bool is_load() const {
     return result_ < first_scalar && steps_[result_].code == Code::load;

@@ -74,6 +74,7 @@ void fold(Device& device, LowRank& matrix, double scale) {
   finish.set_result(finish.apply("*", {sum, finish.scalar(type, scale)}));
 
   const Buffer dense = matrix.is_dense ? matrix.base : device.allocate(type, size * size);
+  const Uninterrupted whole;
   multiply(device, {size, size, 2 * matrix.count, false, true, true},
            Expression::reading(matrix.terms, type, size), partners, finish, dense);
   matrix.base = dense;

@@ -81,11 +81,15 @@ struct Job {
                         side(plan.part_depth), shortcut.left_norms, shortcut.right_norms,
                         shortcut.is_left_over);
     arguments.add_real(left.type(), shape.exponent);
+    const double term_work = shape.term == Term::product ? 1 : shape.term == Term::power ? 128 : 4;
+    const double group_work = static_cast<double>(tile.rows * tile.columns) *
+                              (term_work * static_cast<double>(plan.part_depth) + finish.work());
     FusedKernel(device, "product")
         .slot("A", left, tile.rows * tile.depth / tile.group_size())
         .slot("B", right, tile.columns * tile.depth / tile.group_size())
         .slot("C", finish, tile.item_rows)
-        .launch(body, {tile.group_size(), plan.tiles, plan.parts}, std::move(arguments));
+        .launch(body, {tile.group_size(), plan.tiles, plan.parts, 1, group_work},
+                std::move(arguments));
   }
 
   [[nodiscard]] Buffer squared_norms(Expression factor, Index lines, bool along_depth) const {

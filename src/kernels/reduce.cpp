@@ -10,7 +10,9 @@
 namespace clm::kernels {
 namespace {
 
-constexpr Index longest_part = Index{1} << 30;  // Places within a part are 32-bit.
+// For one work-item. It keeps places within a part 32-bit, and a work-group short enough to wait
+// for.
+constexpr Index longest_run = Index{1} << 20;
 constexpr Index coalesced_items = 32;
 constexpr Index least_team = 2;    // With the lanes, it reads whole cache sectors of a column.
 constexpr Index least_rounds = 4;  // Below this, combining costs more than reading.
@@ -50,8 +52,8 @@ Plan plan_for(const Description& description, const StreamTuning& tuning, Axis a
   const Index round = plan.team * lanes;
   const Index shortest_part = round * least_rounds * (tuning.serial_items ? 64 : 4);
   const Index parts = std::max<Index>(1, wanted_groups / ceil_div(outputs, plan.outputs_per_group));
-  plan.part_length =
-      std::clamp(ceil_div(ceil_div(extent, parts), round) * round, shortest_part, longest_part);
+  plan.part_length = std::clamp(ceil_div(ceil_div(extent, parts), round) * round, shortest_part,
+                                plan.team * longest_run);
   plan.parts = std::max<Index>(1, ceil_div(extent, plan.part_length));
   return plan;
 }
@@ -118,15 +120,19 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
   // With one column the expression's own rows stand, and the kernel divides to find them.
   const Index rows = std::max<Index>(expression.rows(), 1);
   const Divisor by_rows(rows);
+  const double group_work =
+      expression.work() * static_cast<double>(std::min(outputs, plan.outputs_per_group) *
+                                              std::min(extent, plan.part_length));
   FusedKernel(device, "reduce")
       .slot("X", expression, lanes)
-      .launch(team_source(reduction.reducer, type, tuning, reduction.axis)
-                  .define("OWN_ROWS",
-                          static_cast<Index>(expression.rows() != 0 && rows != reduction.rows))
-                  .include("reduce.cl"),
-              {tuning.group_size, ceil_div(outputs, plan.outputs_per_group), plan.parts},
-              Arguments(out, partials, outputs, extent, static_cast<cl_uint>(plan.team),
-                        plan.part_length, remove_missing, rows, by_rows.multiplier, by_rows.shift));
+      .launch(
+          team_source(reduction.reducer, type, tuning, reduction.axis)
+              .define("OWN_ROWS",
+                      static_cast<Index>(expression.rows() != 0 && rows != reduction.rows))
+              .include("reduce.cl"),
+          {tuning.group_size, ceil_div(outputs, plan.outputs_per_group), plan.parts, 1, group_work},
+          Arguments(out, partials, outputs, extent, static_cast<cl_uint>(plan.team),
+                    plan.part_length, remove_missing, rows, by_rows.multiplier, by_rows.shift));
   if (plan.parts == 1) return out;
 
   const Index team = std::min({power_of_two_at_least(plan.parts), tuning.group_size,

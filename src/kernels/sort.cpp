@@ -3,6 +3,7 @@
 #include "kernels/scan.h"
 #include "kernels/store.h"
 #include "kernels/tuning.h"
+#include "runtime/session.h"
 
 namespace clm::kernels {
 namespace {
@@ -47,6 +48,7 @@ Buffer radix_sort(Device& device, Buffer keys, Type type, Index length, Ordering
                               static_cast<cl_int>(ordering.decreasing),
                               static_cast<cl_int>(ordering.missing_last), rest...));
     };
+    session().check_interrupt();
     Buffer ends;
     if (!is_lone_tile) {
       const Buffer counts = device.allocate(Type::integer, digit_count * parts);

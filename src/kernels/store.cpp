@@ -48,7 +48,7 @@ void store(Device& device, const Expression& expression, Index length, const Buf
   FusedKernel(device, "store")
       .slot("X", expression, lanes)
       .launch(
-          body, {tuning.group_size, groups},
+          body, {tuning.group_size, groups, 1, 1, expression.work() * static_cast<double>(span)},
           Arguments(out, length, rows, columns, by_rows.multiplier, by_rows.shift, patch_shift));
 }
 

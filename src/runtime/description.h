@@ -28,6 +28,7 @@ struct Description {
   bool has_double = false;
   bool unified_memory = false;
   bool exact_float_division = false;
+  bool float_denormals = false;
   Index compute_units = 1;
   Index max_group_size = 1;
   std::size_t local_memory = 0;

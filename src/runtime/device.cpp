@@ -1,5 +1,7 @@
 #include "runtime/device.h"
 
+#include <algorithm>
+#include <cmath>
 #include <iomanip>
 #include <utility>
 
@@ -9,6 +11,13 @@
 #include "runtime/status.h"
 
 namespace clm {
+namespace {
+
+// Operations that a slow compute unit does in about a quarter of a second.
+constexpr Index cpu_slice = 500'000'000;
+constexpr Index gpu_slice = 4'000'000'000;
+
+}  // namespace
 
 void Arguments::add_real(Type type, double value) {
   std::uint64_t encoded = 0;
@@ -26,6 +35,12 @@ void Arguments::bind_to(cl_kernel kernel) const {
   for (cl_uint position = 0; position < sizes_.size(); value += sizes_[position++]) {
     check(clSetKernelArg(kernel, position, sizes_[position], value), "clSetKernelArg");
   }
+}
+
+std::size_t Arguments::buffer_bytes() const {
+  std::size_t largest = 0;
+  for (const Buffer& buffer : buffers_) largest = std::max(largest, buffer ? buffer->bytes : 0);
+  return largest;
 }
 
 Device::Device(int id, Description description)
@@ -66,23 +81,50 @@ std::deque<Channel>& Device::channels(Index at_least) {
 }
 
 void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments) {
-  if (grid.groups_x == 0 || grid.groups_y == 0 || grid.groups_z == 0) return;
-  const auto size = [](Index count) { return static_cast<std::size_t>(count); };
-  const std::array<std::size_t, 3> local{size(grid.group_size), 1, 1};
-  const std::array global{size(grid.group_size * grid.groups_x), size(grid.groups_y),
-                          size(grid.groups_z)};
-  const auto enqueue = [&, queue = queue()] {
-    arguments.bind_to(kernel);
-    return clEnqueueNDRangeKernel(queue, kernel, 3, nullptr, global.data(), local.data(), 0,
-                                  nullptr, nullptr);
-  };
-  cl_int status = enqueue();
-  if (is_out_of_memory(status)) {  // Drivers allocate a buffer when it is first used.
-    pool_.relieve();
-    status = enqueue();
+  const std::array groups{grid.groups_x, grid.groups_y, grid.groups_z};
+  const Index group_count = groups[0] * groups[1] * groups[2];
+  if (group_count == 0) return;
+  if (grid.group_size > description_.max_group_size) {
+    fail(ErrorKind::device, "launch", label(), " has no work-groups of ", grid.group_size);
   }
-  check(status, "clEnqueueNDRangeKernel");
+  const double most_work = static_cast<double>(
+      description_.compute_units *
+      description_.tuned("slice.work",
+                         description_.kind == DeviceKind::cpu ? cpu_slice : gpu_slice));
+  const std::size_t cut = groups[1] > groups[0] ? 1 : 0;
+  const Index groups_abreast = group_count / groups[cut];
+  const double work_abreast = grid.group_work * static_cast<double>(groups_abreast);
+  const Index wave = ceil_div(description_.compute_units, groups_abreast);
+  const double slice_waves =
+      std::min(most_work / std::max(work_abreast, 1.0), 0x1p52) / static_cast<double>(wave);
+  const Index slice =
+      grid.group_work == 0 ? groups[cut] : wave * std::max<Index>(1, std::llround(slice_waves));
+
+  const Sizes local{static_cast<std::size_t>(grid.group_size), 1, 1};
+  Sizes offset{};
+  Sizes global{local[0] * groups[0], local[1] * groups[1], local[2] * groups[2]};
+  for (Index first = 0; first < groups[cut]; first += slice) {
+    if (queued_work_ > most_work / 2 && !Uninterrupted::is_active()) {
+      check(clFinish(queue()), "clFinish");
+      queued_work_ = 0;
+      session().check_interrupt();
+    }
+    const Index count = std::min(slice, groups[cut] - first);
+    offset[cut] = local[cut] * first;
+    global[cut] = local[cut] * count;
+    enqueue(kernel, arguments, offset, global, local);
+    queued_work_ += work_abreast * static_cast<double>(count);
+  }
   ++session().counters.launches;
+}
+
+void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Sizes& offset,
+                     const Sizes& global, const Sizes& local) {
+  pool_.insist(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&, queue = queue()] {
+    arguments.bind_to(kernel);
+    return clEnqueueNDRangeKernel(queue, kernel, 3, offset.data(), global.data(), local.data(), 0,
+                                  nullptr, nullptr);
+  });
 }
 
 void Device::finish() {
@@ -95,6 +137,7 @@ void Device::finish() {
 cl_mem Device::status_word() {
   if (!status_copy_) {
     status_ = clm::allocate(context(), sizeof(cl_uint), CL_MEM_READ_WRITE);
+    if (status_.memory == nullptr) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "clCreateBuffer");
     clear_status();
     status_copy_.emplace(context());
   }
@@ -115,6 +158,7 @@ void Device::request_status() {
 }
 
 void Device::report_status() {
+  queued_work_ = 0;
   if (!std::exchange(status_may_be_set_, false)) return;
   const cl_uint status = *static_cast<const cl_uint*>(status_copy_->await());
   if (status == 0) return;

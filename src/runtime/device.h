@@ -37,6 +37,7 @@ class Arguments {
   void add_real(Type type, double value);
   void add_bytes(const void* value, std::size_t size);
   void bind_to(cl_kernel kernel) const;
+  [[nodiscard]] std::size_t buffer_bytes() const;
 
  private:
   std::string bytes_;
@@ -50,6 +51,26 @@ struct Grid {
   Index groups_x;
   Index groups_y = 1;
   Index groups_z = 1;
+  // About how many arithmetic operations a group does. A kernel that gives this must find its
+  // group by group_id() of prelude.cl, since a long launch is cut into slices.
+  double group_work = 0;
+};
+
+// While one of these lives, long work does not stop for the user. For writes in place.
+class Uninterrupted {
+ public:
+  Uninterrupted() { ++depth(); }
+  ~Uninterrupted() { --depth(); }
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+
+  static bool is_active() { return depth() > 0; }
+
+ private:
+  static int& depth() {
+    static int count = 0;
+    return count;
+  }
 };
 
 // One OpenCL device with its in-order queue. The driver is opened on first use.
@@ -77,7 +98,8 @@ class Device {
 
   Buffer allocate(Type type, Index count) { return pool_.take(bytes_of(type, count)); }
 
-  // Queues a kernel. An empty grid does nothing.
+  // Queues a kernel. An empty grid does nothing. OpenCL cannot cancel work, so only a fraction of a
+  // second is ever queued: beyond that this waits, and throws if the user has asked to stop.
   void launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments);
 
   // Starts the queued work, without waiting.
@@ -92,6 +114,9 @@ class Device {
   void report_status();
 
  private:
+  using Sizes = std::array<std::size_t, 3>;
+  void enqueue(cl_kernel kernel, const Arguments& arguments, const Sizes& offset,
+               const Sizes& global, const Sizes& local);
   void clear_status();
 
   int id_;
@@ -103,6 +128,7 @@ class Device {
   std::deque<Channel> channels_;
   Allocation status_;
   std::optional<Slot> status_copy_;
+  double queued_work_ = 0;  // Since the last wait.
   bool status_may_be_set_ = false;
 };
 

@@ -48,26 +48,40 @@ Buffer Pool::take(std::size_t bytes) {
   }
   if (!fits()) collect(Collection::full);
 
+  if (!fits()) fail_for(bytes, "");
+  if (Buffer buffer = reuse(size)) return buffer;
+
+  trim_to(std::min(2 * share, most - in_use_ - size));
   Allocation allocation;
-  if (fits()) {
-    if (Buffer buffer = reuse(size)) return buffer;
-    trim_to(std::min(2 * share, most - in_use_ - size));
+  insist(bytes, "clCreateBuffer", [&] {
     allocation = allocate(context, size, CL_MEM_READ_WRITE);
-    if (allocation.memory == nullptr) {
-      relieve();
-      allocation = allocate(context, size, CL_MEM_READ_WRITE);
-    }
-  }
-  if (allocation.memory == nullptr) {
-    fail(ErrorKind::memory, "allocate", megabytes(bytes), " are needed on ", device_.label(),
-         " and ", megabytes(most - std::min(most, in_use_)),
-         " are free; remove device objects with rm() or raise the option clmatrix.memory_limit");
-  }
+    return allocation.memory == nullptr ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
+  });
   return lend(std::move(allocation));
+}
+
+void Pool::insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt) {
+  // Tests make the driver seem to refuse one attempt in this many.
+  const Index odds = device_.description().tuned("memory.refusal_odds", 0);
+  const bool is_refused = odds != 0 && injection_() % odds == 0;
+  cl_int status = is_refused ? CL_MEM_OBJECT_ALLOCATION_FAILURE : attempt();
+  if (is_out_of_memory(status)) {
+    relieve();
+    if (!is_refused || injection_() % 2 == 0) status = attempt();
+  }
+  if (is_out_of_memory(status)) fail_for(bytes, ", unless other programs have taken them");
+  check(status, call);
+}
+
+void Pool::fail_for(std::size_t bytes, const char* doubt) const {
+  fail(ErrorKind::memory, "allocate", megabytes(bytes), " are needed on ", device_.label(), " and ",
+       megabytes(limit() - std::min(limit(), in_use_)), " are free", doubt,
+       "; remove device objects with rm(), or raise the option clmatrix.memory_limit if it is set");
 }
 
 void Pool::relieve() {
   collect(Collection::full);
+  if (pooled_ == 0) return;
   trim_to(0);
   check(clFinish(device_.queue()), "clFinish");
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
+#include <random>
 
 #include "runtime/session.h"
 #include "runtime/viennacl.h"
@@ -23,7 +25,11 @@ class Pool {
   // May run R's finalizers, which release other buffers.
   Buffer take(std::size_t bytes);
 
-  // Frees all that can be freed, for when the driver has refused memory.
+  // Drivers allocate a buffer when it is first used, so any call that uses one may lack `bytes`.
+  // If `attempt` does, all that can be freed is, and it is made once more.
+  void insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt);
+
+  // Collects garbage and gives every idle buffer back to the driver.
   void relieve();
 
   [[nodiscard]] std::size_t limit() const;
@@ -33,6 +39,7 @@ class Pool {
  private:
   Buffer reuse(std::size_t bytes);
   Buffer lend(Allocation allocation);
+  [[noreturn]] void fail_for(std::size_t bytes, const char* doubt) const;
   void collect(Collection depth);
   void trim_to(std::size_t bytes);
 
@@ -40,6 +47,7 @@ class Pool {
   std::multimap<std::size_t, Allocation> idle_;
   std::size_t in_use_ = 0;
   std::size_t pooled_ = 0;
+  std::minstd_rand injection_;
   std::size_t low_water_ = 0;  // The least in use since the last collection.
 };
 

@@ -10,7 +10,9 @@ namespace {
 
 std::string build_options(const Description& description) {
   return text("-cl-std=CL1.2 -w",
-              description.exact_float_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+              description.exact_float_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+              description.has_double ? "" : " -cl-single-precision-constant",
+              description.float_denormals ? "" : " -cl-denorms-are-zero");
 }
 
 cl_int build_for(const Description& description, cl_program program) {
@@ -61,6 +63,19 @@ std::string binary_of(cl_program program) {
   return status == CL_SUCCESS ? binary : "";
 }
 
+// NVIDIA's driver allows more than it reports, and refuses to build a kernel that has too much.
+void require_local_memory(const Device& device, cl_kernel kernel, const char* name) {
+  const Description& description = device.description();
+  cl_ulong used = 0;
+  check(clGetKernelWorkGroupInfo(kernel, description.handle, CL_KERNEL_LOCAL_MEM_SIZE, sizeof used,
+                                 &used, nullptr),
+        "clGetKernelWorkGroupInfo");
+  if (used > description.local_memory && description.nvidia_capability == 0) {
+    fail(ErrorKind::device, name, "needs ", used, " bytes of local memory, and ", device.label(),
+         " has ", description.local_memory);
+  }
+}
+
 }  // namespace
 
 OwnedProgram Programs::build(const std::string& source) {
@@ -86,11 +101,13 @@ cl_kernel Programs::kernel(const std::string& key, const char* name,
   if (known != kernels_.end()) return known->second.get();
 
   const std::string code = source();
-  auto program = programs_.find(code);
-  if (program == programs_.end()) program = programs_.emplace(code, build(code)).first;
+  const std::string built_as = build_options(device_.description()) + code;
+  auto program = programs_.find(built_as);
+  if (program == programs_.end()) program = programs_.emplace(built_as, build(code)).first;
   cl_int status = CL_SUCCESS;
   OwnedKernel kernel(clCreateKernel(program->second.get(), name, &status));
   check(status, "clCreateKernel");
+  require_local_memory(device_, kernel.get(), name);
   return kernels_.emplace(named_key, std::move(kernel)).first->second.get();
 }
 

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/error.h"
 #include "runtime/session.h"
 
 namespace clm {
@@ -112,12 +113,21 @@ void upload(Device& device, const Region& to, const void* host, Layout layout) {
     through_mapping(device, to, pieces, CL_MAP_WRITE_INVALIDATE_REGION, fill);
   } else {
     std::deque<Channel>& channels = device.channels(pieces.threads());
-    pieces.in_parallel([&](Index thread) {
+    const auto send = [&](Index thread) {
       for (const Pieces::Piece& piece : pieces.of_thread(thread)) {
         Slot& slot = channels[thread].next();
         fill(slot.await(), piece);
         slot.write_to(to.buffer->memory, piece.device_offset, piece.bytes);
       }
+    };
+    device.pool().insist(to.buffer->bytes, "clEnqueueWriteBuffer", [&] {
+      try {
+        pieces.in_parallel(send);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::memory) throw;
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+      }
+      return CL_SUCCESS;
     });
   }
   ++session().counters.uploads;

@@ -15,3 +15,4 @@ titled <- matrix(as.double(1:6), 2, dimnames = list(row = c("a", "b"), column = 
 named <- c(a = 2, b = -1, c = 5)
 specials <- c(-Inf, -2.5, -2, -1, -0.5, 0, 0.25, 0.5, 1, 1.5, 2, 3, 10, Inf, NA, NaN)
 whole_specials <- c(-.Machine$integer.max, -7L, -1L, 0L, 1L, 2L, 50000L, .Machine$integer.max, NA)
+empty_index <- list(substitute())

@@ -21,11 +21,11 @@ in_each_form <- function(expr, forms = list(list(), compiled, small_gpu)) {
   for (settings in forms) with_device_settings(settings, eval(code, env))
 }
 
-in_new_process <- function(code, ..., env = character()) {
+in_new_process <- function(code, ..., env = character(), timeout = 300) {
   skip_if_not_installed("callr")
   environment(code) <- globalenv()
   callr::r(function(code, ...) {
     library(clmatrix)
     code(...)
-  }, list(code, ...), env = c(callr::rcmd_safe_env(), env), timeout = 120)
+  }, list(code, ...), env = c(callr::rcmd_safe_env(), env), timeout = timeout)
 }

@@ -42,26 +42,23 @@ random_step <- function(x, value) {
   shape <- if (is.matrix(value)) dim(value) else length(value)
   partner <- function() random_leaf(pick(list(shape, shape, 1, shape[1L])), may_be_ordinary = TRUE)
   either_way <- function(names) as.call(c(as.name(pick(names)), sample(list(x, partner()))))
-  any_shape <- list(
-    function() either_way(c("+", "-", "*", "<", "==", ">=", "&", "|", "pmin", "pmax")),
-    function() call(pick(c("-", "!", "abs", "floor", "sign", "is.na", "is.finite")), x),
-    function() call(pick(c("rev", "t", "cumsum", "cummin", "sort", "order", "rank", "c", "diff")),
-                    x),
-    function() call(pick(c("sum", "max", "which.min", "median")), x),
-    function() call("ifelse", call("is.finite", x), partner(), x),
-    function() call(pick(c("cbind", "rbind")), x, partner()),
-    function() call("[", x, random_index(length(value))),
-    function() call("[<-", x, random_index(length(value)), value = random_data(1))
+  any_shape <- alist(
+    either_way(c("+", "-", "*", "<", "==", ">=", "&", "|", "pmin", "pmax")),
+    call(pick(c("-", "!", "abs", "floor", "sign", "is.na", "is.finite")), x),
+    call(pick(c("rev", "t", "cumsum", "cummin", "sort", "order", "rank", "c", "diff")), x),
+    call(pick(c("sum", "max", "which.min", "median")), x),
+    call("ifelse", call("is.finite", x), partner(), x),
+    call(pick(c("cbind", "rbind")), x, partner()),
+    call("[", x, random_index(length(value))),
+    call("[<-", x, random_index(length(value)), value = random_data(1))
   )
-  for_matrices <- list(
-    function() call("[", x, random_index(nrow(value)), random_index(ncol(value)),
-                    drop = runif(1) < 0.5),
-    function() call("[<-", x, random_index(nrow(value)), random_index(ncol(value)),
-                    value = random_data(1)),
-    function() call(pick(c("rowSums", "colSums", "crossprod", "diag")), x),
-    function() call("%*%", x, random_leaf(c(ncol(value), sample(3L, 1L)), may_be_ordinary = TRUE))
+  for_matrices <- alist(
+    call("[", x, random_index(shape[1L]), random_index(shape[2L]), drop = runif(1) < 0.5),
+    call("[<-", x, random_index(shape[1L]), random_index(shape[2L]), value = random_data(1)),
+    call(pick(c("rowSums", "colSums", "crossprod", "diag")), x),
+    call("%*%", x, random_leaf(c(shape[2L], sample(3L, 1L)), may_be_ordinary = TRUE))
   )
-  pick(c(any_shape, if (is.matrix(value)) for_matrices))()
+  eval(pick(c(any_shape, if (is.matrix(value)) for_matrices)))
 }
 
 random_expression <- function(steps) {

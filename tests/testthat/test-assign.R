@@ -25,7 +25,7 @@ test_that("vectors are assigned through every kind of index", {
 
 test_that("matrices are assigned by rows and columns", {
   indices <- c(alist(1, c(2, 1, 2), -1, 0, NA_real_, c(FALSE, TRUE), 4, "b", V(c(2, 2))),
-               list(quote(expr = )))
+               empty_index)
   for (i in seq_along(indices)) {
     for (j in seq_along(indices)) {
       for (value in alist(0, V(11:13), 11:16)) {

@@ -63,27 +63,3 @@ test_that("gpuSync() evaluates what is in lists and returns its first argument",
   expect_identical(expect_invisible(gpuSync(5, pending)), 5)
   expect_null(gpuSync())
 })
-
-test_that("a forked child gets an error and does not hang", {
-  skip_on_os("windows")
-  seen <- in_new_process(function() {
-    x <- gpuSync(gpuVector(1:3))
-    job <- parallel::mcparallel(tryCatch(sum(x), clmatrix_device_error = conditionMessage))
-    parallel::mccollect(job)[[1L]]
-  })
-  expect_match(seen, "PSOCK")
-})
-
-test_that("kernels are cached on disk, and a damaged cache costs only a compile", {
-  folder <- withr::local_tempdir()
-  run <- function() {
-    in_new_process(env = c(CLMATRIX_CACHE = folder), function() {
-      c(sum(gpuVector(1:4)), gpuStats()$compiles)
-    })
-  }
-  expect_identical(run(), c(10, 1))
-  expect_identical(run(), c(10, 0))
-  file <- list.files(folder, full.names = TRUE)
-  writeBin(readBin(file, "raw", file.size(file) - 20), file)
-  expect_identical(run(), c(10, 1))
-})

@@ -24,7 +24,7 @@ test_that("vectors take every kind of index, from the host or the device", {
 test_that("matrices take every kind of index for rows and columns", {
   indices <- c(alist(1, 2:1, c(2, 2, 1), -1, 0, NA_real_, c(1, NA), TRUE, c(FALSE, TRUE), 4, NULL,
                      rep(TRUE, 4), "b", c("z", "x"), V(2:1), V(c(FALSE, TRUE)), V(-2), V(9)),
-               list(quote(expr = )))
+               empty_index)
   for (i in seq_along(indices)) {
     for (j in seq_along(indices)) {
       expect_as_base(code = as.call(c(quote(`[`), quote(M(titled)), indices[c(i, j)])))

@@ -40,3 +40,58 @@ test_that("collected buffers are pooled and used again", {
   expect_identical(after$bytes_in_use + after$bytes_pooled,
                    before$bytes_in_use + before$bytes_pooled)
 })
+
+test_that("gpuFree() gives idle memory back and keeps what is in use", {
+  kept <- gpuVector(runif(1000))
+  gpuSync(gpuVector(runif(1e5)) + 1)
+  before <- gpuStats()
+  after <- gpuFree()
+  expect_identical(after$bytes_pooled, 0)
+  expect_lte(after$bytes_in_use, before$bytes_in_use - 2 * 8e5)
+  expect_length(kept[], 1000L)
+})
+
+test_that("10,000 temporaries run under a limit of eight", {
+  # A collection takes longer the more R holds, so this runs where R holds little.
+  seen <- in_new_process(function() {
+    x <- gpuVector(as.double(1:2^15))
+    options(clmatrix.memory_limit = 8 * 2^18)
+    for (i in 1:10000) last <- gpuSync(x + i)
+    c(last[1L], gpuStats()$bytes_in_use + gpuStats()$bytes_pooled <= 8 * 2^18)
+  })
+  expect_identical(seen, c(10001, 1))
+})
+
+test_that("with no limit, garbage takes only a part of the device", {
+  x <- gpuVector(runif(1e5))
+  start <- gpuFree()$bytes_in_use
+  with_device_settings(list(memory = start + 160e6, unified = FALSE),
+                       for (i in 1:300) gpuSync(x + i))
+  expect_lt(gpuStats()$bytes_in_use + gpuStats()$bytes_pooled - start, 80e6)
+})
+
+test_that("a chain of 100,000 steps neither overflows the stack nor pins its history", {
+  x <- gpuVector(runif(1000))
+  first <- x[1L]
+  start <- gpuFree()$bytes_in_use
+  for (i in 1:1e5) x <- x + 1
+  expect_lt(gpuFree()$bytes_in_use - start, 5 * 8000)
+  expect_equal(x[1L], first + 1e5)
+})
+
+test_that("a refusal by the driver, at a launch or an upload, is the same error", {
+  x <- gpuVector(runif(10))
+  messages <- with_device_settings(list(memory.refusal_odds = 1, unified = FALSE), {
+    replicate(12L, tryCatch(toString(sum(x + runif(10))), clmatrix_memory_error = conditionMessage))
+  })
+  expect_match(messages, "MB are needed.*MB are free", all = FALSE)
+  expect_length(x[], 10L)
+})
+
+test_that("an array past the device's largest buffer is refused at once", {
+  with_device_settings(list(max_buffer = 1e6), {
+    expect_error(gpuVector(0, 2e5), "larger than", class = "clmatrix_memory_error")
+    expect_error(gpuSync(outer(gpuVector(1:500), 1:500)), class = "clmatrix_memory_error")
+  })
+  expect_error(rep(gpuVector(1:3), 2^60), class = "clmatrix_shape_error")
+})

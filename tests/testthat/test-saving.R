@@ -48,3 +48,25 @@ test_that("newer, damaged and version 2 data get a clear error", {
   expect_error(reloaded(gpuVector(1), version = 2) + 1, "version = 3",
                class = "clmatrix_format_error")
 })
+
+test_that("save(), and knitr's cache, carry objects to a new process on another device", {
+  skip_if_not_installed("knitr")
+  folder <- withr::local_tempdir()
+  fit <- gpuOptim(c(1, 1), function(p) sum(1:2 * p^2), function(p) 2 * 1:2 * p,
+                  control = list(device = gpuDevice()))
+  pending <- gpuMatrix(titled) %*% t(titled)
+  save(fit, pending, file = file.path(folder, "saved.RData"))
+  writeLines(c("```{r, cache = TRUE}", "cat('x', file = 'runs', append = TRUE)",
+               "cached <- gpuVector(1:3) * 2L", "```"), file.path(folder, "report.Rmd"))
+  reopen <- function(folder) {
+    setwd(folder)
+    gpuUse(nrow(gpuDevices()))
+    load("saved.RData")
+    knitr::knit("report.Rmd", quiet = TRUE, envir = environment())
+    list((pending + 0)[], (fit$inverse_hessian + 0)[], sum(cached), readChar("runs", 9L))
+  }
+  for (time in 1:2) {
+    expect_equal(in_new_process(reopen, folder, env = c(POCL_DEVICES = "pthread pthread")),
+                 list(titled %*% t(titled), fit$inverse_hessian[], 12L, "x"))
+  }
+})

@@ -1,0 +1,27 @@
+# Small jobs that between them launch every kernel, for tools/oclgrind. The simulator is slow, and
+# the sizes are just past a tile or a part.
+library(clmatrix)
+set.seed(1)
+
+x <- matrix(round(rnorm(41 * 35), 2), 41)
+long <- round(rnorm(3300), 2)
+resident <- function(values) if (is.matrix(values)) gpuMatrix(values) else gpuVector(values)
+
+jobs <- alist(
+  stores = list(exp(x) * x[, 1L], t(x), rbind(x, x), `[<-`(x, 2:3, , value = 0)),
+  reductions = list(rowSums(x), colMeans(x), which.max(long), sum(rep(long, 3))),
+  products = list(x %*% t(x), crossprod(x, x + 1), c(dist(x))),
+  scans = list(cumsum(long), long[long > 0], rowsum(x, rep_len(1:3, 41))),
+  sorting = list(order(long), sort(x), tabulate(abs(long) + 1))
+)
+
+plain <- function(value) if (isS4(value)) value[] else value
+
+for (is_gpu in c(TRUE, FALSE)) {
+  settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100)
+  clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
+    got <- eval(jobs[[name]], lapply(list(x = x, long = long), resident))
+    stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]])))
+    cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
+  })
+}

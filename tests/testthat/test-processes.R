@@ -1,0 +1,49 @@
+skip_without_device()
+
+test_that("a forked child gets an error and does not hang", {
+  skip_on_os("windows")
+  seen <- in_new_process(function() {
+    x <- gpuSync(gpuVector(1:3))
+    job <- parallel::mcparallel(tryCatch(sum(x), clmatrix_device_error = conditionMessage))
+    parallel::mccollect(job)[[1L]]
+  })
+  expect_match(seen, "PSOCK")
+})
+
+test_that("PSOCK workers take and return device objects", {
+  cluster <- parallel::makePSOCKcluster(1L)
+  withr::defer(parallel::stopCluster(cluster))
+  doubled <- parallel::clusterCall(cluster, `*`, gpuMatrix(titled) + 1, 2)[[1L]]
+  expect_identical(to_host(doubled - 2), 2 * titled)
+})
+
+test_that("work cut into slices gives the same results", {
+  withr::local_seed(1)
+  x <- random_matrix(300, 200)
+  in_each_form(forms = list(c(compiled, slice.work = 2000), c(small_gpu, slice.work = 2000)), {
+    expect_all_as_base(scale = 10, M(x) * 2, rowSums(M(x)), sum(M(x)), dist(M(x), "manhattan"))
+  })
+})
+
+test_that("an interrupt stops work that would take many minutes, and leaves objects valid", {
+  skip_on_os("windows")
+  seen <- in_new_process(timeout = 90, function() {
+    x <- gpuVector(as.double(1:3e6))
+    endless <- function(n) sum(lgamma(outer(x[1:n], x[1:n], "+")))
+    endless(300)
+    system2("sh", c("-c", shQuote(paste("sleep 1; kill -INT", Sys.getpid()))), wait = FALSE)
+    list(tryCatch(endless(3e6), interrupt = function(condition) "stopped"), sum(x))
+  })
+  expect_identical(seen, list("stopped", sum(1:3e6)))
+})
+
+test_that("unloading, loading again and quitting with work queued are clean", {
+  skip_if_not_installed("callr")
+  script <- withr::local_tempfile(lines = c(
+    "library(clmatrix); x <- gpuVector(runif(1e5)); y <- cumsum(x); unloadNamespace('clmatrix')",
+    "rm(y); invisible(gc()); library(clmatrix); cat(length(sort(x))); z <- cumsum(x)"
+  ))
+  result <- callr::rscript(script, show = FALSE)
+  expect_identical(result[c("status", "stdout", "stderr")],
+                   list(status = 0L, stdout = "100000", stderr = ""))
+})

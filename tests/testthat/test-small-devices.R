@@ -1,0 +1,28 @@
+skip_without_device()
+
+# With `double = FALSE` a kernel that names the type does not compile, and a kernel past the limits
+# on local memory or work-groups is refused.
+laptop <- c(small_gpu, double = FALSE, denormals = FALSE, max_buffer = 1.5e9)
+withr::local_options(clmatrix.type = "float")
+withr::local_seed(1)
+x <- as_float_values(random_matrix(150, 40))
+
+test_that("every family of kernels runs in float on a laptop's GPU", {
+  with_device_settings(laptop, expect_all_as_base(
+    scale = 10,
+    pnorm(MF(x)) + t(MF(t(x))) * 1:150, colMeans(MF(x) > 0), which.max(MF(x)), crossprod(MF(x)),
+    cumsum(MF(x)), order(MF(x)), MF(x)[MF(x) > 0], dist(MF(x)), tabulate(VF(c(1, 3, 3)))
+  ))
+  with_device_settings(laptop[names(laptop) != "stream.longest_interpreted"], {
+    expect_as_base(VF(c(1.5, 2)) / 3L + VF(c(NA, 1)))
+  })
+})
+
+test_that("the optimiser runs there too", {
+  target <- seq(0.5, 2, length.out = 40)
+  fit <- with_device_settings(laptop, gpuOptim(
+    numeric(40), function(p) sum(1:40 * (p - target)^2), function(p) 2 * 1:40 * (p - target),
+    control = list(type = "float", device = gpuDevice())
+  ))
+  expect_equal(fit$par, target, tolerance = 1e-4)
+})
