@@ -10,7 +10,9 @@
 
 #define JOIN_TOKENS(left, right) left##right
 #define JOIN(left, right) JOIN_TOKENS(left, right)
+#ifndef INLINE  // A simulator may need plain functions.
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
 #define UNROLL _Pragma("unroll")
 #define EACH_LANE(lanes) UNROLL for (int u = 0; u < (lanes); ++u)

@@ -22,7 +22,7 @@ const std::vector<Tile> gpu_tiles{
     {8, 8, 8, 2, 2, 0.03},
 };
 
-const std::vector<Tile> cpu_tiles{{64, 64, 16, 16, 4, 1.0}};
+const std::vector<Tile> cpu_tiles{{64, 64, 8, 16, 4, 1.0}};
 
 }  // namespace
 
