@@ -1,6 +1,7 @@
 #include "kernels/product.h"
 
 #include "kernels/fused.h"
+#include "kernels/host_blas.h"
 #include "kernels/interpreter.h"
 #include "kernels/product_plan.h"
 #include "kernels/reduce.h"
@@ -131,11 +132,14 @@ bool is_worth_fusing_with_product(const Device& device, Index length) {
 }
 
 bool splits_depth(Device& device, const ProductShape& shape, Type type) {
-  return plan_product(device, shape, {type, true}).parts > 1;
+  return is_for_host(device, shape) || plan_product(device, shape, {type, true}).parts > 1;
 }
 
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
                 const Expression& right) {
+  if (is_for_host(device, shape)) {
+    if (Buffer result = multiply_on_host(device, shape, left, right)) return result;
+  }
   const Job job{device, shape, left, right};
   const Type type = left.type();
   const Index length = shape.rows * shape.columns;

@@ -11,7 +11,7 @@ counted <- function(expr) {
 
 # Small expressions are interpreted. These settings make them take the path of large ones, in the
 # form for this device and in that for a small GPU, whose staging and barriers a CPU never needs.
-compiled <- list(stream.longest_interpreted = 0)
+compiled <- list(stream.longest_interpreted = 0, host_blas = 0)
 small_gpu <- c(compiled, gpu = TRUE, unified = FALSE, nvidia_capability = 0, units = 4,
                max_group_size = 256, local_memory = 32768)
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/block.h"
+#include "kernels/source.h"
+
+namespace clm::kernels {
+
+// The sizes that the factorisations are cut into. All are powers of two.
+struct FactorTuning {
+  Index group_size;
+  Index leaf;   // Rows of the triangle that one launch solves or factorises.
+  Index panel;  // Columns that one kernel eliminates or reflects.
+  Index block;  // Columns that are finished before the rest of the matrix is updated.
+  Index terms;  // Rank-one terms that a two-sided reduction gathers before it applies them.
+  bool groups_can_wait;  // For each other, within a launch that has no more than there are units.
+
+  static constexpr Index columns_per_group = 4;  // Of a two-sided reduction's dot products.
+
+  explicit FactorTuning(const Block& matrix);
+
+  // One of the factorisations' .cl files, with these sizes defined.
+  [[nodiscard]] Source source(Type type, const char* file) const;
+};
+
+}  // namespace clm::kernels

@@ -1,0 +1,111 @@
+#include "kernels/host_blas.h"
+
+#define USE_FC_LEN_T
+#include <R_ext/BLAS.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "kernels/store.h"
+
+namespace clm::kernels {
+namespace {
+
+Block stored_factor(Device& device, const Expression& factor, Index rows, Index columns,
+                    bool is_transposed) {
+  if (is_transposed) std::swap(rows, columns);
+  return {&device,
+          factor.is_plain() ? factor.inputs()[0].buffer : store(device, factor, rows * columns),
+          factor.type(), rows, columns};
+}
+
+// A sum of sizes is quicker than a test of each. One that overflows only costs time.
+bool is_finite(const HostMatrix& x) {
+  const int step = 1;
+  double total = 0;
+  for (Index j = 0; j < x.columns; ++j) {
+    total += F77_CALL(dasum)(&x.rows, x.column(j), &step);
+  }
+  return std::isfinite(total);
+}
+
+}  // namespace
+
+bool uses_host_blas(const Device& device) {
+  const Description& description = device.description();
+  return description.kind == DeviceKind::cpu && description.tuned("host_blas", 1) != 0;
+}
+
+bool is_for_host(const Device& device, const ProductShape& shape) {
+  return uses_host_blas(device) && shape.term == Term::product &&
+         std::max({shape.rows, shape.columns, shape.depth}) <= std::numeric_limits<int>::max();
+}
+
+HostMatrix::HostMatrix(Block block, Access access)
+    : rows(static_cast<int>(block.is_transposed ? block.columns : block.rows)),
+      columns(static_cast<int>(block.is_transposed ? block.rows : block.columns)),
+      stride(static_cast<int>(block.stride)),
+      block_(std::move(block)),
+      access_(access),
+      widened_(block_.type == Type::float64 ? 0 : extent()) {
+  cl_int status = CL_SUCCESS;
+  mapped_ = clEnqueueMapBuffer(block_.device->queue(), block_.buffer->memory, CL_TRUE,
+                               access == Access::read ? CL_MAP_READ : CL_MAP_READ | CL_MAP_WRITE,
+                               bytes_of(block_.type, block_.offset),
+                               bytes_of(block_.type, extent()), 0, nullptr, nullptr, &status);
+  check(status, "clEnqueueMapBuffer");
+  data_ = widened_.empty() ? static_cast<double*>(mapped_) : widened_.data();
+  if (!widened_.empty()) decode(block_.type, Layout::r, mapped_, data_, extent());
+}
+
+HostMatrix::~HostMatrix() {
+  if (!widened_.empty() && access_ == Access::update) {
+    encode(block_.type, Layout::r, data_, mapped_, extent());
+  }
+  clEnqueueUnmapMemObject(block_.device->queue(), block_.buffer->memory, mapped_, 0, nullptr,
+                          nullptr);
+}
+
+void HostMatrix::mirror_upper_half() const {
+  constexpr Index patch = 32;
+  for (Index first = 0; first < rows; first += patch) {
+    for (Index i = first; i < rows; ++i) {
+      for (Index j = first; j < std::min(i, first + patch); ++j) column(j)[i] = column(i)[j];
+    }
+  }
+}
+
+Buffer multiply_on_host(Device& device, const ProductShape& shape, const Expression& left,
+                        const Expression& right) {
+  using Access = HostMatrix::Access;
+  const Block first = stored_factor(device, left, shape.rows, shape.depth, shape.left_transposed);
+  const Block second =
+      stored_factor(device, right, shape.depth, shape.columns, shape.right_transposed);
+  const Block result = Block::uninitialised(device, left.type(), shape.rows, shape.columns);
+  const bool is_gram = shape.symmetric && first.buffer == second.buffer;
+  const char* left_form = shape.left_transposed ? "T" : "N";
+  const auto depth = static_cast<int>(shape.depth);
+  const double one = 1;
+  const double zero = 0;
+
+  const HostMatrix a(first, Access::read);
+  if (!is_finite(a)) return nullptr;
+  const HostMatrix c(result, Access::update);
+  if (is_gram) {
+    F77_CALL(dsyrk)
+    ("U", left_form, &c.rows, &depth, &one, a.data(), &a.stride, &zero, c.data(),
+     &c.stride FCONE FCONE);
+  } else {
+    const HostMatrix b(second, Access::read);
+    if (!is_finite(b)) return nullptr;
+    F77_CALL(dgemm)
+    (left_form, shape.right_transposed ? "T" : "N", &c.rows, &c.columns, &depth, &one, a.data(),
+     &a.stride, b.data(), &b.stride, &zero, c.data(), &c.stride FCONE FCONE);
+  }
+  if (shape.symmetric) c.mirror_upper_half();
+  return result.buffer;
+}
+
+}  // namespace clm::kernels

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/block.h"
+#include "kernels/product.h"
+
+// A CPU device's memory is the host's, and R's BLAS and LAPACK outrun portable kernels on it.
+namespace clm::kernels {
+
+bool uses_host_blas(const Device& device);
+
+// A block that is not empty, as doubles that the host may use while this object lives. Doubles are
+// mapped; floats are widened, and rounded back if they may have been written.
+class HostMatrix {
+ public:
+  enum class Access { read, update };
+
+  HostMatrix(Block block, Access access);
+  HostMatrix(const HostMatrix&) = delete;
+  HostMatrix& operator=(const HostMatrix&) = delete;
+  ~HostMatrix();
+
+  [[nodiscard]] double* data() const { return data_; }
+  [[nodiscard]] double* column(Index j) const { return data_ + j * stride; }
+  void mirror_upper_half() const;
+
+  // As stored, in the form that Fortran takes.
+  const int rows;
+  const int columns;
+  const int stride;
+
+ private:
+  [[nodiscard]] Index extent() const { return Index{stride} * (columns - 1) + rows; }
+
+  Block block_;
+  Access access_;
+  void* mapped_;
+  std::vector<double> widened_;
+  double* data_;
+};
+
+bool is_for_host(const Device& device, const ProductShape& shape);
+
+// Null if an element is not finite, since a BLAS need not carry those through.
+Buffer multiply_on_host(Device& device, const ProductShape& shape, const Expression& left,
+                        const Expression& right);
+
+}  // namespace clm::kernels

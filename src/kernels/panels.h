@@ -1,0 +1,84 @@
+#pragma once
+
+#include "kernels/factor_tuning.h"
+
+// The panels of LU and QR: a few columns, from the diagonal down, of a matrix that fills its
+// buffer.
+namespace clm::kernels {
+
+// Launches a kernel that takes a step for each column and one more: see cooperation.cl.
+class Stepper {
+ public:
+  Stepper(const Block& matrix, const char* file, const char* name);
+
+  [[nodiscard]] const FactorTuning& tuning() const { return tuning_; }
+  [[nodiscard]] Index most_groups() const;
+
+  template <typename... Values>
+  void run(Index rows, Index width, const Values&... values) {
+    const Grid grid = grid_for(rows);
+    const auto steps = static_cast<cl_int>(width + 1);
+    const cl_int per_launch = takes_all_steps(grid) ? steps : 1;
+    for (cl_int step = 0; step < steps; step += per_launch) {
+      device_.launch(kernel_, grid,
+                     Arguments(step, step + per_launch, arrivals_, arrived_, values...));
+      if (grid.groups_x > 1) arrived_ += static_cast<cl_uint>(grid.groups_x * (per_launch - 1));
+    }
+  }
+
+ private:
+  [[nodiscard]] Grid grid_for(Index rows) const;
+  [[nodiscard]] bool takes_all_steps(const Grid& grid) const;
+
+  Device& device_;
+  FactorTuning tuning_;
+  cl_kernel kernel_;
+  Buffer arrivals_;
+  cl_uint arrived_ = 0;
+};
+
+class Elimination {
+ public:
+  // `row_order` holds an index for each row, and undergoes the same exchanges.
+  Elimination(const Block& square, Buffer row_order);
+
+  // Also exchanges the rows of all other columns.
+  void eliminate(Index first, Index width);
+
+  struct Summary {
+    cl_int exchanges;
+    cl_int zero_pivot;  // The first column, from 1, that has one; else 0.
+  };
+  [[nodiscard]] Summary summary() const;
+
+ private:
+  Block square_;
+  Stepper stepper_;
+  Buffer row_order_;
+  Buffer places_;
+  Buffer candidates_;
+  Buffer pivot_rows_;
+  Buffer summary_;
+};
+
+// What becomes of a column that is already zero below its diagonal, unless that is in the last row.
+enum class Convention { linpack_reflects, lapack_keeps };
+
+class PanelReflection {
+ public:
+  // The elements must be at most about 1. `triangle` must start as zeros.
+  PanelReflection(const Block& matrix, Block triangle, Convention convention);
+
+  // These columns move their rows down to the diagonal to the triangle, and become the vectors u of
+  // reflectors I - u u' / u[diagonal]. A vector of zeros stands for no reflection.
+  void reflect(Index first, Index width);
+
+ private:
+  Block matrix_;
+  Block triangle_;
+  Convention convention_;
+  Stepper stepper_;
+  Buffer parts_;
+};
+
+}  // namespace clm::kernels
