@@ -2,7 +2,7 @@
 #'
 #' These work on device objects as in base R. `FUN` is called once, on device objects. `outer()`
 #' takes vectors, since device objects have at most two dimensions. `norm()` gives an ordinary
-#' number, for the types `"O"`, `"I"`, `"F"` and `"M"`.
+#' number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
 #'
 #' @param x,X,Y Device objects or, beside one, ordinary data.
 #' @param MARGIN,STATS,FUN,check.margin,center,scale,make.dimnames,type,... As in base R.
@@ -153,7 +153,9 @@ frobenius_norm <- function(x) {
 matrix_norm <- function(x, type, ...) {
   check_matrix(x, "norm")
   type <- if (missing(type)) "O" else toupper(type[1L])
-  if (identical(type, "2")) fail_unsupported("norm", "the spectral norm")
+  if (identical(type, "2")) {
+    return(if (anyNA(x)) NA_real_ else svd(x, 0L, 0L)$d[1L])
+  }
   type <- check_choice(type, c("O", "1", "I", "F", "E", "M"), "norm")
   if (length(x) == 0L) {
     return(0)

@@ -27,8 +27,8 @@
 NULL
 
 refused_generics <- c(
-  "anyDuplicated", "aperm", "as.ts", "chol", "cor.test", "cut", "density", "determinant",
-  "isSymmetric", "na.omit", "qr", "solve", "split", "t.test", "xtfrm"
+  "anyDuplicated", "aperm", "as.ts", "cor.test", "cut", "density", "na.omit", "split", "t.test",
+  "xtfrm"
 )
 
 refused_closures <- c(

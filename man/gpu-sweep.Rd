@@ -39,7 +39,7 @@ A \code{gpuMatrix}, or for \code{norm()} a number.
 \description{
 These work on device objects as in base R. \code{FUN} is called once, on device objects. \code{outer()}
 takes vectors, since device objects have at most two dimensions. \code{norm()} gives an ordinary
-number, for the types \code{"O"}, \code{"I"}, \code{"F"} and \code{"M"}.
+number, for the types \code{"O"}, \code{"I"}, \code{"F"}, \code{"M"} and \code{"2"}.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -40,6 +40,8 @@ const char* name_of(ErrorKind kind) {
       return "driver";
     case ErrorKind::format:
       return "format";
+    case ErrorKind::singular:
+      return "singular";
     case ErrorKind::unsupported:
       break;
   }

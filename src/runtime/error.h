@@ -8,7 +8,18 @@
 namespace clm {
 
 // Each kind is a subclass of the R condition `clmatrix_error`.
-enum class ErrorKind { argument, shape, type, index, device, memory, driver, format, unsupported };
+enum class ErrorKind {
+  argument,
+  shape,
+  type,
+  index,
+  device,
+  memory,
+  driver,
+  format,
+  singular,
+  unsupported
+};
 
 class Error : public std::runtime_error {
  public:

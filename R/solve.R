@@ -1,0 +1,108 @@
+#' Linear systems, determinants and condition numbers on the device
+#'
+#' These work on device objects as in base R, by LU factorisation with partial pivoting. `det()`
+#' works through `determinant()`. A system that is singular, or whose reciprocal condition number is
+#' below `tol`, raises a `clmatrix_singular_error`. Estimating that number takes about five solves
+#' with the factors, which `tol = 0` saves.
+#'
+#' @param a,b,x Device objects or, beside one, ordinary data.
+#' @param tol By default, the machine epsilon of the type that the system is solved in.
+#' @param logarithm,norm,... As in base R. `rcond()` also takes `triangular`.
+#' @return For `solve()`, a device object in the shape of `b`. The others give what base R gives.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' a <- gpuMatrix(c(0, 4, 2, 1), 2)
+#' solve(a, c(6, 8))
+#' solve(a) %*% a
+#' det(a)
+#' rcond(a)
+#' @name gpu-solve
+#' @include classes.R
+NULL
+
+epsilon_of <- function(x) {
+  if (element_type(x) == "float") 2^-23 else .Machine$double.eps
+}
+
+check_square <- function(x, operation) {
+  if (NROW(x) != NCOL(x) || length(x) == 0L) {
+    fail("shape", operation, "the matrix must be square and not empty; it is ", describe(x))
+  }
+}
+
+check_tolerance <- function(tol, operation) {
+  if (!is.numeric(tol) || length(tol) != 1L || is.na(tol)) {
+    fail("argument", operation, "`tol` must be one number")
+  }
+  as.double(tol)
+}
+
+identity_like <- function(x, rows, columns = rows) {
+  .Call(C_identity_like, x, c(rows, columns))
+}
+
+# Two operands as device objects of one real type, with their shapes and labels.
+in_real_type <- function(x, y, operation) {
+  originals <- list(as_operand(x, operation), as_operand(y, operation))
+  operands <- on_device(originals, operation)
+  type <- element_type(as_real(.Call(C_join, lapply(operands, missing_like))))
+  Map(dressed_as, lapply(operands, converted, type), originals)
+}
+
+#' @rdname gpu-solve
+#' @method solve gpuArray
+#' @export
+solve.gpuArray <- function(a, b, tol = NULL, ...) {
+  if (missing(b)) {
+    a <- as_device_matrix(a)
+    b <- labelled(identity_like(a, nrow(a)), list(NULL, rownames(a)))
+  }
+  operands <- in_real_type(a, b, "solve")
+  a <- as_device_matrix(operands[[1L]])
+  b <- operands[[2L]]
+  tol <- if (is.null(tol)) epsilon_of(a) else check_tolerance(tol, "solve")
+  solution <- .Call(C_solve_system, a, b, tol)
+  if (is.matrix(b)) {
+    labelled(solution, list(colnames(a), colnames(b)))
+  } else {
+    labelled(solution, names = colnames(a))
+  }
+}
+
+#' @rdname gpu-solve
+#' @export
+setMethod("solve", c("matrix", "gpuArray"), function(a, b, ...) solve.gpuArray(a, b, ...))
+
+#' @rdname gpu-solve
+#' @export
+determinant.gpuArray <- function(x, logarithm = TRUE, ...) {
+  check_matrix(x, "determinant")
+  logarithm <- check_flag(logarithm, "determinant")
+  parts <- .Call(C_log_determinant, x)
+  # Not all hardware keeps NA apart from NaN through an elimination.
+  if (is.na(parts$modulus) && any(is.na(x) & !is.nan(x))) parts$modulus <- NA_real_
+  parts$modulus <- structure(if (logarithm) parts$modulus else exp(parts$modulus),
+                             logarithm = logarithm)
+  structure(parts, class = "det")
+}
+
+reciprocal_condition <- function(x, norm = "O", triangular = FALSE, ...) {
+  check_matrix(x, "rcond")
+  norm <- check_choice(norm, c("O", "I", "1"), "rcond")
+  if (nrow(x) != ncol(x)) {
+    return(reciprocal_condition(qr.R(qr(if (nrow(x) < ncol(x)) t(x) else x)), norm))
+  }
+  .Call(C_reciprocal_condition, x, norm == "I", check_flag(triangular, "rcond"))
+}
+
+#' @rdname gpu-solve
+#' @export
+setMethod("rcond", c("gpuArray", "ANY"), function(x, norm, ...) reciprocal_condition(x, norm, ...))
+
+#' @rdname gpu-solve
+setMethod("rcond", c("gpuArray", "missing"), function(x, norm, ...) {
+  reciprocal_condition(x, "O", ...)
+})
+
+# The method that comes with the generic skips dispatch, which would break Matrix's objects.
+#' @rdname gpu-solve
+setMethod("rcond", c("ANY", "missing"), function(x, norm, ...) rcond(x, norm = "O", ...))

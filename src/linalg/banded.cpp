@@ -1,0 +1,78 @@
+#include "linalg/banded.h"
+
+#include <algorithm>
+
+#include "kernels/two_sided.h"
+
+namespace clm::linalg {
+namespace {
+
+using kernels::ReflectedSide;
+
+constexpr Index columns_between_interrupts = 256;
+
+// Applies `count` terms to a matrix, from one element of its diagonal on.
+void apply_terms(const Block& matrix, const Block& terms, const Block& other_terms, Index first,
+                 Index count) {
+  const auto pending = [&](const Block& all) { return all.from(first, 0).some_columns(0, count); };
+  subtract_product(matrix.from(first, first), pending(terms), pending(other_terms).transposed());
+}
+
+// Makes a column of the matrix, which must be up to date, the next line to be reflected.
+void start_from(const ReflectedSide& side, Index column) {
+  if (column > 0 && column % columns_between_interrupts == 0)
+    allow_interrupt(*side.matrix().device);
+  copy(side.terms().some_columns(0, 1), side.matrix().some_columns(column, 1));
+}
+
+}  // namespace
+
+Tridiagonal tridiagonalise(const Array& symmetric) {
+  Device& device = symmetric.device();
+  const Type type = symmetric.type();
+  const Index order = symmetric.rows();
+  ReflectedSide side(device, type, order, order, order - 1);
+  assign(side.matrix(), symmetric);
+  const Block other_terms = Block::uninitialised(device, type, order, side.terms().columns);
+  const Block diagonal = copy_of(side.matrix().some_columns(0, 1));
+
+  const Index width = side.terms().columns / 2;
+  for (Index first = 0; first < order - 1; first += width) {
+    if (first > 0) apply_terms(side.matrix(), side.terms(), other_terms, first, 2 * width);
+    start_from(side, first);
+    for (Index column = first; column < std::min(first + width, order - 1); ++column) {
+      side.reflect_symmetric(column, 2 * (column - first), other_terms, diagonal);
+    }
+  }
+  return {{on_host(array_of(diagonal)), on_host(array_of(side.values()))},
+          side.vectors().from(1, 0)};
+}
+
+Bidiagonal bidiagonalise(const Array& x) {
+  const Index columns = x.columns();
+  // Each side reads its own copy of the matrix, down the columns.
+  ReflectedSide left(x.device(), x.type(), x.rows(), columns, columns);
+  ReflectedSide right(x.device(), x.type(), columns, x.rows(), columns - 1);
+  assign(left.matrix(), x);
+  copy(right.matrix(), left.matrix().transposed());
+
+  const Index width = left.terms().columns / 2;
+  for (Index first = 0; first < columns; first += width) {
+    if (first > 0) {
+      apply_terms(left.matrix(), left.terms(), right.terms(), first, 2 * width);
+      apply_terms(right.matrix(), right.terms(), left.terms(), first, 2 * width);
+    }
+    start_from(left, first);
+    for (Index column = first; column < std::min(first + width, columns); ++column) {
+      const Index count = 2 * (column - first);
+      const Index next = column + 1;
+      left.reflect(column, column, next, count, right.terms());
+      if (next < columns) right.reflect(column, next, next, count + 1, left.terms());
+    }
+  }
+  return {{on_host(array_of(left.values())), on_host(array_of(right.values()))},
+          left.vectors(),
+          right.vectors().from(1, 0)};
+}
+
+}  // namespace clm::linalg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "linalg/banded.h"
+
+namespace clm::linalg {
+
+// Eigenvalues or singular values, largest first, with the vectors that were asked for.
+struct Spectrum {
+  std::vector<double> values;
+  std::optional<Block> left = std::nullopt;
+  std::optional<Block> right = std::nullopt;  // Also the eigenvectors.
+};
+
+// The SVD of a bidiagonal matrix by divide and conquer. The host solves the smallest parts and
+// deflates; the device finds the roots and forms and multiplies the vectors.
+Spectrum divide_and_conquer(Device& device, Type type, const Band& bidiagonal, bool wants_left);
+
+// Whether the host would be slower at the vectors of such a band.
+bool is_worth_dividing(const Device& device, const Band& band);
+
+}  // namespace clm::linalg

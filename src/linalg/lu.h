@@ -1,0 +1,46 @@
+#pragma once
+
+#include "linalg/condition.h"
+#include "linalg/triangular.h"
+
+namespace clm::linalg {
+
+struct Determinant {
+  Array log_modulus;  // A scalar.
+  int sign;
+};
+
+// The LU factorisation, with partial pivoting, of a real square matrix that is not empty.
+class Lu {
+ public:
+  explicit Lu(const Array& x);
+
+  // The first column, from 1, whose pivot is 0; or 0 if there is none.
+  [[nodiscard]] Index zero_pivot() const { return zero_pivot_; }
+  // `b` has the matrix's type and rows; the solution has its shape.
+  [[nodiscard]] Array solve(const Array& b) const;
+  [[nodiscard]] Determinant determinant() const;
+  // `size` is the matrix's norm.
+  [[nodiscard]] double reciprocal_condition(Norm norm, double size) const;
+
+ private:
+  [[nodiscard]] Triangle lower() const { return {factors_, Half::lower, Diagonal::unit}; }
+  [[nodiscard]] Triangle upper() const { return {factors_, Half::upper}; }
+
+  Block factors_;
+  Block row_order_;  // The row of the matrix that each row of the factors is for.
+  Index exchanges_ = 0;
+  Index zero_pivot_ = 0;
+};
+
+// The solution of a x = b, in the shape of `b`. It is an error if `a` is singular, or if its
+// reciprocal condition number is below `tolerance`. Testing that takes time unless `tolerance` is
+// 0.
+Array solve(const Array& a, const Array& b, double tolerance);
+
+Determinant determinant(const Array& x);
+
+// An estimate, as LAPACK makes it. If `is_triangular`, only the upper half is read.
+double reciprocal_condition(const Array& x, Norm norm, bool is_triangular);
+
+}  // namespace clm::linalg

@@ -1,0 +1,100 @@
+skip_without_device()
+
+singular <- matrix(c(1, 2, 2, 4), 2)
+hilbert <- function(order) 1 / (outer(seq_len(order), seq_len(order), "+") - 1)
+
+test_that("systems are solved as in base R", {
+  right <- matrix(as.double(1:6), 3, dimnames = list(NULL, c("u", "v")))
+  in_each_form(forms = factor_forms, expect_all_as_base(
+    solve(M(general)), solve(M(general), named), solve(M(general), M(right)), solve(general, V(1:3)),
+    solve(MF(general), right), solve(M(unname(general)), VF(named)), solve(t(M(square))),
+    solve(M(matrix(1:4, 2))), solve(V(4)), solve(V(4), 2), solve(M(matrix(c(1e-20, 1, 1, 1), 2)), 1:2),
+    solve(M(singular)), solve(M(hilbert(14))), solve(M(hilbert(3)), tol = 0.01), solve(M(wide)),
+    dim(solve(M(hilbert(14)), tol = 0)), solve(M(square), 1:3), solve(M(matrix(0, 0, 0))),
+    solve(M(general), right[, 0]), solve(M(square), c(1, NA)), solve(M(square * 1e-300), 1:2),
+    solve(M(square * 1e300), 1:2), solve(M(diag(c(1, 1e-20)))),
+    exact_na = FALSE, scale = 0.1
+  ))
+})
+
+test_that("singular systems say why, and missing values spread", {
+  in_each_form(forms = factor_forms, {
+    kind <- "clmatrix_singular_error"
+    expect_error(solve(gpuMatrix(diag(1:30 != 21))), "exactly singular: U\\[21,21\\]", class = kind)
+    expect_error(solve(gpuMatrix(hilbert(14))), "computationally singular", class = kind)
+    expect_error(solve(gpuMatrix(hilbert(8), type = "float")), "singular", class = kind)
+    expect_error(solve(gpuMatrix(square), tol = NA), "tol", class = "clmatrix_argument_error")
+    expect_true(all(is.na(solve(gpuMatrix(c(1, NA, 3, 4), 2), 1:2))))
+    expect_true(is.na(rcond(gpuMatrix(c(1, NA, 3, 4), 2))))
+  })
+})
+
+test_that("determinants are base R's", {
+  withr::local_seed(1)
+  x <- random_matrix(37, 37)
+  in_each_form(forms = factor_forms, expect_all_as_base(
+    det(M(general)), det(MF(general)), determinant(M(x)), determinant(M(x[37:1, ]), FALSE),
+    determinant(M(x[c(2, 1, 3:37), ] * 1e200)), determinant(M(singular)), det(M(singular)),
+    det(M(matrix(0, 3, 3))), determinant(M(matrix(0, 0, 0))), det(M(matrix(-2L))), det(M(wide)),
+    det(V(1:4)), det(M(matrix(c(1, NA, 3, 4), 2))), det(M(diag(c(1, Inf)))),
+    determinant(M(square), NA)
+  ))
+})
+
+test_that("condition estimates are base R's", {
+  withr::local_seed(2)
+  x <- random_matrix(37, 37)
+  in_each_form(forms = factor_forms, expect_all_as_base(
+    rcond(M(x)), rcond(M(x), "I"), rcond(M(x), triangular = TRUE), rcond(M(x), "I", triangular = TRUE),
+    rcond(M(x[, 1:9])), rcond(M(x[1:9, ]), "1"), rcond(M(hilbert(5))), rcond(M(singular)),
+    rcond(M(general), triangular = TRUE), rcond(M(matrix(3))), rcond(M(x * 1e-280)), rcond(V(1:4)),
+    rcond(M(x), "F"), tolerance = 1e-9
+  ))
+})
+
+test_that("solutions have small backward errors", {
+  withr::local_seed(3)
+  at_each_boundary(function(order, type) {
+    a <- in_type(random_matrix(order, order), type)
+    resident <- gpuMatrix(a, type = type)
+    for (columns in c(1, 19)) {
+      b <- in_type(random_matrix(order, columns), type)
+      x <- as.matrix(solve(resident, b, tol = 0))
+      expect_rounding_error(a %*% x - b, one_norm(a) * one_norm(x), type)
+    }
+    expect_equal(determinant(resident), determinant(a), tolerance = sqrt(unit_roundoff[[type]]))
+    expect_identical(as.matrix(resident), a)
+  })
+})
+
+test_that("graded and badly scaled systems have small backward errors", {
+  withr::local_seed(4)
+  graded <- with_singular_values(10^seq(0, -13, length.out = 40))
+  in_each_form(forms = factor_forms, {
+    for (a in list(graded, graded * 10^runif(40, -50, 50), random_matrix(40, 40) * 10^-(1:40))) {
+      b <- a %*% rnorm(40)
+      x <- as.matrix(solve(gpuMatrix(a), b, tol = 0))
+      expect_rounding_error(a %*% x - b, one_norm(a) * one_norm(x), "double")
+    }
+  })
+})
+
+test_that("Matrix may be attached before or after", {
+  skip_if_not_installed("Matrix")
+  skip_if_not_installed("callr")
+  for (packages in list(c("Matrix", "clmatrix"), c("clmatrix", "Matrix"))) {
+    seen <- callr::r(function(packages, m) {
+      for (package in packages) library(package, character.only = TRUE)
+      lapply(list(m, gpuMatrix(m), Matrix::Matrix(m)), function(x) {
+        results <- list(
+          chol(x), chol2inv(chol(x)), solve(x), solve(x, c(1, 2, 3)), solve(m, x), det(x), rcond(x),
+          rcond(x, "I"), backsolve(x, 1:3), qr.R(qr(x)), qr.Q(qr(x)), qr.coef(qr(x), 1:3),
+          qr.fitted(qr(x), 1:3), qr.solve(x, 1:3), eigen(x)$values, svd(x)$d, isSymmetric(x)
+        )
+        lapply(results, as.numeric)
+      })
+    }, list(packages, unname(positive)))
+    expect_equal(seen[[2L]], seen[[1L]])
+    expect_equal(seen[[3L]], seen[[1L]])
+  }
+})
