@@ -115,7 +115,9 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   local char row_has_na[TILE_ROWS];
   local char column_has_na[TILE_COLUMNS];
   local int cancels;
+#if NVIDIA_CAPABILITY  // Only tensor cores leave tiles over, and PoCL miscompiles this return.
   if (!TRIES_SHORTCUT && is_left_over != 0 && !is_left_over[get_group_id(0)]) return;
+#endif
   if (get_local_id(0) == 0) cancels = 0;
   for (uint i = get_local_id(0); i < TILE_ROWS; i += GROUP) row_has_na[i] = 0;
   for (uint j = get_local_id(0); j < TILE_COLUMNS; j += GROUP) column_has_na[j] = 0;
