@@ -56,7 +56,12 @@ own_work <- function(problem, iterations) {
   })
   gpuOptim(problem$start, clocked(problem$fn), clocked(problem$gr),
            control = list(maxit = iterations, gradtol = 0, progress = mark))
-  list(ms = diff(marks), launches = diff(launches))
+  # What the three clocks of an iteration cost beyond what they see.
+  idle <- clocked(identity)
+  before <- now() - outside
+  for (i in 1:3000) idle(0)
+  clocks <- (now() - outside - before) / 1000
+  list(ms = diff(marks) - clocks, launches = diff(launches))
 }
 
 set.seed(1)
@@ -75,7 +80,7 @@ valley <- chained_rosenbrock(size)
 invisible(own_work(valley, size / 8 + 50))
 work <- own_work(valley, long_run + 320)
 spans <- list(1:200, ceiling(size / 8) - 0:63, long_run + 1:320)
-cat("\nOwn work in an iteration at", size, "parameters, in ms, with that of the clocks:\n")
+cat("\nOwn work in an iteration at", size, "parameters, in ms:\n")
 print(row.names = FALSE, data.frame(
   iterations = vapply(spans, function(span) paste(range(span), collapse = " to "), ""),
   mean = vapply(spans, function(span) round(mean(work$ms[span]), 3), 0),

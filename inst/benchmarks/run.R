@@ -53,6 +53,23 @@ results$at_bar <- ifelse(results$clmatrix <= results$bar, "yes", "NO")
 
 print_device()
 print_table(results[c("job", "clmatrix", "base_r", "pytorch", "bar", "at_bar")])
+
+source(file.path(folder, "optimizer-problems.R"))
+rosenbrock <- function(name, start, bar) {
+  problem <- extended_rosenbrock(start)
+  fit <- quote(gpuOptim(start, fn, gr, control = list(gradtol = 1e-10)))
+  peer <- quote(optim(start, fn, gr, method = "L-BFGS-B",
+                      control = list(pgtol = 1e-10, factr = 0, maxit = 5000)))
+  result <- eval(fit, problem)
+  data.frame(job = name, clmatrix = median_ms(fit, list2env(problem)),
+             optim_lbfgsb = base_ms(peer, list2env(problem)), bar = bar,
+             evaluations = result$counts[[1L]],
+             gradient = sprintf("%.0e", max(abs(problem$gr(result$par)))))
+}
+cat("\n")
+print_table(rbind(rosenbrock("Rosenbrock 6,144 from zeros", numeric(6144), 14),
+                  rosenbrock("Rosenbrock 6,144, random start", runif(6144, -1, 1), 115)))
+
 if ("--compiled" %in% commandArgs()) {
   compiled <- pytorch_ms(paste0(chain_setup, "; f = torch.compile(f)"), "f(a, b, c).item()", folder)
   cat("The chain through torch.compile:", signif(compiled, 3L), "\n")

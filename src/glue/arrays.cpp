@@ -2,7 +2,6 @@
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/views.h"
-#include "runtime/transfer.h"
 
 namespace clm::glue {
 namespace {
@@ -36,7 +35,6 @@ SEXP download(const Array& array) {
     array.buffer();
     array.device().flush();  // So that the device works while R allocates.
   }
-  prepare_host_memory(bytes_of(array.type(), array.length(), Layout::r));
   const Rcpp::Shield<SEXP> values(new_vector(r_type_of(array.type()), array.length()));
   array.download(data_of(values));
   return values;

@@ -7,6 +7,7 @@
 
 #include "glue/holder.h"
 #include "glue/optim_callable.h"
+#include "runtime/host_memory.h"
 #include "runtime/session.h"
 
 namespace clm::glue {
@@ -101,6 +102,7 @@ bool add_export(const char* name, DL_FUNC function, int arity) noexcept {
 Rcpp::Function r_function(const char* name) { return {name, package_namespace()}; }
 
 SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
+  prepare_host_memory(length * (type == REALSXP ? sizeof(double) : sizeof(int)));
   return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
 }
 

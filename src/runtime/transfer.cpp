@@ -1,22 +1,18 @@
 #include "runtime/transfer.h"
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
 #include <algorithm>
 #include <future>
 #include <thread>
 #include <vector>
 
 #include "runtime/error.h"
+#include "runtime/host_memory.h"
 #include "runtime/session.h"
 
 namespace clm {
 namespace {
 
 constexpr Index most_threads = 8;
-constexpr std::size_t page_bytes = 4096;
 
 // A region cut into pieces that fit a slot, dealt out in turn to several threads.
 class Pieces {
@@ -86,20 +82,6 @@ void through_mapping(Device& device, const Region& region, const Pieces& pieces,
         "clEnqueueUnmapMemObject");
 }
 
-// Faulting in a new R vector takes longer than the bus does. Huge pages need far fewer faults, and
-// small ones can be faulted in together while the device is still busy.
-enum class Advice { use_huge_pages, fault_in };
-
-void advise([[maybe_unused]] Advice advice, [[maybe_unused]] char* memory,
-            [[maybe_unused]] std::size_t bytes) {
-#if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
-  if (bytes < (advice == Advice::fault_in ? 16 * page_bytes : 2 * Slot::bytes)) return;
-  const std::size_t skipped = page_bytes - reinterpret_cast<std::uintptr_t>(memory) % page_bytes;
-  madvise(memory + skipped, (bytes - skipped) / page_bytes * page_bytes,
-          advice == Advice::fault_in ? MADV_POPULATE_WRITE : MADV_HUGEPAGE);
-#endif
-}
-
 }  // namespace
 
 void upload(Device& device, const Region& to, const void* host, Layout layout) {
@@ -134,20 +116,6 @@ void upload(Device& device, const Region& to, const void* host, Layout layout) {
   session().counters.upload_bytes += bytes_of(to.type, to.count);
 }
 
-// A vector smaller than a huge page gets one only if the heap around it has asked. So a larger
-// stretch is allocated, advised and freed, and malloc() cuts the next vectors from that.
-void prepare_host_memory(std::size_t bytes) {
-  constexpr std::size_t stretch = std::size_t{24} << 20;
-  static std::size_t left = 0;
-  if (bytes < 32 * page_bytes || bytes >= 2 * Slot::bytes) return;
-  // Twice, since glibc takes a block from the heap only after it has freed one of that size.
-  for (int time = 0; time < 2 && left < bytes; ++time) {
-    const std::unique_ptr<char[]> memory(new char[stretch]);
-    advise(Advice::use_huge_pages, memory.get(), stretch);
-  }
-  left = (left < bytes ? stretch : left) - bytes;
-}
-
 void download(Device& device, const Region& from, void* host, Layout layout) {
   if (from.count == 0) return;
   const Pieces pieces(device, from, layout);
@@ -155,7 +123,7 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
   const auto drain = [&](const void* source, const Pieces::Piece& piece) {
     decode(from.type, layout, source, target + piece.host_offset, piece.count);
   };
-  advise(Advice::use_huge_pages, target, bytes_of(from.type, from.count, layout));
+  ask_for_huge_pages(target, bytes_of(from.type, from.count, layout));
   device.request_status();
   if (device.description().unified_memory) {
     through_mapping(device, from, pieces, CL_MAP_READ, drain);
@@ -172,7 +140,7 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
       for (std::size_t i = 0; i < mine.size(); ++i) {
         Slot* current = arriving;
         if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
-        advise(Advice::fault_in, target + mine[i].host_offset,
+        fault_in(target + mine[i].host_offset,
                bytes_of(from.type, mine[i].count, layout));
         drain(current->await(), mine[i]);
       }
