@@ -1,8 +1,8 @@
 #' Variances, covariances and correlations on the device
 #'
 #' These work on device objects as in the stats package, with every `use`, for the methods
-#' `"pearson"` and, unless observations are paired off, `"spearman"`. The data is centred first, so
-#' a large mean costs no accuracy, in float either.
+#' `"pearson"` and, unless observations are paired off, `"spearman"`. A large mean costs no accuracy,
+#' in float either.
 #'
 #' @param x,y Device objects or, beside one, ordinary data.
 #' @param na.rm,use,method As in stats.
@@ -22,11 +22,33 @@ warn_of_constant <- function(is_constant) {
   if (any(is_constant, na.rm = TRUE)) warning("the standard deviation is zero", call. = FALSE)
 }
 
+# Whether taking off the squared means costs the mean squares of no column more than three bits.
+is_nearly_centred <- function(means, mean_squares) {
+  isTRUE(all(mean_squares - means^2 > mean_squares / 8))
+}
+
+# The cross product of the centred columns, from that of `x` itself, which is quicker. NULL if that
+# would be less accurate, as the first rows usually show.
+uncentred_moments <- function(x) {
+  if (element_type(x) != "double" || length(x) < 1e6) {
+    return(NULL)
+  }
+  first <- head.gpuArray(x, 256L)
+  if (!is_nearly_centred(colMeans(first), colMeans(first^2))) {
+    return(NULL)
+  }
+  means <- colMeans(x)
+  squares <- crossprod(x)
+  if (is_nearly_centred(means, diag(squares) / nrow(x))) squares - nrow(x) * tcrossprod(means)
+}
+
 # `y` is NULL for `x` with itself.
 complete_moments <- function(x, y, correlate) {
   left <- centred(x, 2L)
   right <- if (is.null(y)) left else centred(y, 2L)
-  moments <- crossprod(left, right)
+  moments <- if (is.null(y)) uncentred_moments(x)
+  is_finite <- !is.null(moments)
+  if (!is_finite) moments <- crossprod(left, right)
   if (correlate) {
     sizes <- function(x) sqrt(if (is.null(y)) diag(moments) else colSums(x^2))
     left_sizes <- sizes(left)
@@ -38,7 +60,7 @@ complete_moments <- function(x, y, correlate) {
     moments <- moments / (nrow(x) - 1L)
   }
   # NaN in the data gives NA too. Only a result that is missing can have come from any.
-  if (anyNA(moments)) {
+  if (!is_finite && anyNA(moments)) {
     has_missing <- function(x) colSums(is.na(x)) > 0L
     moments[across_columns(has_missing(if (is.null(y)) x else y), moments) | has_missing(x)] <- NA
   }
@@ -52,8 +74,8 @@ pairwise_moments <- function(x, y, correlate) {
     is_present <- !is.na(x)
     is_finite <- is.finite(x)
     values <- where(is_finite, centred(where(is_finite, x, NA), 2L, na.rm = TRUE), 0)
-    typed <- function(flags) gpuSync(converted(flags, element_type(x)))
-    list(values = gpuSync(values), present = typed(is_present),
+    typed <- function(flags) evaluated(converted(flags, element_type(x)))
+    list(values = evaluated(values), present = typed(is_present),
          infinite = typed(is_present & !is_finite))
   }
   left <- parts(x)

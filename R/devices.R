@@ -117,6 +117,12 @@ gpuSync <- function(...) {
   invisible(if (...length() > 0L) ..1)
 }
 
+# As gpuSync(x), but without the wait.
+evaluated <- function(x) {
+  .Call(C_start_evaluating, x)
+  x
+}
+
 #' Count transfers, launches and memory
 #'
 #' Memory that objects no longer need is kept for reuse, up to an eighth of the device's, and R's

@@ -52,7 +52,7 @@ logical_subscript <- function(index, extent) {
     return(listed_subscript(seq_len(extent)[as.vector(index)], extent, anyNA(index), TRUE))
   }
   mask <- recycled(index, extent)
-  count <- reduce_whole(gpuSync(mask), "sum")
+  count <- reduce_whole(evaluated(mask), "sum")
   if (!is.na(count)) {
     return(listed_subscript(.Call(C_which_true, mask, count), extent, FALSE, TRUE))
   }

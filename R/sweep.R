@@ -66,7 +66,7 @@ scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
   if (isTRUE(scale)) {
     squares <- colSums(shifted()^2L)
     freedom <- max(nrow(x) - 1L, 1L)
-    if (anyNA(gpuSync(squares))) {
+    if (anyNA(evaluated(squares))) {
       squares <- colSums(shifted()^2L, na.rm = TRUE)
       freedom <- pmax(present_counts(shifted(), 2L) - 1L, 1L)
     }

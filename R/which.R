@@ -21,10 +21,10 @@ NULL
 setMethod("which", "gpuArray", function(x, arr.ind = FALSE, useNames = TRUE) {
   if (is.numeric(x)) fail("type", "which", "the argument must be logical, not ", element_type(x))
   mask <- reshaped(x)
-  count <- reduce_whole(gpuSync(mask), "sum")
+  count <- reduce_whole(evaluated(mask), "sum")
   if (is.na(count)) {
     mask <- or_else(mask, FALSE)
-    count <- reduce_whole(gpuSync(mask), "sum")
+    count <- reduce_whole(evaluated(mask), "sum")
   }
   positions <- .Call(C_which_true, mask, count)
   name_by <- function(labels, positions) if (!is.null(labels)) labels[as.vector(positions)]
@@ -70,9 +70,9 @@ setMethod("max.col", "gpuArray", function(m, ties.method) {
     return(ncol(m) + 1L - first_largest(m[, rev(seq_len(ncol(m))), drop = FALSE]))
   }
   # Base R counts as tied whatever is within 1e-5 of the row's largest finite size.
-  gpuSync(m)
+  evaluated(m)
   slack <- 1e-5 * rowMaxs(where(is.finite(m), abs(m), FALSE))
-  is_tied <- gpuSync(m >= rowMaxs(m) - slack)
+  is_tied <- evaluated(m >= rowMaxs(m) - slack)
   if (!any(rowSums(is_tied) > 1L, na.rm = TRUE)) {
     return(first_largest(is_tied))
   }

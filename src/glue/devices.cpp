@@ -93,6 +93,9 @@ void synchronize(SEXP values) {
 }
 EXPORT_TO_R(synchronize);
 
+void start_evaluating(const Array& array) { array.buffer(); }
+EXPORT_TO_R(start_evaluating);
+
 Rcpp::List statistics(bool reset) {
   std::size_t in_use = 0;
   std::size_t pooled = 0;

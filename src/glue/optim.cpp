@@ -1,5 +1,6 @@
 // The export for R/optim.R, which has checked the arguments and checks what the functions return.
 #include <algorithm>
+#include <cstring>
 
 #include "glue/objects.h"
 #include "optim/problem.h"
@@ -36,6 +37,13 @@ Rcpp::RObject vector_to_r(const HostVector& vector, SEXP names) {
 Rcpp::RObject vector_to_r(const DeviceVector& vector, SEXP names) {
   return to_r(vector.array(), {}, names, R_NilValue);
 }
+
+bool holds(SEXP par, const HostVector& vector) {
+  return par != R_NilValue &&
+         std::memcmp(REAL(par), vector.data(), bytes_of(Type::float64, vector.size())) == 0;
+}
+
+bool holds(SEXP /*par*/, const DeviceVector& /*vector*/) { return false; }
 
 // `run` is the environment that run_optimizer() describes.
 template <typename Vector>
@@ -78,13 +86,15 @@ class RObjective final : public optim::Objective<Vector> {
  private:
   // By name, so that a traceback shows neither the function's text nor all the parameters.
   Rcpp::RObject call(const char* function, const Vector& x) {
-    run_.assign("par", vector_to_r(x, names_));
+    if (!holds(last_par_, x)) last_par_ = vector_to_r(x, names_);
+    run_.assign("par", last_par_);
     const Rcpp::Shield<SEXP> expression(Rf_lang2(Rf_install(function), Rf_install("par")));
     return Rcpp::Rcpp_fast_eval(expression, run_);
   }
 
   Rcpp::Environment run_;
   SEXP names_;
+  Rcpp::RObject last_par_;  // A gradient is mostly asked for where the value just was.
 };
 
 template <typename Value>

@@ -12,8 +12,8 @@ constexpr Index shortest_cpu_part = 8192;
 
 // Compute capability 9.0, where doubles on tensor cores outrun floats off them.
 const std::vector<Tile> hopper_tiles{
-    {128, 128, 16, 4, 16, 1.0, 96}, {64, 64, 16, 4, 8, 0.85}, {32, 32, 16, 2, 4, 0.35},
-    {128, 16, 16, 4, 4, 0.4},       {16, 128, 16, 2, 8, 0.4},
+    {128, 128, 16, 4, 16, 1.0, 96}, {64, 64, 16, 4, 8, 0.85}, {64, 64, 16, 4, 4, 0.75, 8},
+    {32, 32, 16, 2, 4, 0.35},       {128, 16, 16, 4, 4, 0.4}, {16, 128, 16, 2, 8, 0.4},
 };
 
 const std::vector<Tile> gpu_tiles{

@@ -140,8 +140,7 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
       for (std::size_t i = 0; i < mine.size(); ++i) {
         Slot* current = arriving;
         if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
-        fault_in(target + mine[i].host_offset,
-               bytes_of(from.type, mine[i].count, layout));
+        fault_in(target + mine[i].host_offset, bytes_of(from.type, mine[i].count, layout));
         drain(current->await(), mine[i]);
       }
     });

@@ -39,3 +39,11 @@ test_that("a large mean costs no accuracy, in float either", {
   expect_all_as_base(scale = 1, cov(M(x + 1e9)), cov(MF(far)), cor(MF(far)), var(VF(far[, 1])),
                      cov(MF(replace(far, 5, NA)), use = "pairwise"))
 })
+
+test_that("large data is accurate whether or not it is near zero", {
+  x <- matrix(runif(1.2e6), ncol = 3)
+  drifting <- x + rep(c(0, 1e7), c(300, nrow(x) - 300))
+  expect_all_as_base(scale = 0.1, cov(M(x)), cor(M(x)), cov(M(x + 1e7)),
+                     cov(M(replace(x, 9e5, NA))))
+  expect_as_base(var(M(drifting)))
+})
