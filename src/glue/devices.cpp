@@ -2,6 +2,7 @@
 #include <set>
 
 #include "glue/objects.h"
+#include "graph/pinning.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
 
@@ -118,6 +119,7 @@ EXPORT_TO_R(statistics);
 
 void release_memory() {
   if (!devices_discovered()) return;
+  unpin_all();
   for (Device& device : all_devices()) device.pool().relieve();
 }
 EXPORT_TO_R(release_memory);

@@ -4,6 +4,7 @@
 
 #include "glue/holder.h"
 #include "graph/elementwise.h"
+#include "graph/pinning.h"
 
 namespace clm::glue {
 namespace {
@@ -85,6 +86,7 @@ SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); 
 
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
   if (array.shape().rank == Rank::scalar) return number_to_r(array);
+  watch_pinning(array.node());
   const Rcpp::Shield<SEXP> object(Rf_allocS4Object());
   for (SEXP donor : donors) Rf_copyMostAttrib(donor, object);
   const Rcpp::Shield<SEXP> handle(new_handle(array));

@@ -5,6 +5,7 @@
 
 #include "graph/evaluate.h"
 #include "runtime/error.h"
+#include "runtime/registry.h"
 #include "runtime/session.h"
 #include "runtime/transfer.h"
 
@@ -103,6 +104,7 @@ Array Array::on_host(const void* host, Layout layout, Type type, Shape shape) {
 
 Array Array::lazy(std::string_view operation, Definition definition, Type type, Shape shape,
                   const std::vector<Array>& inputs) {
+  require_unforked();
   Device* device = shared_device(operation, inputs);
   if (device == nullptr) device = &session().current_device();
   device->require_type(type, operation);

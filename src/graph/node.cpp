@@ -15,6 +15,7 @@ Node::Backlog backlog_of(const Node& node) {
   Node::Backlog backlog;
   if (node.as<Stored>() != nullptr || node.as<Patch>() != nullptr) {
     backlog.pinned_bytes = static_cast<double>(bytes_of(node.type(), node.length()));
+    backlog.largest_pinned = backlog.pinned_bytes;
     return backlog;
   }
   backlog.weight = node.as<View>() != nullptr ? view_weight : 1;
@@ -23,6 +24,7 @@ Node::Backlog backlog_of(const Node& node) {
     if (node.is_fusable()) backlog.weight += below.weight;
     backlog.depth = std::max(backlog.depth, below.depth + 1);
     backlog.pinned_bytes += below.pinned_bytes;
+    backlog.largest_pinned = std::max(backlog.largest_pinned, below.largest_pinned);
   }
   return backlog;
 }

@@ -92,6 +92,7 @@ class Node {
     int weight = 1;  // Of the kernel that would compute it.
     int depth = 0;
     double pinned_bytes = 0;
+    double largest_pinned = 0;  // The bytes of one buffer.
   };
   [[nodiscard]] const Backlog& backlog() const { return backlog_; }
   void set_pinned_bytes(double bytes) { backlog_.pinned_bytes = bytes; }

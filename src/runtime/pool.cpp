@@ -46,7 +46,8 @@ Buffer Pool::take(std::size_t bytes) {
   if (!fits() || (in_use_ > low_water_ + garbage && idle_.find(size) == idle_.end())) {
     collect(Collection::light);
   }
-  if (!fits()) collect(Collection::full);
+  // What has survived a light collection and died since is freed only by a full one.
+  if (!fits() || low_water_ > live_ + std::max(share, live_ / 2)) collect(Collection::full);
 
   if (!fits()) fail_for(bytes, "");
   if (Buffer buffer = reuse(size)) return buffer;
@@ -100,6 +101,7 @@ Buffer Pool::lend(Allocation allocation) {
     in_use_ -= owned->bytes;
     pooled_ += owned->bytes;
     low_water_ = std::min(low_water_, in_use_);
+    live_ = std::min(live_, in_use_);
     // First in line, since it is the likeliest to be in the device's cache.
     idle_.emplace_hint(idle_.lower_bound(owned->bytes), owned->bytes, *owned);
   };
@@ -109,6 +111,7 @@ Buffer Pool::lend(Allocation allocation) {
 void Pool::collect(Collection depth) {
   session().collect_garbage(depth);
   low_water_ = in_use_;
+  if (depth == Collection::full) live_ = in_use_;
 }
 
 void Pool::trim_to(std::size_t bytes) {

@@ -49,6 +49,7 @@ class Pool {
   std::size_t pooled_ = 0;
   std::minstd_rand injection_;
   std::size_t low_water_ = 0;  // The least in use since the last collection.
+  std::size_t live_ = 0;       // The same since the last full one.
 };
 
 }  // namespace clm

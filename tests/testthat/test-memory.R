@@ -95,3 +95,26 @@ test_that("an array past the device's largest buffer is refused at once", {
   })
   expect_error(rep(gpuVector(1:3), 2^60), class = "clmatrix_shape_error")
 })
+
+test_that("small pending results do not keep their large inputs", {
+  chunk <- matrix(runif(1e5), 1e3)
+  start <- gpuFree()$bytes_in_use
+  withr::with_options(list(clmatrix.memory_limit = start + 8 * 8e5), {
+    means <- lapply(1:30, function(i) colMeans(gpuMatrix(chunk)))
+    rows <- lapply(1:30, function(i) gpuMatrix(chunk)[i, ])
+  })
+  expect_lt(gpuFree()$bytes_in_use - start, 8e5)
+  expect_equal(list(means[[1L]][], rows[[30L]][]), list(colMeans(chunk), chunk[30L, ]))
+})
+
+test_that("garbage that has outlived a collection is collected too", {
+  x <- gpuVector(runif(1e5))
+  start <- gpuFree()$bytes_in_use
+  recent <- list()
+  most <- 0
+  with_device_settings(list(memory = start + 100e6), for (i in 1:300) {
+    recent[[i %% 10 + 1]] <- gpuSync(x + i)
+    most <- max(most, gpuStats()$bytes_in_use)
+  })
+  expect_lt(most - start, 40e6)
+})
