@@ -8,12 +8,12 @@ without_repeats <- function(subscript) {
   }
   positions <- subscript$positions
   if (is_device(positions)) {
-    positions <- reshaped(if (is_real(positions)) trunc(positions) else positions)
+    positions <- reshaped(positions)
     by_position <- order(positions)
     is_last <- run_ends(gathered(positions, by_position))
     positions <- scattered(where(is_last, gathered(positions, by_position), NA), by_position)
   } else {
-    positions <- trunc(positions_on_host(subscript))
+    positions <- positions_on_host(subscript)
     positions[duplicated(positions, fromLast = TRUE)] <- NA
   }
   listed_subscript(positions, subscript$most, TRUE, TRUE)
@@ -88,6 +88,7 @@ setMethod("[<-", "gpuArray", function(x, i, j, ..., value) {
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[<-", "gpuArray", function(x, i, j, ..., value) {
+  check_single_subscripts(x, nargs() - 2L, missing(i), missing(j), "[[<-")
   is_one <- function(index) length(index) == 1L && (is.character(index) || isTRUE(index[1L] >= 1))
   if (length(value) != 1L || !is_one(i) || !(missing(j) || is_one(j))) {
     fail("index", "[[<-", "this replaces exactly one element of ", describe(x), " with one value")

@@ -4,7 +4,7 @@
 #' `typeof()` gives the type of the elements: `"double"`, `"float"`, `"integer"` or `"logical"`.
 #'
 #' @param x A device object.
-#' @param value The new dimensions or names.
+#' @param value The new dimensions, names or mode.
 #' @return As in base R.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuVector(1:6)
@@ -117,6 +117,12 @@ setMethod("storage.mode", "gpuArray", function(x) element_type(x))
 #' @rdname gpu-attributes
 #' @export
 setMethod("mode", "gpuArray", function(x) if (is.numeric(x)) "numeric" else "logical")
+
+#' @rdname gpu-attributes
+#' @export
+setMethod("mode<-", "gpuArray", function(x, value) {
+  if (identical(value, mode(x))) x else dressed_as(converted(x, sub("numeric", "double", value)), x)
+})
 
 #' @rdname gpu-attributes
 #' @export

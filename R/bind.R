@@ -52,6 +52,11 @@ argument_labels <- function(expressions, deparse_level) {
   labels
 }
 
+# R 4.2 does not hand `deparse.level` on to methods.
+level_given <- function(caller, default) {
+  get0("deparse.level", caller, inherits = FALSE, ifnotfound = default)
+}
+
 # The extent that the pieces share, in the dimension that binding leaves alone.
 shared_extent <- function(pieces, shared, operation) {
   matrices <- Filter(is.matrix, pieces)
@@ -120,12 +125,14 @@ bound <- function(pieces, labels, grown, operation) {
 #' @method cbind gpuArray
 #' @export
 cbind.gpuArray <- function(..., deparse.level = 1) {
-  bound(list(...), argument_labels(eval(substitute(alist(...))), deparse.level), 2L, "cbind")
+  level <- level_given(parent.frame(), deparse.level)
+  bound(list(...), argument_labels(eval(substitute(alist(...))), level), 2L, "cbind")
 }
 
 #' @rdname gpu-binding
 #' @method rbind gpuArray
 #' @export
 rbind.gpuArray <- function(..., deparse.level = 1) {
-  bound(list(...), argument_labels(eval(substitute(alist(...))), deparse.level), 1L, "rbind")
+  level <- level_given(parent.frame(), deparse.level)
+  bound(list(...), argument_labels(eval(substitute(alist(...))), level), 1L, "rbind")
 }

@@ -1,11 +1,11 @@
 #' Get the values of a device object
 #'
 #' These functions, and `x[]`, evaluate the object and copy its values to an ordinary R object.
-#' Floats become doubles. Functions that call one of them, such as [apply()] and [sapply()], work
-#' on device objects by downloading them.
+#' Floats become doubles. Functions that call one of them, such as [apply()] and [paste()], work on
+#' device objects by downloading them, and so do `format()` and `sprintf()`.
 #'
 #' @param x A device object.
-#' @param mode,row.names,optional,... As in base R.
+#' @param mode,row.names,optional,fmt,... As in base R.
 #' @return What the function gives for an ordinary object with the same values and attributes.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(1:6, 2)
@@ -77,3 +77,17 @@ setMethod("as.logical", "gpuArray", function(x, ...) as.vector(x, "logical"))
 #' @rdname gpu-download
 #' @export
 setMethod("as.character", "gpuArray", function(x, ...) as.vector(x, "character"))
+
+#' @rdname gpu-download
+#' @export
+format.gpuArray <- function(x, ...) format(to_host(x), ...)
+
+# Base R's would take a device object for one value.
+#' @rdname gpu-download
+#' @export
+sprintf <- function(fmt, ...) {
+  if (!any_on_device(list(...))) {
+    return(base::sprintf(fmt, ...))
+  }
+  do.call(base::sprintf, c(list(fmt), lapply(list(...), to_host)))
+}

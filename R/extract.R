@@ -54,7 +54,7 @@ elements_at <- function(x, subscript) {
   if (subscript$most > length(x)) {
     positions <- subscript$positions
     if (is.null(positions)) positions <- positions_on_host(subscript)
-    subscript <- listed_subscript(ifelse(positions < length(x) + 1, positions, NA), length(x), TRUE)
+    subscript <- listed_subscript(ifelse(positions <= length(x), positions, NA), length(x), TRUE)
   }
   result <- .Call(C_extract, x, list(subscript))
   if (is.null(labels)) result else labelled(result, names = labels)
@@ -83,6 +83,13 @@ check_subscript_count <- function(x, count, operation) {
   if (count > 2L || (count == 2L && !is.matrix(x))) {
     fail("index", operation, "incorrect number of dimensions: ", count, " subscripts for ",
          describe(x))
+  }
+}
+
+check_single_subscripts <- function(x, count, lacks_first, lacks_second, operation) {
+  check_subscript_count(x, count, operation)
+  if (lacks_first || (count == 2L && lacks_second)) {
+    fail("index", operation, "a subscript is missing")
   }
 }
 
@@ -115,6 +122,7 @@ setMethod("[", "gpuArray", function(x, i, j, ..., drop = TRUE) {
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[", "gpuArray", function(x, i, j, ...) {
+  check_single_subscripts(x, nargs() - 1L, missing(i), missing(j), "[[")
   value <- if (length(i) == 1L) if (missing(j)) x[i] else x[i, j]
   is_beyond <- missing(j) && length(i) == 1L && element_subscript(x, i)$most > length(x)
   if (is_device(value) || length(value) != 1L || is_beyond) {

@@ -52,7 +52,7 @@ centred <- function(x, margin, na.rm = FALSE) {
 }
 
 present_counts <- function(x, margin) {
-  converted(.Call(C_reduce_margin, !is.na(x), "sum", margin, FALSE), "integer")
+  .Call(C_count_margin, !is.na(x), margin)
 }
 
 margin_variances <- function(x, margin, na.rm, operation) {

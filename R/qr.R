@@ -103,7 +103,11 @@ coefficients_of <- function(qr, y, unknown, operation) {
     if (is_complete) result <- known else result[qr$pivot[seq_len(qr$rank)], ] <- known
   }
   names <- colnames(qr$qr)[base::order(qr$pivot)]
-  if (is.matrix(y)) labelled(result, list(names, colnames(y))) else labelled(reshaped(result), names = names)
+  if (is.matrix(y)) {
+    labelled(result, list(names, colnames(y)))
+  } else {
+    labelled(reshaped(result), names = names)
+  }
 }
 
 #' @rdname gpu-qr
@@ -169,5 +173,6 @@ setMethod("qr.X", "gpuQR", function(qr, complete = FALSE, ncol) {
     columns <- triangle[, seq_len(ncol), drop = FALSE]
   }
   result <- reflected(qr, columns, FALSE, "qr.X")
-  result[, c(base::order(qr$pivot), seq_len(ncol)[-seq_len(shape[2L])])[seq_len(ncol)], drop = FALSE]
+  result[, c(base::order(qr$pivot), seq_len(ncol)[-seq_len(shape[2L])])[seq_len(ncol)],
+         drop = FALSE]
 })

@@ -7,7 +7,7 @@
 #' Sums carry their rounding error along, so long ones do not drift, in float either.
 #'
 #' @param x A device object.
-#' @param ...,na.rm,trim,dims,recursive As in base R.
+#' @param ...,na.rm,trim,dims,recursive,w As in base R.
 #' @return An ordinary R value, or a `gpuVector`.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(c(1, 2, NA, 4), 2)
@@ -110,6 +110,23 @@ mean.gpuArray <- function(x, trim = 0, na.rm = FALSE, ...) {
   x <- sort.gpuArray(reshaped(x))
   cut <- floor(length(x) * trim)
   reduce_whole(slice(x, cut + 1, length(x) - 2 * cut), "mean")
+}
+
+#' @rdname gpu-reductions
+#' @importFrom stats weighted.mean
+#' @method weighted.mean gpuArray
+#' @export
+weighted.mean.gpuArray <- function(x, w, ..., na.rm = FALSE) {
+  if (missing(w)) {
+    return(mean(x, na.rm = na.rm))
+  }
+  if (length(w) != length(x)) {
+    fail("shape", "weighted.mean", "`x` is ", describe(x), " but `w` is ", describe(w))
+  }
+  operands <- lapply(on_device(list(as_real(x), w), "weighted.mean"), reshaped)
+  x <- operands[[1L]]
+  w <- if (na.rm) where(is.na(x), 0L, operands[[2L]]) else operands[[2L]]
+  sum(where(w == 0L, 0L, x * w)) / sum(w)
 }
 
 #' @rdname gpu-reductions

@@ -5,6 +5,7 @@
 #'
 #' @param x A device object.
 #' @param ...,decreasing,na.last,method,ties.method,na.rm,probs,names,type,strictly As in base R.
+#' @param index.return Must be `FALSE`; use `order()`.
 #' @return A `gpuVector`, or an ordinary value.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuVector(c(3, 1, NA, 1))
@@ -25,8 +26,8 @@ check_na_last <- function(na.last, operation) {
 
 #' @rdname gpu-sorting
 #' @export
-sort.gpuArray <- function(x, decreasing = FALSE, na.last = NA, ...) {
-  if (isTRUE(list(...)[["index.return"]])) fail_unsupported("sort", "`index.return = TRUE`")
+sort.gpuArray <- function(x, decreasing = FALSE, na.last = NA, index.return = FALSE, ...) {
+  if (!isFALSE(index.return)) fail_unsupported("sort", "`index.return = TRUE`")
   if (!is.null(names(x))) {
     return(gathered(x, order(x, na.last = na.last, decreasing = decreasing)))
   }
@@ -71,21 +72,37 @@ run_changes <- function(sorted) {
 run_starts <- function(sorted) .Call(C_join, list(TRUE, run_changes(sorted)))
 run_ends <- function(sorted) c(run_changes(sorted), TRUE)
 
+# For each place in a sorted vector, the first and the last place of its run.
+first_of_run <- function(starts) cummax(sequence_beside(starts, length(starts)) * starts)
+last_of_run <- function(ends) {
+  rev(cummin(rev(where(ends, sequence_beside(ends, length(ends)), length(ends)))))
+}
+
 # The ranks of a sorted vector. Missing values tie with nothing.
 sorted_ranks <- function(sorted, ties) {
   places <- sequence_beside(sorted, length(sorted))
-  if (ties %in% c("first", "random")) {
-    return(places)
-  }
-  lowest <- function() cummax(places * run_starts(sorted))
-  highest <- function() rev(cummin(rev(where(run_ends(sorted), places, length(places)))))
+  lowest <- function() first_of_run(run_starts(sorted))
+  highest <- function() last_of_run(run_ends(sorted))
   switch(
     ties,
     min = lowest(),
     max = highest(),
     average = lowest() / 2L + highest() / 2L,
-    last = where(is.na(sorted), places, lowest() - places + highest())
+    last = lowest() - places + highest(),
+    places
   )
+}
+
+# The average ranks within each column, in the type of `x`. Missing values stay missing.
+column_ranks <- function(x) {
+  by_value <- order(col(x), x)
+  sorted <- gathered(x, by_value)
+  rows <- reshaped(row(x))
+  column_starts <- sequence_beside(x, length(x)) - rows
+  within <- function(places) converted(places - column_starts, element_type(x))
+  ranks <- within(first_of_run(run_starts(sorted) | rows == 1L)) / 2L +
+    within(last_of_run(run_ends(sorted) | rows == nrow(x))) / 2L
+  where(is.na(x), NA, scattered(ranks, by_value))
 }
 
 #' @rdname gpu-sorting
@@ -164,6 +181,7 @@ quantile_places <- function(probs, count, type) {
 #' @export
 quantile.gpuArray <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                               ...) {
+  probs <- to_host(probs)
   # On no data, base R checks the arguments and makes the names.
   result <- tryCatch(quantile(numeric(), probs, names = names, type = type, ...),
                      error = function(error) fail("argument", "quantile", conditionMessage(error)))

@@ -99,7 +99,8 @@ prcomp.gpuArray <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol =
   if (!is.null(tol)) {
     count <- min(count, sum(deviations > deviations[1L] * check_tolerance(tol, "prcomp")))
   }
-  rotation <- labelled(corner(parts$v, ncol(x), count), list(colnames(x), sprintf("PC%d", seq_len(count))))
+  rotation <- labelled(corner(parts$v, ncol(x), count),
+                       list(colnames(x), sprintf("PC%d", seq_len(count))))
   used[vapply(used, is.null, NA)] <- FALSE
   result <- c(list(sdev = deviations, rotation = rotation), used)
   if (check_flag(retx, "prcomp")) result$x <- x %*% rotation

@@ -74,7 +74,13 @@ index_bounds <- function(index) {
 
 numeric_subscript <- function(index, extent, x) {
   bounds <- index_bounds(index)
-  if (bounds$has_missing && is_real(index)) index[!is.finite(index)] <- NA
+  if (is_real(index) && is.na(bounds$step)) {
+    if (bounds$has_missing) index[!is.finite(index)] <- NA
+    index <- trunc(index)
+    # Integers can be compared with any extent exactly, whatever the default type.
+    fits <- max(bounds$most, -bounds$least) <= .Machine$integer.max
+    if (fits && is_device(index)) index <- converted(index, "integer")
+  }
   if (bounds$least < 0) {
     if (bounds$most > 0 || bounds$has_missing) {
       fail("index", "[", "only 0's may be mixed with negative subscripts")
@@ -82,7 +88,7 @@ numeric_subscript <- function(index, extent, x) {
     return(excluding_subscript(index, bounds, extent, x))
   }
   if (bounds$least == 0) {
-    return(numeric_subscript(extract_elements(index, is.na(index) | index >= 1), extent, x))
+    return(numeric_subscript(extract_elements(index, is.na(index) | index >= 1L), extent, x))
   }
   if (length(index) == 0L) {
     regular_subscript(1, 0)
@@ -102,11 +108,12 @@ excluding_subscript <- function(index, bounds, extent, x) {
     }
     return(regular_subscript(kept[1L], max(0, kept[2L] - kept[1L] + 1)))
   }
+  if (!is_device(index)) index <- trunc(index)
   if (!is_device(index) && extent <= longest_host_exclusion) {
     return(listed_subscript(seq_len(extent)[as.vector(index)], extent, FALSE, TRUE))
   }
   kept <- gpuVector(TRUE, extent, device = gpuDevice(x))
-  kept[extract_elements(-index, index > -extent - 1)] <- FALSE
+  kept[extract_elements(-index, index >= -extent)] <- FALSE
   logical_subscript(kept, extent)
 }
 
@@ -145,7 +152,7 @@ paired_positions <- function(x, pairs) {
       fail("index", "[", "subscript out of bounds: column ", margin, " of the index matrix does ",
            "not fit ", describe(x))
     }
-    list(index = trunc(index), has_zero = bounds$least == 0)
+    list(index = if (is_real(index)) trunc(index) else index, has_zero = bounds$least == 0)
   })
   rows <- sides[[1L]]$index
   columns <- sides[[2L]]$index
@@ -155,7 +162,7 @@ paired_positions <- function(x, pairs) {
     rows + (columns - 1) * nrow(x)
   }
   if (sides[[1L]]$has_zero || sides[[2L]]$has_zero) {
-    dropped <- rows == 0 | (!is.na(rows) & columns == 0)
+    dropped <- rows == 0L | (!is.na(rows) & columns == 0L)
     positions <- extract_elements(positions, is.na(dropped) | !dropped)
   }
   positions

@@ -142,8 +142,7 @@ set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, 
 
 frobenius_norm <- function(x) {
   size <- sqrt(sum(x^2))
-  safe <- if (element_type(x) == "float") 1e12 else 1e140
-  if (is.na(size) || (size > 1 / safe && size < Inf)) {
+  if (is.na(size) || !is_extreme(size, element_type(x))) {
     return(size)
   }
   largest <- max(abs(x))

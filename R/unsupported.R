@@ -9,9 +9,12 @@
 #' | Call | Gives | Write instead |
 #' |---|---|---|
 #' | `ordinary[device]` | an error | `gpuVector(ordinary)[device]` |
-#' | `ordinary[i] <- device` | a download | |
+#' | `ordinary[i, j] <- device` | an error | `ordinary[i, j] <- device[]` |
 #' | `max(0, device)`, `sum(1, device)` | an error | `max(device, 0)` |
 #' | `c(0, device)` | a list | `c(gpuVector(0), device)` |
+#' | `sapply()`, `replicate()`, `unlist()` of device results | a list | `do.call(cbind, lapply(...))` |
+#' | `isTRUE(device)` | `FALSE` | `isTRUE(device[1])` |
+#' | `attr(device, "dim")`, `attr(device, "names")` | `NULL` | `dim(device)`, `names(device)` |
 #' | `if (device)`, `for (value in device)` | an error | `device[1]`, `any(device)`, `device[]` |
 #' | `is.double(device)`, `is.vector(device)` | `FALSE` | `typeof(device)`, `is.matrix(device)` |
 #' | `identical(list(a), list(b))` | `FALSE`, but for copies | `identical(a, b)` |
@@ -22,17 +25,19 @@
 #' @aliases Complex,gpuArray-method
 #' @evalNamespace sprintf("S3method(%s,gpuArray,refuse)", refused_generics)
 #' @evalNamespace sprintf("exportMethods(\"%s\")", c(refused_closures, "Complex"))
-#' @importFrom stats as.ts cor.test density fft glm.fit lm.fit mvfft na.omit t.test ts
+#' @importFrom stats as.ts cor.test cov.wt density fft glm.fit lm.fit mvfft na.omit t.test ts
 #' @include classes.R
 NULL
 
 refused_generics <- c(
-  "anyDuplicated", "aperm", "as.ts", "cor.test", "cut", "density", "na.omit", "split", "t.test",
+  "anyDuplicated", "aperm", "as.ts", "cor.test", "cut", "density", "na.omit", "split", "subset",
+  "t.test",
   "xtfrm"
 )
 
 refused_closures <- c(
-  "%in%", "besselI", "besselJ", "besselK", "besselY", "beta", "choose", "fft", "glm.fit", "lbeta",
+  "%in%", "besselI", "besselJ", "besselK", "besselY", "beta", "choose", "cov.wt", "fft", "glm.fit",
+  "lbeta",
   "lchoose", "lm.fit", "mvfft", "rle", "ts"
 )
 

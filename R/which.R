@@ -73,7 +73,7 @@ setMethod("max.col", "gpuArray", function(m, ties.method) {
   evaluated(m)
   slack <- 1e-5 * rowMaxs(where(is.finite(m), abs(m), FALSE))
   is_tied <- evaluated(m >= rowMaxs(m) - slack)
-  if (!any(rowSums(is_tied) > 1L, na.rm = TRUE)) {
+  if (!any(.Call(C_count_margin, is_tied, 1L) > 1L, na.rm = TRUE)) {
     return(first_largest(is_tied))
   }
   first_largest(where(is_tied, random_lots(m), -1L))

@@ -12,6 +12,7 @@
 \alias{typeof,gpuArray-method}
 \alias{storage.mode,gpuArray-method}
 \alias{mode,gpuArray-method}
+\alias{mode<-,gpuArray-method}
 \alias{is.numeric,gpuArray-method}
 \alias{is.matrix,gpuMatrix-method}
 \alias{is.array,gpuMatrix-method}
@@ -37,6 +38,8 @@
 
 \S4method{mode}{gpuArray}(x)
 
+\S4method{mode}{gpuArray}(x) <- value
+
 \S4method{is.numeric}{gpuArray}(x)
 
 \S4method{is.matrix}{gpuMatrix}(x)
@@ -46,7 +49,7 @@
 \arguments{
 \item{x}{A device object.}
 
-\item{value}{The new dimensions or names.}
+\item{value}{The new dimensions, names or mode.}
 }
 \value{
 As in base R.

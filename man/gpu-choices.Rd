@@ -21,8 +21,11 @@ A device object, or what base R gives.
 }
 \description{
 \code{ifelse()}, \code{pmin()} and \code{pmax()} give a device object if any argument is one, and fuse with the
-chain around them. On ordinary objects they are base R's. If every test is \code{NA} and \code{yes} and
-\code{no} have one type, \code{ifelse()} gives that type, where base R gives logical.
+chain around them. On ordinary objects they are base R's.
+}
+\details{
+So that it need not wait for a test on the device, \code{ifelse()} evaluates both \code{yes} and \code{no}, and if
+they have one type it gives that type even where every test is \code{NA}.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

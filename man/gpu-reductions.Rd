@@ -4,6 +4,7 @@
 \alias{gpu-reductions}
 \alias{Summary,gpuArray-method}
 \alias{mean.gpuArray}
+\alias{weighted.mean.gpuArray}
 \alias{anyNA,gpuArray-method}
 \alias{rowSums,gpuArray-method}
 \alias{colSums,gpuArray-method}
@@ -14,6 +15,8 @@
 \S4method{Summary}{gpuArray}(x, ..., na.rm = FALSE)
 
 \method{mean}{gpuArray}(x, trim = 0, na.rm = FALSE, ...)
+
+\method{weighted.mean}{gpuArray}(x, w, ..., na.rm = FALSE)
 
 \S4method{anyNA}{gpuArray}(x, recursive = FALSE)
 
@@ -28,7 +31,7 @@
 \arguments{
 \item{x}{A device object.}
 
-\item{..., na.rm, trim, dims, recursive}{As in base R.}
+\item{..., na.rm, trim, dims, recursive, w}{As in base R.}
 }
 \value{
 An ordinary R value, or a \code{gpuVector}.

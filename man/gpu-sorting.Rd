@@ -10,7 +10,7 @@
 \alias{quantile.gpuArray}
 \title{Sort and rank on the device}
 \usage{
-\method{sort}{gpuArray}(x, decreasing = FALSE, na.last = NA, ...)
+\method{sort}{gpuArray}(x, decreasing = FALSE, na.last = NA, index.return = FALSE, ...)
 
 order(
   ...,
@@ -40,6 +40,8 @@ order(
 }
 \arguments{
 \item{x}{A device object.}
+
+\item{index.return}{Must be \code{FALSE}; use \code{order()}.}
 
 \item{..., decreasing, na.last, method, ties.method, na.rm, probs, names, type, strictly}{As in base R.}
 }

@@ -9,6 +9,7 @@
 \alias{besselY,gpuArray-method}
 \alias{beta,gpuArray-method}
 \alias{choose,gpuArray-method}
+\alias{cov.wt,gpuArray-method}
 \alias{fft,gpuArray-method}
 \alias{glm.fit,gpuArray-method}
 \alias{lbeta,gpuArray-method}
@@ -29,9 +30,12 @@ an \code{S4} or non-numeric argument.
 \tabular{lll}{
    Call \tab Gives \tab Write instead \cr
    \code{ordinary[device]} \tab an error \tab \code{gpuVector(ordinary)[device]} \cr
-   \code{ordinary[i] <- device} \tab a download \tab  \cr
+   \code{ordinary[i, j] <- device} \tab an error \tab \code{ordinary[i, j] <- device[]} \cr
    \code{max(0, device)}, \code{sum(1, device)} \tab an error \tab \code{max(device, 0)} \cr
    \code{c(0, device)} \tab a list \tab \code{c(gpuVector(0), device)} \cr
+   \code{sapply()}, \code{replicate()}, \code{unlist()} of device results \tab a list \tab \code{do.call(cbind, lapply(...))} \cr
+   \code{isTRUE(device)} \tab \code{FALSE} \tab \code{isTRUE(device[1])} \cr
+   \code{attr(device, "dim")}, \code{attr(device, "names")} \tab \code{NULL} \tab \code{dim(device)}, \code{names(device)} \cr
    \verb{if (device)}, \verb{for (value in device)} \tab an error \tab \code{device[1]}, \code{any(device)}, \code{device[]} \cr
    \code{is.double(device)}, \code{is.vector(device)} \tab \code{FALSE} \tab \code{typeof(device)}, \code{is.matrix(device)} \cr
    \code{identical(list(a), list(b))} \tab \code{FALSE}, but for copies \tab \code{identical(a, b)} \cr

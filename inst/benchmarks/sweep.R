@@ -13,6 +13,7 @@ base_limit <- as.numeric(argument("base-up-to", "1e6"))
 
 operands <- function(x, y, place) {
   list(
+    gpuDistance = if (isS4(x)) gpuDistance else stats::dist,
     x = x, y = y, mask = x > 0.5, other_mask = y > 0.5, counts = (y > 0.3) * 3L + (y > 0.8) * 14L,
     per_row = place(runif(nrow(x))), per_column = place(runif(ncol(x))),
     rows = place(sample(nrow(x))), groups = place(sample(10L, nrow(x), replace = TRUE))
@@ -27,7 +28,10 @@ python_setup <- paste(
 )
 
 time_shape <- function(values, shape, name) {
-  chosen <- jobs[jobs$shapes == "each" | name == "square", ]
+  chosen <- jobs[jobs$shapes %in% c("each", name, if (name == "square") "any"), ]
+  if (nrow(chosen) == 0L) {
+    return(NULL)
+  }
   ordinary <- function(values) `dim<-`(values[seq_len(prod(shape))], shape)
   resident <- lapply(values$resident, ordinary)
   on_device <- list2env(gpuSync(operands(resident[[1L]], resident[[2L]], gpuVector)))

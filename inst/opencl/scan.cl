@@ -67,7 +67,7 @@ scan(global Y_TYPE* out, global Run* part_runs, long length, long part_length, i
   local char heads[SEGMENTED ? TILE : 1];
   local Run shared[GROUP];
   const uint item = get_local_id(0);
-  const uint part = get_group_id(0);
+  const uint part = group_id(0);
   uint status = 0;
 
   Run earlier = no_run();

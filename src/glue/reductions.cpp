@@ -41,6 +41,13 @@ SEXP reduce_margin(const Array& x, Reducer reducer, int margin, bool remove_miss
 }
 EXPORT_TO_R(reduce_margin);
 
+// How many of each row or column are true, as integers whatever the default type.
+SEXP count_margin(const Array& flags, int margin) {
+  const Axis axis = margin == 1 ? Axis::each_row : Axis::each_column;
+  return to_r(cast(reduce(flags, Reducer::sum, axis), Type::integer));
+}
+EXPORT_TO_R(count_margin);
+
 SEXP running(const Array& x, Reducer reducer) { return to_r(cumulative(x, reducer)); }
 EXPORT_TO_R(running);
 

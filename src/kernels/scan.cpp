@@ -35,7 +35,9 @@ void scan(Device& device, const Scan& job, const Buffer& out) {
             .define("NEVER_MISSING", static_cast<Index>(job.missing == Missing::is_absent))
             .define("TOTALS_ONLY", static_cast<Index>(totals_only))
             .include("scan.cl");
-    kernel.launch(body, {group_size, parts},
+    kernel.launch(body,
+                  {group_size, parts, 1, 1,
+                   (job.values.work() + job.finish.work()) * static_cast<double>(part)},
                   Arguments(out, part_runs, job.length, part,
                             static_cast<cl_int>(job.missing == Missing::is_skipped), rows,
                             by_rows.multiplier, by_rows.shift));

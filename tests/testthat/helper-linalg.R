@@ -33,12 +33,14 @@ expect_rounding_error <- function(residual, size, type, label = deparse1(substit
   allowed <- (2 * max(NROW(residual), NCOL(residual)) + 20) * unit_roundoff[[type]] * size
   error <- base::norm(as.matrix(residual), "O")
   expect(isTRUE(error <= allowed), sprintf(
-    "%s (%d x %d, %s) is %.3g, above %.3g", label, NROW(residual), NCOL(residual), type, error, allowed
+    "%s (%d x %d, %s) is %.3g, above %.3g", label, NROW(residual), NCOL(residual), type, error,
+    allowed
   ))
 }
 
 expect_orthonormal <- function(q, type, slack = 2) {
-  expect_rounding_error(base::crossprod(q) - base::diag(ncol(q)), slack, type, "loss of orthogonality")
+  expect_rounding_error(base::crossprod(q) - base::diag(ncol(q)), slack, type,
+                        "loss of orthogonality")
 }
 
 one_norm <- function(x) base::norm(as.matrix(x), "O")

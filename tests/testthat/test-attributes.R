@@ -10,7 +10,9 @@ test_that("dimensions and names are read and set as in base R", {
     `dimnames<-`(M(titled), NULL), `dimnames<-`(M(wide), list(factor(c("u", "v")))),
     `dimnames<-`(M(wide), list(NULL, 1:2)), `dimnames<-`(V(named), list(1:3)),
     `colnames<-`(M(wide), 1:3), `rownames<-`(M(titled), NULL), `names<-`(V(named), "z"),
-    `names<-`(V(named), 1:4), unname(M(titled)), unname(V(named)), setNames(V(1:2), c("a", "b")),
+    `names<-`(V(named), 1:4), unname(M(titled)), unname(V(named)),
+    `mode<-`(M(titled), "integer"), mode(M(flags)), storage.mode(M(whole)),
+ setNames(V(1:2), c("a", "b")),
     `attr<-`(M(wide), "unit", "m") * 2, `attr<-`(M(wide), "unit", "m") > 2
   )
 })

@@ -14,6 +14,7 @@ test_that("cbind and rbind agree, with names, recycling and promotion", {
   expect_as_base({
     u <- V(1:2)
     list(cbind(u, 1, z = u * 2, M(wide)), rbind(u, u), cbind(u), cbind(u, V(integer())),
+         cbind(u, deparse.level = 0), rbind(-u, deparse.level = 2),
          do.call(rbind, list(a = u, u)))
   })
 })

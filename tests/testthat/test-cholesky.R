@@ -31,7 +31,8 @@ test_that("the error names the first leading minor that is not positive", {
     for (bad in c(-1, NaN, NA)) {
       x <- diag(40) + 0.01
       x[order, order] <- bad
-      expect_error(chol(gpuMatrix(x)), paste("order", order, "is"), class = "clmatrix_singular_error")
+      expect_error(chol(gpuMatrix(x)), paste("order", order, "is"),
+                   class = "clmatrix_singular_error")
     }
   })
 })
@@ -52,7 +53,8 @@ test_that("factors and solutions have small backward errors", {
         upper <- as.matrix(backsolve(factor, b, transpose = transpose))
         lower <- as.matrix(forwardsolve(t(factor), b, transpose = !transpose))
         used <- if (transpose) t(r) else r
-        expect_rounding_error(used %*% cbind(upper, lower) - cbind(b, b), one_norm(used) * one_norm(upper), type)
+        expect_rounding_error(used %*% cbind(upper, lower) - cbind(b, b),
+                              one_norm(used) * one_norm(upper), type)
       }
     }
   })

@@ -47,3 +47,28 @@ test_that("large data is accurate whether or not it is near zero", {
                      cov(M(replace(x, 9e5, NA))))
   expect_as_base(var(M(drifting)))
 })
+
+test_that("pairs of columns are accurate where their shared rows lie far from the mean", {
+  apart <- as_float_values(cbind(c(rnorm(50), rnorm(50) + 2000), c(rnorm(50), rep(NA, 50)), 1:100))
+  outlier <- cbind(c(1, 2, 3, 1e9), c(1, 2, 4, NA), c(Inf, 1, NA, 2), c(0.1, 0.1, 0.1, 7))
+  expect_all_as_base(
+    scale = 1, exact_na = FALSE,
+    cor(MF(apart), use = "pairwise"), cov(MF(apart), use = "pairwise"),
+    cor(M(outlier), use = "pairwise"), cov(M(outlier), use = "pairwise")
+  )
+})
+
+test_that("correlations are exactly symmetric, and survive extreme scales", {
+  for (use in c("everything", "pairwise")) {
+    correlations <- cor(gpuMatrix(random_matrix(30, 20), type = "float"), use = use)[]
+    expect_identical(correlations, t(correlations))
+    expect_identical(diag(correlations), rep(1, 20))
+  }
+  x <- c(1, -1, 3)
+  expect_all_as_base(cor(VF(x * 1e20), VF(c(1, 2, 4))), cor(MF(cbind(x * 1e-25, 1:3))),
+                     cor(V(x * 1e200), 1:3), sd(VF(x * 1e20)), sd(VF(x * 1e-25)))
+})
+
+test_that("rank correlations sort all columns at once", {
+  expect_lt(counted(cor(gpuMatrix(random_matrix(10, 300)), method = "spearman"))$launches, 200)
+})

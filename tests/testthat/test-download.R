@@ -5,7 +5,8 @@ test_that("each way of asking gives base R's object", {
     as.matrix(M(titled)), as.matrix(V(named)), as.vector(M(titled)), as.numeric(M(whole)),
     as.integer(M(wide)), as.logical(M(whole)), as.character(V(named)), as.list(V(named)),
     as.data.frame(M(titled)), data.frame(u = V(named)), apply(M(titled), 1, max),
-    sapply(V(named), function(x) x + 1), M(titled)[], V(named)[]
+    sapply(V(named), function(x) x + 1), M(titled)[], V(named)[], format(M(titled)),
+    sprintf("%.1f of %d", V(named), V(1:3)), paste(V(named))
   )
 })
 

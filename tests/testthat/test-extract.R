@@ -51,7 +51,8 @@ test_that("[[, drop, head and tail agree", {
   expect_all_as_base(
     V(named)[[2]], V(named)[["c"]], M(titled)[[2, "z"]], V(named)[[4]], V(named)[[1:2]],
     V(named)[[0]],
-    V(named)[["q"]], drop(M(titled)[1, , drop = FALSE]), drop(M(titled)), drop(crossprod(V(named))),
+    V(named)[["q"]], M(wide)[[2, ]], M(wide)[[2, 1, 1]], drop(M(titled)[1, , drop = FALSE]),
+    drop(M(titled)), drop(crossprod(V(named))),
     head(V(1:9)), head(V(named), -1), tail(V(named), 2), tail(V(1:9), -7), head(V(1:9), 0),
     head(M(long)), tail(M(long), 4), head(M(long), c(-9, 2)), tail(M(long), c(NA, 2)),
     tail(M(long), keepnums = FALSE), tail(M(titled), 1), head(V(1:3), 1:2)

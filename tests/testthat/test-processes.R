@@ -4,7 +4,7 @@ test_that("a forked child gets an error and does not hang", {
   skip_on_os("windows")
   seen <- in_new_process(function() {
     x <- gpuSync(gpuVector(1:3))
-    job <- parallel::mcparallel(tryCatch(sum(x), clmatrix_device_error = conditionMessage))
+    job <- parallel::mcparallel(tryCatch(x * 2L, clmatrix_device_error = conditionMessage))
     parallel::mccollect(job)[[1L]]
   })
   expect_match(seen, "PSOCK")

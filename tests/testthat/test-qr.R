@@ -10,7 +10,8 @@ test_that("the factorisation is base R's, element for element", {
   in_each_form(forms = factor_forms, expect_all_as_base(
     unclass(qr(M(design))), unclass(qr(M(x))), unclass(qr(M(x[1:9, ]))), unclass(qr(M(titled))),
     unclass(qr(M(diag(c(2, -1, 3))))), unclass(qr(M(matrix(0, 3, 2)))), unclass(qr(V(named))),
-    unclass(qr(M(matrix(1:3, 1)))), unclass(qr(M(matrix(0, 0, 2)))), unclass(qr(M(matrix(0, 2, 0)))),
+    unclass(qr(M(matrix(1:3, 1)))), unclass(qr(M(matrix(0, 0, 2)))),
+    unclass(qr(M(matrix(0, 2, 0)))),
     unclass(qr(M(design), LAPACK = TRUE)), qr(M(holed)), qr(M(replace(wide, 2, Inf))),
     tolerance = 1e-10, scale = 1e-3
   ))
@@ -60,7 +61,8 @@ test_that("ranks and pivots are base R's", {
     kept <- seq_len(found$rank)
     expect_rounding_error(((as.matrix(qr.Q(found) %*% qr.R(found)) - a[, found$pivot]) / sizes)[, kept], 1, "double")
   })
-  in_each_form(forms = factor_forms, expect_identical(qr(gpuMatrix(aliased, type = "float"))$rank, 4L))
+  in_each_form(forms = factor_forms,
+               expect_identical(qr(gpuMatrix(aliased, type = "float"))$rank, 4L))
 })
 
 test_that("Q is orthogonal and the backward error is small", {
@@ -79,7 +81,8 @@ test_that("Q is orthogonal and the backward error is small", {
 test_that("graded and very tall matrices keep Q orthogonal", {
   withr::local_seed(4)
   matrices <- list(
-    with_singular_values(10^seq(0, -18, length.out = 30), 50), random_matrix(40, 30) * 10^-(7 * 1:40),
+    with_singular_values(10^seq(0, -18, length.out = 30), 50),
+    random_matrix(40, 30) * 10^-(7 * 1:40),
     random_matrix(40000, 9)
   )
   in_each_form(forms = factor_forms, for (x in matrices) {

@@ -19,6 +19,7 @@ test_that("summaries agree on each type, with missing values and with none", {
   expect_all_as_base(
     max(M(wide), 100), sum(M(wide), 100, V(named)), min(V(numeric()), 2), max(V(c(NaN, NA))),
     range(V(specials), finite = TRUE), all(V(TRUE), FALSE), sum(V(c(Inf, -Inf)), 1, na.rm = TRUE),
+    weighted.mean(V(c(1, NA, 3, Inf)), c(1, 2, 3, 0), na.rm = TRUE), weighted.mean(V(1:2), V(3:4)),
     sum(V(rep(.Machine$integer.max, 3)))
   )
 })

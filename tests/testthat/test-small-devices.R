@@ -26,3 +26,22 @@ test_that("the optimiser runs there too", {
   ))
   expect_equal(fit$par, target, tolerance = 1e-4)
 })
+
+test_that("float data needs no doubles there, whatever the default type", {
+  withr::local_options(clmatrix.type = "double")
+  gappy <- replace(x[1:5, 1:3], 2L, NA)
+  with_device_settings(list(double = FALSE), expect_all_as_base(
+    scale = 1,
+    MF(gappy)[-V(1:2), ], MF(gappy)[V(0:1), ], MF(gappy)[V(c(3L, 99L))],
+    MF(gappy)[M(cbind(0:1, 2L))],
+    scale(MF(gappy)), max.col(MF(gappy)), colVars(MF(gappy), na.rm = TRUE),
+    cor(MF(gappy), use = "complete", method = "spearman"), cor(MF(gappy), use = "pairwise")
+  ))
+})
+
+test_that("integer indices stay exact when the default type is float", {
+  count <- 2^24 + 4
+  long <- gpuVector(TRUE, count)
+  expect_identical(long[gpuVector(as.integer(count + c(0, 1)))][], c(TRUE, NA))
+  expect_length(long[-gpuVector(as.integer(count))], count - 1)
+})

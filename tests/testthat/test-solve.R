@@ -6,9 +6,11 @@ hilbert <- function(order) 1 / (outer(seq_len(order), seq_len(order), "+") - 1)
 test_that("systems are solved as in base R", {
   right <- matrix(as.double(1:6), 3, dimnames = list(NULL, c("u", "v")))
   in_each_form(forms = factor_forms, expect_all_as_base(
-    solve(M(general)), solve(M(general), named), solve(M(general), M(right)), solve(general, V(1:3)),
+    solve(M(general)), solve(M(general), named), solve(M(general), M(right)),
+    solve(general, V(1:3)),
     solve(MF(general), right), solve(M(unname(general)), VF(named)), solve(t(M(square))),
-    solve(M(matrix(1:4, 2))), solve(V(4)), solve(V(4), 2), solve(M(matrix(c(1e-20, 1, 1, 1), 2)), 1:2),
+    solve(M(matrix(1:4, 2))), solve(V(4)), solve(V(4), 2),
+    solve(M(matrix(c(1e-20, 1, 1, 1), 2)), 1:2),
     solve(M(singular)), solve(M(hilbert(14))), solve(M(hilbert(3)), tol = 0.01), solve(M(wide)),
     dim(solve(M(hilbert(14)), tol = 0)), solve(M(square), 1:3), solve(M(matrix(0, 0, 0))),
     solve(M(general), right[, 0]), solve(M(square), c(1, NA)), solve(M(square * 1e-300), 1:2),
@@ -45,7 +47,8 @@ test_that("condition estimates are base R's", {
   withr::local_seed(2)
   x <- random_matrix(37, 37)
   in_each_form(forms = factor_forms, expect_all_as_base(
-    rcond(M(x)), rcond(M(x), "I"), rcond(M(x), triangular = TRUE), rcond(M(x), "I", triangular = TRUE),
+    rcond(M(x)), rcond(M(x), "I"), rcond(M(x), triangular = TRUE),
+    rcond(M(x), "I", triangular = TRUE),
     rcond(M(x[, 1:9])), rcond(M(x[1:9, ]), "1"), rcond(M(hilbert(5))), rcond(M(singular)),
     rcond(M(general), triangular = TRUE), rcond(M(matrix(3))), rcond(M(x * 1e-280)), rcond(V(1:4)),
     rcond(M(x), "F"), tolerance = 1e-9

@@ -5,7 +5,8 @@ expect_eigensystem <- function(x, type = "double") {
   size <- one_norm(x)
   # Up to 256 rows the vectors come from the method of base R, which is the less orthogonal.
   expect_orthonormal(found$vectors, type, slack = if (nrow(x) > 256) 2 else 15)
-  expect_rounding_error(x %*% found$vectors - found$vectors * rep(found$values, each = nrow(x)), 4 * size, type)
+  expect_rounding_error(x %*% found$vectors - found$vectors * rep(found$values, each = nrow(x)),
+                        4 * size, type)
   expect_false(is.unsorted(-found$values))
   alone <- eigen(gpuMatrix(x, type = type), symmetric = TRUE, only.values = TRUE)$values
   expect_rounding_error(t(as.vector(alone) - found$values), size, type)
@@ -48,9 +49,11 @@ test_that("singular values and vectors are base R's", {
 test_that("symmetry is judged as in base R", {
   plain <- unname(positive)
   expect_all_as_base(
-    isSymmetric(M(plain)), isSymmetric(M(positive)), isSymmetric(M(positive), check.attributes = FALSE),
+    isSymmetric(M(plain)), isSymmetric(M(positive)),
+    isSymmetric(M(positive), check.attributes = FALSE),
     isSymmetric(M(square)), isSymmetric(M(wide)), isSymmetric(M(plain + 1e-15 * unname(general))),
-    isSymmetric(M(plain + 1e-9 * unname(general))), isSymmetric(M(plain + 1e-9 * unname(general)), tol = 1e-7),
+    isSymmetric(M(plain + 1e-9 * unname(general))),
+    isSymmetric(M(plain + 1e-9 * unname(general)), tol = 1e-7),
     isSymmetric(M(replace(plain, c(2, 4), NA))), isSymmetric(M(replace(plain, 2, NA))),
     isSymmetric(M(plain > 1)), isSymmetric(M(matrix(0, 0, 0))), isSymmetric(MF(plain))
   )
