@@ -17,7 +17,7 @@ NULL
 
 combined <- function(..., recursive = FALSE, use.names = TRUE) {
   pieces <- lapply(list(...), as_operand, "c")
-  result <- .Call(C_join, pieces)
+  result <- number_if_traced(.Call(C_join, pieces))
   has_names <- !is.null(names(pieces)) || !all(vapply(lapply(pieces, names), is.null, NA))
   if (!use.names || !has_names) {
     return(result)

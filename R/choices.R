@@ -38,7 +38,7 @@ ifelse <- function(test, yes, no) {
   branches <- Map(function(branch, idle) {
     if (idle) NA else if (length(branch) == 0L) missing_like(branch) else recycled(branch, shape)
   }, branches, is_idle)
-  dressed_as(where(condition, branches[[1L]], branches[[2L]]), test)
+  number_if_traced(dressed_as(where(condition, branches[[1L]], branches[[2L]]), test))
 }
 
 parallel_extreme <- function(operation, values, na.rm) {
@@ -54,7 +54,7 @@ parallel_extreme <- function(operation, values, na.rm) {
   if (length(first) != size) {
     return(with_attributes(result, other_attributes(first)))
   }
-  dressed_as(reshaped(result, if (is.matrix(first)) dim(first) else size), first)
+  number_if_traced(dressed_as(reshaped(result, if (is.matrix(first)) dim(first) else size), first))
 }
 
 #' @rdname gpu-choices

@@ -38,7 +38,8 @@ identical <- function(x, y, ...) {
     return(base::identical(x, y, ...))
   }
   is_comparable(x) && is_comparable(y) && element_type(x) == element_type(y) &&
-    length(x) == length(y) && same_attributes(x, y) && all(same_values(x, y))
+    length(x) == length(y) && same_attributes(x, y) &&
+    all(same_values(without_derivative(x), without_derivative(y)))
 }
 
 numeric_differences <- function(target, current, tolerance, scale, count_equal) {
@@ -85,7 +86,8 @@ nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countE
     stand_in <- function(x) `attributes<-`(raw(length(x)), attributes_on_host(x))
     differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
   }
-  values <- lapply(on_device(list(target, current), "all.equal"), reshaped)
+  values <- on_device(lapply(list(target, current), without_derivative), "all.equal")
+  values <- lapply(values, reshaped)
   differences <- c(differences,
                    numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
   if (is.null(differences)) TRUE else differences

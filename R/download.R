@@ -51,7 +51,12 @@ as.vector.gpuArray <- function(x, mode = "any") {
 
 #' @rdname gpu-download
 #' @export
-as.list.gpuArray <- function(x, ...) as.list(to_host(x), ...)
+as.list.gpuArray <- function(x, ...) {
+  if (!is_traced(x)) {
+    return(as.list(to_host(x), ...))
+  }
+  stats::setNames(lapply(seq_along(x), function(i) x[[i]]), names(x))
+}
 
 #' @rdname gpu-download
 #' @export

@@ -51,6 +51,14 @@ check_choice <- function(value, choices, operation, name = deparse(substitute(va
   choices[found]
 }
 
+# `...` says what the user's function `name` should have returned.
+checked_return <- function(result, size, operation, name, ...) {
+  if (length(result) != size || !(is.numeric(result) || is.logical(result) || is_device(result))) {
+    fail("argument", operation, "`", name, "` must return ", ..., ", not ", describe(result))
+  }
+  result
+}
+
 check_matrix <- function(x, operation) {
   if (length(dim(x)) != 2L) {
     fail("shape", operation, "`x` must be a matrix, not ", describe(x))

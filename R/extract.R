@@ -24,7 +24,7 @@
 NULL
 
 one_number_or_array <- function(x) {
-  if (length(x) == 1L && !is.matrix(x)) to_host(x) else x
+  if (length(x) != 1L || is.matrix(x)) x else if (is_traced(x)) number_if_traced(x) else to_host(x)
 }
 
 # The next four give device vectors however short, and trust their arguments.
@@ -117,7 +117,7 @@ setMethod("[", "gpuArray", function(x, i, j, ..., drop = TRUE) {
 setMethod("[[", "gpuArray", function(x, i, j, ...) {
   value <- if (length(i) == 1L) if (missing(j)) x[i] else x[i, j]
   is_beyond <- missing(j) && length(i) == 1L && element_subscript(x, i)$most > length(x)
-  if (is_device(value) || length(value) != 1L || is_beyond) {
+  if (length(value) != 1L || is_beyond) {
     fail("index", "[[", "the subscript must pick exactly one element of ", describe(x))
   }
   unname(value)

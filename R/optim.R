@@ -51,7 +51,8 @@
 #'   from its parameters and its inverse Hessian.
 #' @param fn The function to minimise, of the parameters and `...`. It must be finite at the start;
 #'   elsewhere a value that is not finite makes the step shorter.
-#' @param gr Its gradient. If `NULL`, central differences, for which `par` must be numeric.
+#' @param gr Its gradient. If `NULL`, `fn` is differentiated as by [gpuGrad()] when `par` is a
+#'   `gpuVector`, and by central differences when it is numeric.
 #' @param ... Passed to `fn` and `gr`.
 #' @param method `"BFGS"`; or `"L-BFGS"`, also called `"L-BFGS-B"`, which remembers only the latest
 #'   steps and so suits any number of parameters. All take bounds.
@@ -91,8 +92,7 @@
 #' # Data, parameters and gradient all on the device.
 #' x <- gpuMatrix(rnorm(2000), 200, type = "float")
 #' y <- gpuVector(rnorm(200), type = "float")
-#' gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x %*% b - y)^2) / 2,
-#'          function(b) crossprod(x, x %*% b - y))
+#' gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x %*% b - y)^2) / 2)
 #' @export
 gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BFGS-B"),
                      lower = -Inf, upper = Inf, control = list(), hessian = FALSE) {
@@ -158,28 +158,20 @@ vector_like <- function(values, model) {
 optim_objective <- function(fn, gr, start, box, control) {
   value <- function(x) {
     force(x)
-    as.double(checked_return(fn(x), 1L, "fn", "one number"))
+    as.double(checked_return(fn(x), 1L, "gpuOptim", "fn", "one number"))
   }
   if (!is.null(gr)) {
     gradient <- function(x) {
       force(x)
-      vector_like(checked_return(gr(x), length(x), "gr", "one number for each of the ",
+      vector_like(checked_return(gr(x), length(x), "gpuOptim", "gr", "one number for each of the ",
                                  plain_number(length(x)), " parameters"), x)
     }
     return(list(value = value, gradient = gradient))
   }
   if (is_device(start)) {
-    fail("unsupported", "gpuOptim", "a gpuVector `par` needs `gr`; give the gradient, or a ",
-         "numeric `par` for finite differences")
+    return(automatic_objective(fn))
   }
   difference_objective(value, length(start), box, control)
-}
-
-checked_return <- function(result, size, name, ...) {
-  if (length(result) != size || !(is.numeric(result) || is.logical(result) || is_device(result))) {
-    fail("argument", "gpuOptim", "`", name, "` must return ", ..., ", not ", describe(result))
-  }
-  result
 }
 
 # C++ calls the objective's functions and `report` in the environment `run`, and sets `has_point`

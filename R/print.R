@@ -25,7 +25,7 @@ heading <- function(x) {
 }
 
 first_elements <- function(x, count) {
-  to_host(slice(x, 1, min(length(x), count)))
+  to_host(without_derivative(slice(x, 1, min(length(x), count))))
 }
 
 #' @rdname gpu-print
@@ -33,7 +33,7 @@ first_elements <- function(x, count) {
 print.gpuArray <- function(x, ...) {
   if (is.matrix(x)) {
     shape <- pmin(dim(x), c(shown_rows, shown_columns))
-    shown <- to_host(x[seq_len(shape[1L]), seq_len(shape[2L]), drop = FALSE])
+    shown <- to_host(without_derivative(x)[seq_len(shape[1L]), seq_len(shape[2L]), drop = FALSE])
     hidden <- c(rows = nrow(x), columns = ncol(x)) - shape
   } else {
     shown <- first_elements(x, shown_elements)

@@ -34,7 +34,7 @@ extreme <- function(x, reducer, na.rm) {
     return(to_host(x))
   }
   value <- reduce_whole(x, reducer, na.rm)
-  if (na.rm && !is.finite(value) && all(is.na(x))) value[0L] else value
+  if (na.rm && !is.finite(value) && all(is.na(x))) to_host(value[0L]) else value
 }
 
 # `any` is the largest of the logicals and `all` the least, unless only an NA could change that.
@@ -42,13 +42,27 @@ truth <- function(x, generic, na.rm) {
   if (is_real(x) && length(x) > 0L) {
     warning("coercing argument of type 'double' to logical", call. = FALSE)
   }
-  x <- converted(x, "logical")
+  x <- converted(reshaped(x), "logical")
   reducer <- if (generic == "any") "max" else "min"
   value <- extreme(x, reducer, na.rm)
   if (anyNA(value)) c(NA, extreme(x, reducer, TRUE)) else value
 }
 
-# A few ordinary numbers of which `generic` gives what it gives of `x`.
+both <- function(first, second) {
+  if (is_device(second)) .Call(C_join, list(first, second)) else c(first, second)
+}
+
+# `generic` of what its arguments came to. Traced numbers are still on the device, and calling the
+# generic on them would only come back here.
+summarised <- function(generic, numbers, na.rm = FALSE) {
+  if (!any_on_device(numbers)) {
+    return(do.call(generic, c(numbers, na.rm = na.rm)))
+  }
+  numbers[["finite"]] <- NULL
+  condensed(.Call(C_join, lapply(numbers, as_operand, generic)), generic, na.rm)
+}
+
+# A few numbers of which `generic` gives what it gives of `x`.
 condensed <- function(x, generic, na.rm) {
   if (!is_device(x)) {
     return(x)
@@ -57,7 +71,7 @@ condensed <- function(x, generic, na.rm) {
     generic,
     sum = , prod = reduce_whole(x, generic, na.rm),
     min = , max = extreme(x, generic, na.rm),
-    range = c(extreme(x, "min", na.rm), extreme(x, "max", na.rm)),
+    range = both(extreme(x, "min", na.rm), extreme(x, "max", na.rm)),
     truth(x, generic, na.rm)
   )
 }
@@ -74,7 +88,7 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
   if (generic == "range" && isTRUE(arguments[["finite"]])) {
     na.rm <- TRUE
     arguments <- lapply(arguments, function(x) {
-      if (is_device(x)) where(is.finite(x), x, NA) else x
+      if (is_device(x)) where(is.finite(x), x, NA) else if (is.numeric(x)) x[is.finite(x)] else x
     })
   }
   # A NaN that a sum has made is a result, not a missing value.
@@ -86,9 +100,9 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
         do.call(generic, list(x, na.rm = na.rm))
       }
     })
-    return(do.call(generic, totals))
+    return(summarised(generic, totals))
   }
-  do.call(generic, c(lapply(arguments, condensed, generic, na.rm), na.rm = na.rm))
+  summarised(generic, lapply(arguments, condensed, generic, na.rm), na.rm)
 })
 
 #' @rdname gpu-reductions

@@ -36,7 +36,7 @@ subscript_of <- function(index, extent, labels, x) {
     index <- match(index, labels, incomparables = c(NA, ""), nomatch = extent + 1)
   }
   if (is_device(index)) {
-    index <- on_device(list(x, index), "[")[[2L]]
+    index <- on_device(list(x, without_derivative(index)), "[")[[2L]]
   } else if (!is.numeric(index) && !is.logical(index)) {
     fail("index", "[", "invalid subscript: ", describe(index))
   }

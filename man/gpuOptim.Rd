@@ -23,7 +23,8 @@ from its parameters and its inverse Hessian.}
 \item{fn}{The function to minimise, of the parameters and \code{...}. It must be finite at the start;
 elsewhere a value that is not finite makes the step shorter.}
 
-\item{gr}{Its gradient. If \code{NULL}, central differences, for which \code{par} must be numeric.}
+\item{gr}{Its gradient. If \code{NULL}, \code{fn} is differentiated as by \code{\link[=gpuGrad]{gpuGrad()}} when \code{par} is a
+\code{gpuVector}, and by central differences when it is numeric.}
 
 \item{...}{Passed to \code{fn} and \code{gr}.}
 
@@ -124,7 +125,6 @@ sqrt(diag(solve(fit$hessian)))
 # Data, parameters and gradient all on the device.
 x <- gpuMatrix(rnorm(2000), 200, type = "float")
 y <- gpuVector(rnorm(200), type = "float")
-gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x \%*\% b - y)^2) / 2,
-         function(b) crossprod(x, x \%*\% b - y))
+gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x \%*\% b - y)^2) / 2)
 \dontshow{\}) # examplesIf}
 }

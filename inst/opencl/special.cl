@@ -71,7 +71,7 @@ static T FN(gamma)(T x) {
   return factorial;
 }
 
-// Both polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
+// The polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
 static T FN(digamma)(T x) {
   T result = 0;
   if (x <= 0) {
@@ -108,4 +108,24 @@ static T FN(trigamma)(T x) {
   series = fma(series, w, K(1.0) / 6);
   result += (1 + w * series) / x + w / 2;
   return reflected ? PI * PI / (sine * sine) - result : result;
+}
+
+static T FN(tetragamma)(T x) {
+  T result = 0;
+  if (x <= 0) {
+    if (x == floor(x)) return NAN;
+    const T ratio = PI / sinpi(x);
+    result = -2 * cospi(x) * ratio * ratio * ratio;
+    x = 1 - x;
+  }
+  for (; x < 10; x += 1) result -= 2 / (x * x * x);
+  const T w = 1 / (x * x);
+  T series = K(35.0) / 2;
+  series = fma(series, w, -K(691.0) / 210);
+  series = fma(series, w, K(5.0) / 6);
+  series = fma(series, w, -K(3.0) / 10);
+  series = fma(series, w, K(1.0) / 6);
+  series = fma(series, w, -K(1.0) / 6);
+  series = fma(series, w, K(1.0) / 2);
+  return result - w * (1 + 1 / x + w * series);
 }

@@ -1,6 +1,7 @@
 // Exports for making arrays, asking about them and bringing them back.
 #include "glue/objects.h"
 #include "graph/elementwise.h"
+#include "graph/tracing.h"
 #include "graph/views.h"
 
 namespace clm::glue {
@@ -31,6 +32,7 @@ EXPORT_TO_R(on_device);
 
 // The elements, as an ordinary vector with no attributes.
 SEXP download(const Array& array) {
+  refuse_traced("download", {array});
   if (array.node()->as<definition::OnHost>() == nullptr && array.length() > 0) {
     array.buffer();
     array.device().flush();  // So that the device works while R allocates.

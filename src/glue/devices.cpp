@@ -75,7 +75,7 @@ EXPORT_TO_R(device_columns);
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
   if (is_device_object(value)) {
     const auto array = from_r<Array>(value);
-    array.buffer();
+    array.compute();
     devices.insert(&array.device());
   } else if (TYPEOF(value) == VECSXP) {
     for (SEXP element : elements_of(value)) evaluate_within(element, devices);

@@ -9,6 +9,17 @@ namespace {
 // Arithmetic and math keep every attribute; tests and comparisons keep names and dimensions.
 bool keeps_all_attributes(const Array& result) { return result.type() != Type::logical; }
 
+// A traced number stands for an ordinary one, so with others of either kind it gives a number.
+Shape shape_for(const Shape& shape, const std::vector<SEXP>& operands) {
+  if (shape.length() != 1 || shape.is_matrix()) return shape;
+  for (SEXP operand : operands) {
+    if (is_device_object(operand) && shape_of(operand).rank != Rank::scalar) {
+      return Shape::vector(1);
+    }
+  }
+  return {};
+}
+
 SEXP unary(std::string_view operation, SEXP x) {
   const Array result = apply(operation, {from_r<Array>(x)});
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
@@ -17,10 +28,11 @@ SEXP unary(std::string_view operation, SEXP x) {
 EXPORT_TO_R(unary);
 
 SEXP binary(std::string_view operation, SEXP left, SEXP right) {
-  std::vector<Array> operands = operands_of(operation, {left, right});
+  const std::vector<SEXP> values{left, right};
+  std::vector<Array> operands = operands_of(operation, values);
   const std::array shapes{operands[0].shape(), operands[1].shape()};
-  const Array result =
-      apply(operation, std::move(operands), operator_shape(operation, shapes[0], shapes[1]));
+  const Array result = apply(operation, std::move(operands),
+                             shape_for(operator_shape(operation, shapes[0], shapes[1]), values));
   const bool has_matrix = shapes[0].is_matrix() || shapes[1].is_matrix();
 
   std::vector<SEXP> donors;
@@ -51,7 +63,7 @@ SEXP recycled(std::string_view operation, SEXP operand_list) {
   if (any_empty && operands[longest].length() != 0) {
     return to_r(apply(operation, std::move(operands), Shape::vector(0)));
   }
-  const Shape shape = operands[longest].shape();
+  const Shape shape = shape_for(operands[longest].shape(), values);
   SEXP model = values[longest];
   return to_r(apply(operation, std::move(operands), shape), {model}, names_of(model),
               dimnames_of(model));

@@ -84,7 +84,13 @@ Array from_r<Array>(SEXP value) {
 SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); }
 
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
-  if (array.shape().rank == Rank::scalar) return number_to_r(array);
+  if (array.shape().rank == Rank::scalar && array.node()->trace() == 0) {
+    const Rcpp::Shield<SEXP> number(number_to_r(array));
+    if (names == R_NilValue) return number;
+    const Rcpp::Shield<SEXP> named(Rf_duplicate(number));  // R shares its TRUE and FALSE.
+    Rf_setAttrib(named, R_NamesSymbol, names);
+    return named;
+  }
   const Rcpp::Shield<SEXP> object(Rf_allocS4Object());
   for (SEXP donor : donors) Rf_copyMostAttrib(donor, object);
   const Rcpp::Shield<SEXP> handle(new_handle(array));

@@ -12,7 +12,7 @@ bool is_device_object(SEXP value);
 template <>
 Array from_r<Array>(SEXP value);
 
-// A device object with no names or, for a scalar, an ordinary number.
+// A device object with no names or, for a scalar that is not traced, an ordinary number.
 SEXP to_r(const Array& array);
 
 // Also gives it the other attributes of `donors`, of which later ones win.

@@ -1,9 +1,9 @@
 // Exports for R/reductions.R.
 #include "graph/reductions.h"
 
+#include "autodiff/eager.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
-#include "graph/scans.h"
 
 namespace clm::glue {
 
@@ -41,7 +41,7 @@ SEXP reduce_margin(const Array& x, Reducer reducer, int margin, bool remove_miss
 }
 EXPORT_TO_R(reduce_margin);
 
-SEXP running(const Array& x, Reducer reducer) { return to_r(cumulative(x, reducer)); }
+SEXP running(const Array& x, Reducer reducer) { return to_r(autodiff::running_totals(x, reducer)); }
 EXPORT_TO_R(running);
 
 }  // namespace

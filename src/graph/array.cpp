@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "graph/evaluate.h"
+#include "graph/tracing.h"
 #include "runtime/error.h"
 #include "runtime/session.h"
 #include "runtime/transfer.h"
@@ -103,6 +104,12 @@ Array Array::on_host(const void* host, Layout layout, Type type, Shape shape) {
 
 Array Array::lazy(std::string_view operation, Definition definition, Type type, Shape shape,
                   const std::vector<Array>& inputs) {
+  if (Tracer* tracer = Tracer::active) {
+    const Untraced untraced;
+    Array result = lazy(operation, definition, type, shape, inputs);
+    tracer->note(definition, inputs, result);
+    return result;
+  }
   Device* device = shared_device(operation, inputs);
   if (device == nullptr) device = &session().current_device();
   device->require_type(type, operation);
@@ -128,6 +135,11 @@ Array Array::reshaped(Shape shape) const {
     fail(ErrorKind::shape, "dim<-", shape_, " cannot be made ", shape, ": their lengths differ");
   }
   return {node_, shape};
+}
+
+void Array::compute() const {
+  const Untraced untraced;
+  evaluate(node_);
 }
 
 Buffer Array::buffer() const { return evaluate(node_); }

@@ -37,7 +37,9 @@ class Array {
 
   [[nodiscard]] Array reshaped(Shape shape) const;
 
-  // Queues the work that it needs. The buffer must not be written to.
+  // Queues the work that it needs. Unlike the next three, this may be asked of a traced array.
+  void compute() const;
+  // Does so too. The buffer must not be written to.
   Buffer buffer() const;  // NOLINT(modernize-use-nodiscard): also called for that effect.
   void download(void* host, Layout layout = Layout::r) const;
   // The one element, as R's double.

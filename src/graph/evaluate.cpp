@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/fusion.h"
+#include "graph/tracing.h"
 #include "kernels/store.h"
 #include "runtime/transfer.h"
 
@@ -114,6 +115,7 @@ bool reads(const Expression& expression, const Buffer& buffer) {
 }  // namespace
 
 Buffer evaluate(NodePtr node) {  // NOLINT(performance-unnecessary-value-param)
+  const Untraced untraced(node);
   if (const auto* stored = node->as<Stored>()) return stored->buffer;
   Buffer buffer = std::visit(Evaluator{node, node->device()}, node->definition());
   node->redefine(Stored{buffer});

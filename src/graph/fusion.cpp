@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/evaluate.h"
+#include "graph/tracing.h"
 
 namespace clm {
 namespace {
@@ -13,9 +14,19 @@ using namespace definition;
 // computing it again costs no more than the pass over memory that was saved.
 constexpr Index deepest_finished_product = 256;
 
+// Reading its input again is no slower than reading a stored copy would be.
+bool only_widens(const Node& node) {
+  const auto* elementwise = node.as<Elementwise>();
+  if (elementwise == nullptr || !is_real(node.type()) || node.inputs().size() != 1) return false;
+  const Node& input = *node.inputs().front();
+  return input.as<Stored>() != nullptr && input.type() < node.type() &&
+         elementwise->operation == &kernels::cast_to(node.type());
+}
+
 }  // namespace
 
 Fusion::Fusion(NodePtr root, Root role, int root_uses) : root_(std::move(root)), role_(role) {
+  const Untraced untraced(root_);
   // Storing one node changes what the others share, so look again each time.
   while (true) {
     members_.clear();
@@ -75,7 +86,7 @@ bool Fusion::must_store(const Member& member) const {
   const int excused = role_ == Root::stored ? root_->times_fused() : 0;
   return (member.access == Access::resampled || member.uses < node.consumers() ||
           node.times_fused() > excused) &&
-         !node.is_generated();
+         !node.is_generated() && !only_widens(node);
 }
 
 Fusion::Value Fusion::lower(kernels::Expression& expression, Lowered& lowered, const Node& node,

@@ -100,6 +100,10 @@ class Node {
   [[nodiscard]] int times_fused() const { return times_fused_; }
   void note_fused() { ++times_fused_; }
 
+  // The number of the differentiation on whose parameters it depends, or 0: see tracing.h.
+  [[nodiscard]] std::uint64_t trace() const { return trace_; }
+  void set_trace(std::uint64_t trace) { trace_ = trace; }
+
  private:
   void release_inputs();
 
@@ -111,6 +115,7 @@ class Node {
   Backlog backlog_;
   int consumers_ = 0;  // Uses as an input of other nodes.
   int times_fused_ = 0;
+  std::uint64_t trace_ = 0;
 };
 
 }  // namespace clm

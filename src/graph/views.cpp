@@ -18,7 +18,7 @@ Mapping simplified(Mapping mapping, Index length) {
 Array read_now_if_assigned(Array part, const Array& source) {
   const auto* stored = source.node()->as<definition::Stored>();
   if (stored != nullptr && stored->undo_cost != 0 && part.length() * 2 <= source.length()) {
-    part.buffer();
+    part.compute();
   }
   return part;
 }

@@ -48,20 +48,26 @@ Operation addressing(string_view name, int arity, string_view formula) {
 
 const std::vector<Operation>& all_operations() {
   static const std::vector<Operation> table{
-      arithmetic("+", 2, Cost::light, "a + b", "FN(in_range)((long)a + b, status)"),
-      arithmetic("-", 2, Cost::light, "a - b", "FN(in_range)((long)a - b, status)"),
-      arithmetic("*", 2, Cost::light, "FN(times)(a, b)", "FN(in_range)((long)a * b, status)"),
-      arithmetic("/", 2, Cost::heavy, "a / b"),
-      arithmetic("^", 2, Cost::heavy, "b == 2 ? FN(times)(a, a) : FN(power)(a, b)"),
-      arithmetic("%%", 2, Cost::heavy, "FN(modulo)(a, b, status)", "FN(modulo)(a, b)"),
-      arithmetic("%/%", 2, Cost::heavy, "FN(quotient)(a, b)", "FN(quotient)(a, b)"),
-      arithmetic("-", 1, Cost::light, "-a", "-a"),
-      arithmetic("+", 1, Cost::light, "a", "a"),
-      arithmetic("abs", 1, Cost::light, "fabs(a)", "a < 0 ? -a : a"),
-      arithmetic("sign", 1, Cost::light, "a > 0 ? 1 : a < 0 ? -1 : fabs(a)"),
-      arithmetic("floor", 1, Cost::light, "floor(a)"),
-      arithmetic("ceiling", 1, Cost::light, "ceil(a)"),
-      arithmetic("trunc", 1, Cost::light, "trunc(a)"),
+      arithmetic("+", 2, Cost::light, "a + b", "FN(in_range)((long)a + b, status)")
+          .with_derivatives("1", "1"),
+      arithmetic("-", 2, Cost::light, "a - b", "FN(in_range)((long)a - b, status)")
+          .with_derivatives("1", "-1"),
+      arithmetic("*", 2, Cost::light, "FN(times)(a, b)", "FN(in_range)((long)a * b, status)")
+          .with_derivatives("b", "a"),
+      arithmetic("/", 2, Cost::heavy, "a / b").with_derivatives("1 / b", "-y / b"),
+      arithmetic("^", 2, Cost::heavy, "b == 2 ? FN(times)(a, a) : FN(power)(a, b)")
+          .with_derivatives("ifelse(b == 2, 2 * a, b * a^(b - 1))", "y * log(a)"),
+      arithmetic("%%", 2, Cost::heavy, "FN(modulo)(a, b, status)", "FN(modulo)(a, b)")
+          .with_derivatives("1", "(y - a) / b"),
+      arithmetic("%/%", 2, Cost::heavy, "FN(quotient)(a, b)", "FN(quotient)(a, b)")
+          .with_derivatives("0", "0"),
+      arithmetic("-", 1, Cost::light, "-a", "-a").with_derivatives("-1"),
+      arithmetic("+", 1, Cost::light, "a", "a").with_derivatives("1"),
+      arithmetic("abs", 1, Cost::light, "fabs(a)", "a < 0 ? -a : a").with_derivatives("sign(a)"),
+      arithmetic("sign", 1, Cost::light, "a > 0 ? 1 : a < 0 ? -1 : fabs(a)").with_derivatives("0"),
+      arithmetic("floor", 1, Cost::light, "floor(a)").with_derivatives("0"),
+      arithmetic("ceiling", 1, Cost::light, "ceil(a)").with_derivatives("0"),
+      arithmetic("trunc", 1, Cost::light, "trunc(a)").with_derivatives("0"),
 
       comparison("==", "a == b"),
       comparison("!=", "a != b"),
@@ -78,65 +84,95 @@ const std::vector<Operation>& all_operations() {
       test("is.finite", "isfinite(a)", "a != NA"),
       test("is.infinite", "isinf(a) != 0", "0"),
 
-      choice("ifelse", 3, Domain::any, "FN(is_missing)(a) ? NA : a != 0 ? b : c"),
-      choice("or_else", 2, Domain::any, "FN(is_missing)(a) ? b : a"),
+      choice("ifelse", 3, Domain::any, "FN(is_missing)(a) ? NA : a != 0 ? b : c")
+          .with_derivatives("0", "a != 0", "a == 0"),
+      choice("or_else", 2, Domain::any, "FN(is_missing)(a) ? b : a")
+          .with_derivatives("1 - is.na(a)", "is.na(a)"),
       choice("pmin", 2, Domain::number,
-             "FN(is_missing)(b) || (!FN(is_missing)(a) && b < a) ? b : a"),
+             "FN(is_missing)(b) || (!FN(is_missing)(a) && b < a) ? b : a")
+          .with_derivatives("a <= b", "a > b"),
       choice("pmax", 2, Domain::number,
-             "FN(is_missing)(b) || (!FN(is_missing)(a) && b > a) ? b : a"),
+             "FN(is_missing)(b) || (!FN(is_missing)(a) && b > a) ? b : a")
+          .with_derivatives("a >= b", "a < b"),
       choice("pmin.na.rm", 2, Domain::number,
-             "FN(is_missing)(a) || (!FN(is_missing)(b) && b < a) ? b : a"),
+             "FN(is_missing)(a) || (!FN(is_missing)(b) && b < a) ? b : a")
+          .with_derivatives("or_else(a <= b, is.na(b))", "1 - da"),
       choice("pmax.na.rm", 2, Domain::number,
-             "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a"),
+             "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a")
+          .with_derivatives("or_else(a >= b, is.na(b))", "1 - da"),
 
-      builtin("sqrt", "sqrt"),
-      builtin("exp", "exp"),
-      builtin("expm1", "expm1"),
-      builtin("log", "log"),
-      builtin("log1p", "log1p"),
-      builtin("log2", "log2"),
-      builtin("tanh", "tanh"),
-      builtin("cos", "cos", Cost::special),
-      builtin("sin", "sin", Cost::special),
-      builtin("tan", "tan", Cost::special),
-      builtin("acos", "acos", Cost::special),
-      builtin("asin", "asin", Cost::special),
-      builtin("atan", "atan", Cost::special),
-      builtin("cosh", "cosh", Cost::special),
-      builtin("sinh", "sinh", Cost::special),
-      builtin("acosh", "acosh", Cost::special),
-      builtin("asinh", "asinh", Cost::special),
-      builtin("atanh", "atanh", Cost::special),
-      builtin("cospi", "cospi", Cost::special),
-      builtin("sinpi", "sinpi", Cost::special),
-      math("tanpi", 1, "FN(tan_pi)(a)"),
-      math("log10", 1, "FN(log_base)(a, 10)"),
-      math("log", 2, "FN(log_base)(a, b)"),
-      math("atan2", 2, "atan2(a, b)"),
-      math("round", 2, "FN(round_to)(a, b)"),
-      math("signif", 2, "FN(significant)(a, b)"),
-      math("gamma", 1, "FN(gamma)(a)"),
-      math("lgamma", 1, "isinf(a) ? INFINITY : lgamma(a)"),
-      math("digamma", 1, "FN(digamma)(a)"),
-      math("trigamma", 1, "FN(trigamma)(a)"),
+      builtin("sqrt", "sqrt").with_derivatives("0.5 / y"),
+      builtin("exp", "exp").with_derivatives("y"),
+      builtin("expm1", "expm1").with_derivatives("exp(a)"),
+      builtin("log", "log").with_derivatives("1 / a"),
+      builtin("log1p", "log1p").with_derivatives("1 / (1 + a)"),
+      builtin("log2", "log2").with_derivatives("1 / (a * log(2))"),
+      builtin("tanh", "tanh").with_derivatives("1 - y * y"),
+      builtin("cos", "cos", Cost::special).with_derivatives("-sin(a)"),
+      builtin("sin", "sin", Cost::special).with_derivatives("cos(a)"),
+      builtin("tan", "tan", Cost::special).with_derivatives("1 + y * y"),
+      builtin("acos", "acos", Cost::special).with_derivatives("-1 / sqrt((1 - a) * (1 + a))"),
+      builtin("asin", "asin", Cost::special).with_derivatives("1 / sqrt((1 - a) * (1 + a))"),
+      builtin("atan", "atan", Cost::special).with_derivatives("1 / (1 + a * a)"),
+      builtin("cosh", "cosh", Cost::special).with_derivatives("sinh(a)"),
+      builtin("sinh", "sinh", Cost::special).with_derivatives("cosh(a)"),
+      builtin("acosh", "acosh", Cost::special).with_derivatives("1 / sinh(y)"),
+      builtin("asinh", "asinh", Cost::special).with_derivatives("1 / cosh(y)"),
+      builtin("atanh", "atanh", Cost::special).with_derivatives("1 / ((1 - a) * (1 + a))"),
+      builtin("cospi", "cospi", Cost::special).with_derivatives("-pi * sinpi(a)"),
+      builtin("sinpi", "sinpi", Cost::special).with_derivatives("pi * cospi(a)"),
+      math("tanpi", 1, "FN(tan_pi)(a)").with_derivatives("pi * (1 + y * y)"),
+      math("log10", 1, "FN(log_base)(a, 10)").with_derivatives("1 / (a * log(10))"),
+      math("log", 2, "FN(log_base)(a, b)")
+          .with_derivatives("1 / (a * log(b))", "-y / (b * log(b))"),
+      math("atan2", 2, "atan2(a, b)")
+          .with_derivatives("b / (a * a + b * b)", "-a / (a * a + b * b)"),
+      math("round", 2, "FN(round_to)(a, b)").with_derivatives("0", "0"),
+      math("signif", 2, "FN(significant)(a, b)").with_derivatives("0", "0"),
+      math("gamma", 1, "FN(gamma)(a)").with_derivatives("y * digamma(a)"),
+      math("lgamma", 1, "isinf(a) ? INFINITY : lgamma(a)").with_derivatives("digamma(a)"),
+      math("digamma", 1, "FN(digamma)(a)").with_derivatives("trigamma(a)"),
+      math("trigamma", 1, "FN(trigamma)(a)").with_derivatives("tetragamma(a)"),
 
       // Their last operands are the flags `log`, or `lower.tail` and `log.p`.
-      math("dnorm", 4, "FN(dnorm)(a, b, c, d != 0)"),
-      math("pnorm", 5, "FN(pnorm)(a, b, c, d != 0, e != 0)"),
-      math("qnorm", 5, "FN(qnorm)(a, b, c, d != 0, e != 0)"),
-      math("plogis", 5, "FN(plogis)(a, b, c, d != 0, e != 0)"),
-      math("qlogis", 5, "FN(qlogis)(a, b, c, d != 0, e != 0)"),
-      math("dpois", 3, "FN(dpois)(a, b, c != 0, status)"),
-      math("dbinom", 4, "FN(dbinom)(a, b, c, d != 0, status)"),
+      math("dnorm", 4, "FN(dnorm)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * (b - a) / c / c", "-da",
+                            "ifelse(d, 1, y) * (((a - b) / c)^2 - 1) / c"),
+      math("pnorm", 5, "FN(pnorm)(a, b, c, d != 0, e != 0)")
+          .with_derivatives(
+              "ifelse(d, 1, -1) * ifelse(e, exp(dnorm(a, b, c, 1) - y), dnorm(a, b, c, 0))", "-da",
+              "da * (b - a) / c"),
+      math("qnorm", 5, "FN(qnorm)(a, b, c, d != 0, e != 0)")
+          .with_derivatives("ifelse(d, 1, -1) * exp(ifelse(e, a, 0) - dnorm(y, b, c, 1))", "1",
+                            "(y - b) / c"),
+      math("plogis", 5, "FN(plogis)(a, b, c, d != 0, e != 0)")
+          .with_derivatives("ifelse(e, -expm1(y), y * (1 - y)) / ifelse(d, c, -c)", "-da",
+                            "da * (b - a) / c"),
+      math("qlogis", 5, "FN(qlogis)(a, b, c, d != 0, e != 0)")
+          .with_derivatives("ifelse(d, c, -c) / ifelse(e, -expm1(a), a * (1 - a))", "1",
+                            "(y - b) / c"),
+      math("dpois", 3, "FN(dpois)(a, b, c != 0, status)")
+          .with_derivatives("", "ifelse(c, a * (1 / b) - 1, dpois(a - 1, b, 0) - y)"),
+      math("dbinom", 4, "FN(dbinom)(a, b, c, d != 0, status)")
+          .with_derivatives("", "",
+                            "ifelse(d, a * (1 / c) - (b - a) * (1 / (1 - c)), "
+                            "b * (dbinom(a - 1, pmax(b - 1, 0), c, 0) - "
+                            "dbinom(a, pmax(b - 1, 0), c, 0)))"),
 
       cast("as.logical", Type::logical, NaRule::strict, "a != 0", "a != 0"),
       cast("as.integer", Type::integer, NaRule::strict, "FN(to_integer)(a, status)",
            "FN(to_integer)(a, status)"),
       cast("as.index", Type::index, NaRule::strict, "convert_long_sat(a)", "(long)a"),
       cast("as.float", Type::float32, NaRule::own, "FN(is_na)(a) ? NA_float : (float)a",
-           "a == NA ? NA_float : (float)a"),
+           "a == NA ? NA_float : (float)a")
+          .with_derivatives("1"),
       cast("as.double", Type::float64, NaRule::own, "FN(is_na)(a) ? NA_double : (double)a",
-           "a == NA ? NA_double : (double)a"),
+           "a == NA ? NA_double : (double)a")
+          .with_derivatives("1"),
+
+      // For derivatives. In a chain of them, a 0 wins even over what is infinite or missing.
+      choice("chain", 2, Domain::real, "a == 0 || b == 0 ? 0 : a * b"),
+      math("tetragamma", 1, "FN(tetragamma)(a)"),
 
       addressing("offset", 2, "a + b"),
       addressing("stride", 3, "a + b * c"),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,15 @@ struct Operation {
   std::string_view real_formula;
   std::string_view integer_formula = {};
   std::optional<Type> result = std::nullopt;  // The type computed in, if not given.
+  // With respect to each operand, in the language of autodiff/formula.h. Empty if there is none.
+  std::array<std::string_view, max_arity> derivatives = {};
+
+  template <typename... Formulas>
+  [[nodiscard]] Operation with_derivatives(Formulas... formulas) const {
+    Operation row = *this;
+    row.derivatives = {formulas...};
+    return row;
+  }
 
   [[nodiscard]] bool computes_in(Type type) const {
     return !(is_real(type) ? real_formula : integer_formula).empty();

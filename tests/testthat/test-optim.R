@@ -172,7 +172,6 @@ test_that("bad input gets an error that names it", {
   for (name in names(wrong)) expect_refused(name, 1:2, sum, control = wrong[name])
   expect_warning(solved(banana, control = list(maxiter = 1)), "unknown names in control: maxiter")
   skip_without_device()
-  expect_refused("needs `gr`", gpuVector(1), sum)
   expect_refused("`par`", gpuMatrix(1), sum, sum)
 })
 

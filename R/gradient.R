@@ -1,0 +1,111 @@
+#' Differentiate R code on the device
+#'
+#' `gpuGrad()` turns a function of a vector or matrix into one that also gives its gradient, by
+#' reverse-mode differentiation. The gradient is exact to rounding and costs a small multiple of the
+#' function, however many parameters there are. [gpuOptim()] does this itself when `par` is a
+#' `gpuVector` and there is no `gr`.
+#'
+#' `fn` is run at every call, so its loops and branches may depend on the parameters. The backward
+#' pass is made of ordinary device operations, and fuses as they do. Until it has run, the
+#' intermediate results that were stored stay in memory.
+#'
+#' @section What is differentiated:
+#' * Arithmetic, the `Math` functions, `atan2()`, `ifelse()`, `pmin()`, `pmax()` and the
+#'   [distributions][gpu-distributions], except with respect to a count.
+#' * Recycling, indexing, assignment, binding and [rearranging][gpu-rearranging]; `sweep()`,
+#'   `outer()` and `kronecker()`.
+#' * Sums, means, products, extremes and variances, of everything or by row or column; `cumsum()`
+#'   and its family, `rowsum()`, `sort()` and `median()`.
+#' * Matrix products, `gpuDots()`, `cov()`, `cor()`, `scale()`, `norm()`, and Euclidean, Manhattan
+#'   and Minkowski distances from `gpuDistance()`.
+#'
+#' Comparisons, rounding, positions and ranks have the derivative 0. At a tie, the first of the
+#' largest or smallest elements takes the derivative, and that of `abs()` at 0 is 0. In the chain
+#' rule a factor of 0 wins over one that is infinite or missing, so neither the branch that
+#' `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
+#'
+#' @section Single numbers:
+#' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the
+#' device as a `gpuVector` of length one. Compute with it as with any number. Comparing it gives an
+#' ordinary logical, so `if (sigma > 1)` works, and `print()` shows it. `as.list()` gives such
+#' numbers, for `with(as.list(par), ...)`.
+#'
+#' A step that would lose a derivative is an error, never a zero. That means any download, and any
+#' function that takes only ordinary numbers. For such an `x` and such a number `s`:
+#'
+#' | In place of | Write |
+#' |---|---|
+#' | `matrix(x, 2)` | `gpuMatrix(x, 2)` |
+#' | `as.vector(x)`, `as.numeric(x)` | `c(x)` |
+#' | `c(0, s)`, which gives a list | `c(gpuVector(0), s)` |
+#' | `max(0, s)`, `sum(1, s)` | `max(s, 0)`, `sum(s, 1)` |
+#' | `v <- numeric(n); v[i] <- s` | `v <- gpuVector(length = n); v[i] <- s` |
+#' | `sapply(1:n, f)`, which gives a list | `do.call(c, lapply(1:n, f))` |
+#' | `apply(x, 1, sum)` | `rowSums(x)` |
+#'
+#' It is also an error to compute with a value kept from an earlier call of `fn`, or to
+#' differentiate inside `fn`.
+#'
+#' @param fn A function that gives one number. Its first argument is a `gpuVector` or a `gpuMatrix`.
+#' @return A function of `x`, and of further arguments for `fn`, that returns a list: `value`, an
+#'   ordinary number, and `gradient`, which has the shape and names of `x`. If `x` is ordinary it is
+#'   uploaded, and the gradient is ordinary too. If `fn` returns a finite constant the gradient is
+#'   0. If it returns an infinite constant or a missing value the gradient is `NaN`.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' y <- gpuVector(mtcars$mpg)
+#' misfit <- function(par) {
+#'   sigma <- exp(par["log_sd"])
+#'   -sum(dnorm(y, par["mean"], sigma, log = TRUE))
+#' }
+#' gpuGrad(misfit)(c(mean = 20, log_sd = 1))
+#' gpuOptim(gpuVector(c(mean = 20, log_sd = 1)), misfit)$par
+#' @export
+gpuGrad <- function(fn) {
+  if (!is.function(fn)) fail("argument", "gpuGrad", "`fn` must be a function, not ", describe(fn))
+  function(x, ...) {
+    x <- plain_data(x, "gpuGrad")
+    resident <- if (is_device(x)) x else if (is.matrix(x)) gpuMatrix(x) else gpuVector(x)
+    result <- differentiated(function(x) fn(x, ...), resident, "gpuGrad")
+    if (!is_device(x)) result$gradient <- to_host(result$gradient)
+    result
+  }
+}
+
+differentiated <- function(fn, x, operation) {
+  if (!is_real(x)) x <- dressed_as(as_real(x), x)
+  checked <- function(x) checked_return(fn(x), 1L, operation, "fn", "one number")
+  withCallingHandlers(.Call(C_differentiate, x, list2env(list(fn = checked), parent = emptyenv())),
+                      warning = refuse_mean_of_list)
+}
+
+# c() and sapply() can make a list of traced numbers, which other summaries refuse. mean() only
+# warns, and gives NA.
+refuse_mean_of_list <- function(warning) {
+  if (identical(conditionCall(warning)[[1L]], quote(mean.default))) {
+    fail("unsupported", "mean", "the argument is not numeric; if it is a list of numbers that ",
+         "depend on the parameters, join them with do.call(c, ...)")
+  }
+}
+
+# Whether `x` depends on the parameters of a function that is being differentiated.
+is_traced <- function(x) .Call(C_is_being_traced, x)
+
+# Comparing a traced number gives an ordinary logical, where a vector of one would give a vector.
+number_if_traced <- function(x) .Call(C_number_if_traced, x)
+
+# For uses in which the derivative is 0, or no number comes back.
+without_derivative <- function(x) .Call(C_without_derivative, x)
+
+# For gpuOptim(), which asks for the gradient where it last asked for the value.
+automatic_objective <- function(fn) {
+  point <- NULL
+  result <- NULL
+  at <- function(x) {
+    if (is.null(point) || !.Call(C_is_same_array, x, point)) {
+      result <<- differentiated(fn, x, "gpuOptim")
+      point <<- x
+    }
+    result
+  }
+  list(value = function(x) at(x)$value, gradient = function(x) at(x)$gradient)
+}

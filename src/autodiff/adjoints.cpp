@@ -1,0 +1,109 @@
+#include "autodiff/adjoints.h"
+
+#include <cstdlib>
+
+#include "autodiff/arrays.h"
+#include "graph/assignment.h"
+#include "graph/scans.h"
+#include "graph/sorting.h"
+
+namespace clm::autodiff {
+namespace {
+
+Array truth() { return Array::constant(1, Type::logical); }
+
+Array slice(const Array& x, Index start, Index count) {
+  return view(x, {start, 1}, Shape::vector(count));
+}
+
+// One period in each column, with zeros to fill the last.
+Array by_periods(const Array& x, Index period) {
+  const Index columns = ceil_div(x.length(), period);
+  const Array zeros = Array::constant(0, x.type(), Shape::vector(period * columns - x.length()));
+  return concatenate({x, zeros}).reshaped({Rank::matrix, period, columns});
+}
+
+// Enough to show that a mapping with no zero step meets no element twice.
+bool keeps_periods_apart(const Mapping& mapping, Index length) {
+  const Index inner = std::abs(mapping.inner);
+  const Index outer = std::abs(mapping.outer);
+  return mapping.period == 0 || inner * (mapping.period - 1) < outer ||
+         outer * (ceil_div(length, mapping.period) - 1) < inner;
+}
+
+}  // namespace
+
+void Adjoints::add(const Array& x, const Array& amounts) {
+  if (!wants(x)) return;
+  Array sum = cast(flat(amounts), x.type());
+  if (const std::optional<Array> earlier = take(flat(x))) sum = apply("+", {*earlier, sum});
+  sums_.emplace(x.node().get(), std::move(sum));
+}
+
+void Adjoints::add_through(const Array& x, const Mapping& mapping, const Array& amounts) {
+  if (!wants(x)) return;
+  const auto [offset, inner, period, outer] = mapping;
+  const Index length = amounts.length();
+  const bool is_whole = offset == 0 && length == x.length();
+  const Selection selection = Selection::regular(mapping, Shape::vector(length));
+  if (is_whole && period == 0 && inner == 1) {
+    add(x, amounts);
+  } else if (is_whole && mapping.transposes() && period * inner == length) {
+    add(x, transpose(amounts.reshaped(Shape::matrix(period, inner))));
+  } else if (period == 0 && inner == 0) {
+    add_through(x, {offset}, reduce_all(amounts, Reducer::sum));
+  } else if (period != 0 && inner == 0) {
+    add_through(x, {offset, outer},
+                reduce(by_periods(amounts, period), Reducer::sum, Axis::each_column));
+  } else if (period != 0 && outer == 0) {
+    add_through(x, {offset, inner},
+                reduce(by_periods(amounts, period), Reducer::sum, Axis::each_row));
+  } else if (keeps_periods_apart(mapping, length)) {
+    add_to_distinct(x, selection, amounts);
+  } else {
+    add_at(x, selection.positions(x.device()), amounts);
+  }
+}
+
+// Sorting brings the amounts for each element together. Unlike atomic additions, that works on any
+// device and always gives the same sums.
+void Adjoints::add_at(const Array& x, const Array& positions, const Array& amounts) {
+  if (!wants(x)) return;
+  const Index count = positions.length();
+  if (count == 1) return add_to_distinct(x, Selection::listed(flat(positions), false), amounts);
+
+  const Array keys = cast(positions, position_type(x.length()));
+  const Array by_key = shifted(order(keys, {false, true}), -1);
+  const Array sorted = gather(keys, by_key);
+  const Array starts = concatenate(
+      {truth(), apply("!=", {slice(sorted, 1, count - 1), slice(sorted, 0, count - 1)})});
+  const Array totals = restarting_sums(gather(amounts, by_key), starts);
+  const Array targets = apply("ifelse", {segment_ends(starts), cast(sorted, Type::index),
+                                         Array::constant(double_na(), Type::index)});
+  add_to_distinct(x, Selection::listed(targets, true), totals);
+}
+
+void Adjoints::add_to_distinct(const Array& x, const Selection& selection, const Array& amounts) {
+  Array values = cast(flat(amounts), x.type());
+  const std::optional<Array> earlier = take(flat(x));
+  if (earlier) values = apply("+", {selection.read(*earlier), values});
+  sums_.emplace(x.node().get(),
+                assign(earlier.value_or(number_like(0, flat(x))), selection, values));
+}
+
+std::optional<Array> Adjoints::take(const Array& x) {
+  const auto entry = sums_.extract(x.node().get());
+  if (entry.empty()) return std::nullopt;
+  return entry.mapped().reshaped(x.shape());
+}
+
+Array restarting_sums(const Array& x, const Array& restarts) {
+  const Array rows = shifted(Array::positions(Shape::vector(x.rows()), &x.device()), 1);
+  return segment_sums(x, restarts, rows, x.rows(), false).reshaped(x.shape());
+}
+
+Array segment_ends(const Array& restarts) {
+  return concatenate({slice(restarts, 1, restarts.length() - 1), truth()});
+}
+
+}  // namespace clm::autodiff

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "graph/selection.h"
+
+namespace clm::autodiff {
+
+// The derivatives of the final value with respect to traced arrays, as far as they are summed.
+class Adjoints {
+ public:
+  // The rest do nothing for an `x` that is not wanted.
+  [[nodiscard]] static bool wants(const Array& x) { return x.node()->trace() != 0; }
+
+  // `amounts` has an element for each of `x`.
+  void add(const Array& x, const Array& amounts);
+  // These have an element for each of a view or a gather of `x`, which may repeat elements.
+  void add_through(const Array& x, const Mapping& mapping, const Array& amounts);
+  void add_at(const Array& x, const Array& positions, const Array& amounts);
+
+  // Removes the sum, and gives it in the shape of `x`. There is none if nothing was added.
+  std::optional<Array> take(const Array& x);
+
+ private:
+  void add_to_distinct(const Array& x, const Selection& selection, const Array& amounts);
+
+  std::unordered_map<const Node*, Array> sums_;
+};
+
+// Running sums down each column, which start again in the rows where `restarts` is true.
+Array restarting_sums(const Array& x, const Array& restarts);
+// The rows after which they start again, and the last.
+Array segment_ends(const Array& restarts);
+
+}  // namespace clm::autodiff

@@ -1,0 +1,56 @@
+// Exports for R/gradient.R.
+#include "autodiff/arrays.h"
+#include "autodiff/tape.h"
+#include "glue/objects.h"
+
+namespace clm::glue {
+namespace {
+
+// With the attributes of `model`.
+SEXP dressed(const Array& array, SEXP model) {
+  return to_r(array, {model}, names_of(model), dimnames_of(model));
+}
+
+// Calls `fn(x)` in `frame`, with `x` traced. It must give one number, on the device or not.
+Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
+  const auto [value, gradient] =
+      autodiff::differentiate(from_r<Array>(x), [&](const Array& traced) {
+        frame.assign("x", Rcpp::RObject(dressed(traced, x)));
+        const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
+        const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
+        if (is_device_object(result)) return from_r<Array>(result);
+        const double number = Rf_asReal(result);
+        return Array::on_host(&number, Layout::r, Type::float64, {});
+      });
+  const double number = value.number();
+  // An infinite constant, too, says that the function is not defined there.
+  const bool is_defined = value.node()->trace() != 0 ? !std::isnan(number) : std::isfinite(number);
+  const Rcpp::RObject slopes(to_r(is_defined ? gradient : autodiff::number_like(R_NaN, gradient),
+                                  {}, names_of(x), dimnames_of(x)));
+  return Rcpp::List::create(Rcpp::Named("value", number), Rcpp::Named("gradient", slopes));
+}
+EXPORT_TO_R(differentiate);
+
+bool is_being_traced(SEXP x) { return is_device_object(x) && is_traced(from_r<Array>(x)); }
+EXPORT_TO_R(is_being_traced);
+
+// A traced vector of one element as a traced number, and anything else as it is.
+SEXP number_if_traced(SEXP x) {
+  if (!is_being_traced(x) || shape_of(x) != Shape::vector(1)) return x;
+  return dressed(from_r<Array>(x).reshaped({}), x);
+}
+EXPORT_TO_R(number_if_traced);
+
+SEXP without_derivative(SEXP x) {
+  if (!is_being_traced(x)) return x;
+  const Untraced untraced;
+  const Array values = autodiff::detached(from_r<Array>(x));
+  return dressed(values.shape().is_matrix() ? values : autodiff::flat(values), x);
+}
+EXPORT_TO_R(without_derivative);
+
+bool is_same_array(const Array& x, const Array& y) { return x.node() == y.node(); }
+EXPORT_TO_R(is_same_array);
+
+}  // namespace
+}  // namespace clm::glue

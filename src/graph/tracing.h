@@ -1,0 +1,46 @@
+#pragma once
+
+#include <utility>
+
+#include "graph/array.h"
+
+// What the graph does for src/autodiff. While a tracer is active it is told of each lazy array, and
+// the elements of the nodes that it marks cannot be taken. So an operation that knows nothing of
+// derivatives fails, and cannot lose one.
+namespace clm {
+
+class Tracer {
+ public:
+  static inline Tracer* active = nullptr;
+
+  virtual void note(const Definition& definition, const std::vector<Array>& inputs,
+                    const Array& result) = 0;
+
+ protected:
+  ~Tracer() = default;
+};
+
+inline bool is_traced(const Node& node) { return Tracer::active != nullptr && node.trace() != 0; }
+inline bool is_traced(const Array& array) { return is_traced(*array.node()); }
+
+// An error if any of the arrays is traced.
+void refuse_traced(std::string_view operation, const std::vector<Array>& arrays);
+
+// While one exists, nothing is traced.
+class Untraced {
+ public:
+  Untraced() : paused_(std::exchange(Tracer::active, nullptr)) {}
+  // For taking the elements of `node`, which must not be traced, though its inputs may be.
+  explicit Untraced(const NodePtr& node) {
+    if (is_traced(*node)) refuse_traced("gpuGrad", {Array(node, Shape::vector(node->length()))});
+    paused_ = std::exchange(Tracer::active, nullptr);
+  }
+  Untraced(const Untraced&) = delete;
+  Untraced& operator=(const Untraced&) = delete;
+  ~Untraced() { Tracer::active = paused_; }
+
+ private:
+  Tracer* paused_;
+};
+
+}  // namespace clm
