@@ -18,6 +18,9 @@
 #'   and its family, `rowsum()`, `sort()` and `median()`.
 #' * Matrix products, `gpuDots()`, `cov()`, `cor()`, `scale()`, `norm()`, and Euclidean, Manhattan
 #'   and Minkowski distances from `gpuDistance()`.
+#' * `chol()`, `chol2inv()`, `backsolve()`, `forwardsolve()`, `solve()`, `determinant()` and
+#'   `det()`. A triangle that is not read has the derivative 0, and a singular matrix's determinant
+#'   has `NaN`. The other factorisations are refused.
 #'
 #' Comparisons, rounding, positions and ranks have the derivative 0. At a tie, the first of the
 #' largest or smallest elements takes the derivative, and that of `abs()` at 0 is 0. In the chain

@@ -33,7 +33,7 @@ difference_gradient <- function(value, x, steps, box) {
   vapply(seq_along(x), function(i) partial_derivative(value, x, i, steps[i], box), 0)
 }
 
-epsilon_of <- function(type) {
+epsilon_of_type <- function(type) {
   if (type == "float") 2^-23 else .Machine$double.eps
 }
 
@@ -41,7 +41,7 @@ epsilon_of <- function(type) {
 difference_error <- function(value, x, steps, box, type,
                              gradient = difference_gradient(value, x, steps, box)) {
   truncation <- abs(gradient - difference_gradient(value, x, steps / 2, box))
-  error <- 10 * (truncation + epsilon_of(type) * abs(value(x)) / steps)
+  error <- 10 * (truncation + epsilon_of_type(type) * abs(value(x)) / steps)
   ifelse(is.finite(error), error, 0)
 }
 

@@ -20,7 +20,7 @@
 NULL
 
 epsilon_of <- function(x) {
-  if (element_type(x) == "float") 2^-23 else .Machine$double.eps
+  epsilon_of_type(element_type(x))
 }
 
 check_square <- function(x, operation) {

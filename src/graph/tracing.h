@@ -43,4 +43,10 @@ class Untraced {
   Tracer* paused_;
 };
 
+template <typename Compute>
+auto untraced(const Compute& compute) {
+  const Untraced pause;
+  return compute();
+}
+
 }  // namespace clm

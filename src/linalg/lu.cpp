@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/assignment.h"
 #include "graph/elementwise.h"
 #include "graph/reductions.h"
 #include "kernels/panels.h"
@@ -64,6 +65,16 @@ Array Lu::solve(const Array& b) const {
   return array_of(solution).reshaped(b.shape());
 }
 
+Array Lu::solve_transposed(const Array& b) const {
+  const Block solution = writable_copy(b);
+  solve_in_place(upper().transposed(), solution);
+  solve_in_place(lower().transposed(), solution);
+  const Array order = array_of(row_order_);
+  const Array rows = Array::positions(order.shape(), row_order_.device);
+  const Array undoing = clm::assign(rows, Selection::listed(order, false), rows);
+  return chosen_rows(array_of(solution), undoing).reshaped(b.shape());
+}
+
 Determinant Lu::determinant() const {
   if (zero_pivot_ != 0) {
     const double log_of_zero = -std::numeric_limits<double>::infinity();
@@ -80,17 +91,16 @@ double Lu::reciprocal_condition(Norm norm, double size) const {
   return zero_pivot_ != 0 ? 0 : estimate_reciprocal_condition({lower(), upper()}, norm, size);
 }
 
-Array solve(const Array& a, const Array& b, double tolerance) {
+Lu factors_to_solve(const Array& a, const Array& b, double tolerance) {
   require_square("solve", a.shape());
   if (b.rows() != a.rows() || b.columns() == 0) {
     fail(ErrorKind::shape, "solve", b.shape(), " is not a right side for ", a.shape());
   }
   shared_device("solve", {a, b});
   b.node()->place(a.device());
-  const Type type = real_type({a, b});
-  const Array real = cast(a, type);
+  const Array real = cast(a, real_type({a, b}));
   real.buffer();  // It is read twice.
-  const Lu lu(real);
+  Lu lu(real);
   if (lu.zero_pivot() != 0) {
     fail(ErrorKind::singular, "solve", "system is exactly singular: U[", lu.zero_pivot(), ",",
          lu.zero_pivot(), "] = 0");
@@ -102,7 +112,7 @@ Array solve(const Array& a, const Array& b, double tolerance) {
            "system is computationally singular: reciprocal condition number = ", estimate);
     }
   }
-  return lu.solve(cast(b, type));
+  return lu;
 }
 
 Determinant determinant(const Array& x) {

@@ -19,6 +19,7 @@ class Lu {
   [[nodiscard]] Index zero_pivot() const { return zero_pivot_; }
   // `b` has the matrix's type and rows; the solution has its shape.
   [[nodiscard]] Array solve(const Array& b) const;
+  [[nodiscard]] Array solve_transposed(const Array& b) const;
   [[nodiscard]] Determinant determinant() const;
   // `size` is the matrix's norm.
   [[nodiscard]] double reciprocal_condition(Norm norm, double size) const;
@@ -33,10 +34,9 @@ class Lu {
   Index zero_pivot_ = 0;
 };
 
-// The solution of a x = b, in the shape of `b`. It is an error if `a` is singular, or if its
-// reciprocal condition number is below `tolerance`. Testing that takes time unless `tolerance` is
-// 0.
-Array solve(const Array& a, const Array& b, double tolerance);
+// The factors for a x = b, in the real type of the two. It is an error if `a` is singular, or if
+// its reciprocal condition number is below `tolerance`, which takes time to test unless that is 0.
+Lu factors_to_solve(const Array& a, const Array& b, double tolerance);
 
 Determinant determinant(const Array& x);
 

@@ -171,6 +171,32 @@ test_that("distances are differentiated, also those of a row from itself", {
   expect_equal(gradient_at(far + 2^40, total), gradient_at(far, total), tolerance = 1e-12)
 })
 
+test_that("factors, solves and determinants are differentiated", {
+  # Not symmetric, so that a derivative in the wrong half shows.
+  positive <- matrix(c(4, 0.3, -0.8, 1, 3, 0.2, 0.5, -0.7, 5), 3)
+  expect_gradients(
+    positive, chol(x), chol(crossprod(x)), chol2inv(x), chol2inv(chol(x)), chol2inv(x, 2),
+    backsolve(x, x[1, ]), backsolve(x, t(x)[, 1:2], transpose = TRUE), forwardsolve(x, 1:3),
+    forwardsolve(positive, x, transpose = TRUE), backsolve(x, x[, 1], k = 2), chol(x[1]),
+    backsolve(t(x), x), determinant(x)$modulus, determinant(-x, logarithm = FALSE)$modulus
+  )
+  # The rows must be exchanged, in an order that is not its own inverse.
+  expect_gradients(
+    positive[c(2, 3, 1), ], solve(x), solve(x, 1:3), solve(x, t(x)[, 1:2]), solve(positive, x),
+    solve(t(x), x[, 1]^2), det(x), if (det(x) > 0) det(x^2)
+  )
+  expect_identical(gradient_at(matrix(c(1, 2, 2, 4), 2), det), matrix(NaN, 2, 2))
+})
+
+test_that("a Gaussian process's likelihood is differentiated", {
+  places <- seq(0, 4, length.out = 40)
+  likelihood <- function(x) {
+    root <- chol(exp(x[1] - outer(places, places, "-")^2 / exp(x[2])) + diag(exp(x[3]), 40))
+    sum(log(diag(root))) + sum(backsolve(root, sin(places), transpose = TRUE)^2) / 2
+  }
+  expect_gradients(c(0.2, -0.5, -2), likelihood(x))
+})
+
 test_that("a branch that is not taken, or an element that is removed, spoils nothing", {
   expect_gradients(
     c(4, -1, 0.5), suppressWarnings(ifelse(x > 0, log(abs(x) * (x > 0)), x)), sqrt(pmax(x, 0)),

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "linalg/lu.h"
+
+// The functions of these names in src/linalg, in forms that also take traced arrays. Only the half
+// of a matrix that is read has a derivative.
+namespace clm::autodiff {
+
+Array cholesky(const Array& x);
+Array cholesky_inverse(const Array& factor);
+Array solve_triangular(const Array& square, linalg::Half half, const Array& b);
+linalg::Determinant determinant(const Array& x);
+
+// The solution of a x = b, in the shape of `b`, with the errors of linalg::factors_to_solve().
+Array solve(const Array& a, const Array& b, double tolerance);
+
+}  // namespace clm::autodiff
