@@ -93,7 +93,7 @@ void synchronize(SEXP values) {
 }
 EXPORT_TO_R(synchronize);
 
-void start_evaluating(const Array& array) { array.buffer(); }
+void start_evaluating(const Array& array) { array.compute(); }
 EXPORT_TO_R(start_evaluating);
 
 Rcpp::List statistics(bool reset) {

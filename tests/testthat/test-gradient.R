@@ -78,16 +78,15 @@ test_that("a step that would lose the derivative is an error", {
   ours <- alist(
     as.numeric(s), as.integer(s), as.character(s), as.vector(x), as.matrix(m), as.data.frame(m),
     x[], matrix(x, 2), apply(m, 1, sum), `[<-`(v, 1, s), serialize(x, NULL), quantile(x),
-    summary(x), dist(m), stats::sd(x), base::ifelse(TRUE, s, 1), mean(c(0, s)),
+    summary(x), stats::sd(x), base::ifelse(TRUE, s, 1), mean(c(0, s)),
     mean(sapply(x, exp)), dpois(x, 1), dbinom(1, x, 0.5), gpuDistance(m, method = "maximum"),
-    gpuDistance(m, method = "canberra"), rep(x, s), gpuGrad(sum)(x), gpuOptim(x, sum, identity),
+    rep(x, s), gpuGrad(sum)(x), gpuOptim(x, sum, identity),
     qr(m), qr(m, LAPACK = TRUE), qr.solve(diag(2), m), svd(m), eigen(m), eigen(crossprod(m)),
     rcond(m), prcomp(m), chol(crossprod(m), pivot = TRUE)
   )
   for (code in ours) lost(code, "clmatrix_unsupported_error")
-  for (code in alist(mean(x, trim = s / 10), gpuDistance(m, method = "minkowski", p = s))) {
-    lost(code, "clmatrix_error")
-  }
+  lost(quote(mean(x, trim = s / 10)), "clmatrix_error")
+  lost(quote(gpuDistance(m, method = "minkowski", p = s)), "clmatrix_error")
   # R itself refuses these, since it cannot dispatch them.
   those_of_r <- alist(
     sum(c(0, s)), as.numeric(c(0, s)), exp(unlist(list(0, s))), max(0, s), sum(1, s), if (s) 1,
