@@ -76,7 +76,7 @@ EXPORT_TO_R(device_columns);
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
   if (is_device_object(value)) {
     const auto array = from_r<Array>(value);
-    array.buffer();
+    array.compute();
     devices.insert(&array.device());
   } else if (TYPEOF(value) == VECSXP) {
     for (SEXP element : elements_of(value)) evaluate_within(element, devices);
@@ -94,7 +94,7 @@ void synchronize(SEXP values) {
 }
 EXPORT_TO_R(synchronize);
 
-void start_evaluating(const Array& array) { array.buffer(); }
+void start_evaluating(const Array& array) { array.compute(); }
 EXPORT_TO_R(start_evaluating);
 
 Rcpp::List statistics(bool reset) {

@@ -5,6 +5,7 @@
 #include "glue/holder.h"
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
+#include "graph/tracing.h"
 
 namespace clm::glue {
 namespace {
@@ -85,8 +86,14 @@ Array from_r<Array>(SEXP value) {
 SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); }
 
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
-  if (array.shape().rank == Rank::scalar) return number_to_r(array);
-  watch_pinning(array.node());
+  if (array.shape().rank == Rank::scalar && array.node()->trace() == 0) {
+    const Rcpp::Shield<SEXP> number(number_to_r(array));
+    if (names == R_NilValue) return number;
+    const Rcpp::Shield<SEXP> named(Rf_duplicate(number));  // R shares its TRUE and FALSE.
+    Rf_setAttrib(named, R_NamesSymbol, names);
+    return named;
+  }
+  if (Tracer::active == nullptr) watch_pinning(array.node());
   const Rcpp::Shield<SEXP> object(Rf_allocS4Object());
   for (SEXP donor : donors) Rf_copyMostAttrib(donor, object);
   const Rcpp::Shield<SEXP> handle(new_handle(array));
