@@ -1,10 +1,10 @@
 #' Choose between elements
 #'
 #' `ifelse()`, `pmin()` and `pmax()` give a device object if any argument is one, and fuse with the
-#' chain around them. On ordinary objects they are base R's. 
+#' chain around them. On ordinary objects they are base R's.
 #'
-#' So that it need not wait for a test on the device, `ifelse()` evaluates both `yes` and `no`, and if
-#' they have one type it gives that type even where every test is `NA`.
+#' So that it need not wait for a test on the device, `ifelse()` evaluates both `yes` and `no`. If
+#' they have one type, it gives that type even where every test is `NA`.
 #'
 #' @param test,yes,no,...,na.rm As in base R.
 #' @return A device object, or what base R gives.

@@ -1,8 +1,8 @@
 #' Variances, covariances and correlations on the device
 #'
 #' These work on device objects as in the stats package, with every `use`, for the methods
-#' `"pearson"` and, unless observations are paired off, `"spearman"`. A large mean costs no accuracy,
-#' in float either.
+#' `"pearson"` and, unless observations are paired off, `"spearman"`. A large mean costs no
+#' accuracy, in float either.
 #'
 #' @param x,y Device objects or, beside one, ordinary data.
 #' @param na.rm,use,method As in stats.

@@ -12,7 +12,7 @@
 #' | `ordinary[i, j] <- device` | an error | `ordinary[i, j] <- device[]` |
 #' | `max(0, device)`, `sum(1, device)` | an error | `max(device, 0)` |
 #' | `c(0, device)` | a list | `c(gpuVector(0), device)` |
-#' | `sapply()`, `replicate()`, `unlist()` of device results | a list | `do.call(cbind, lapply(...))` |
+#' | `sapply()`, `replicate()` of device results | a list | `do.call(cbind, lapply(...))` |
 #' | `isTRUE(device)` | `FALSE` | `isTRUE(device[1])` |
 #' | `attr(device, "dim")`, `attr(device, "names")` | `NULL` | `dim(device)`, `names(device)` |
 #' | `if (device)`, `for (value in device)` | an error | `device[1]`, `any(device)`, `device[]` |

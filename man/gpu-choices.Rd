@@ -24,8 +24,8 @@ A device object, or what base R gives.
 chain around them. On ordinary objects they are base R's.
 }
 \details{
-So that it need not wait for a test on the device, \code{ifelse()} evaluates both \code{yes} and \code{no}, and if
-they have one type it gives that type even where every test is \code{NA}.
+So that it need not wait for a test on the device, \code{ifelse()} evaluates both \code{yes} and \code{no}. If
+they have one type, it gives that type even where every test is \code{NA}.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

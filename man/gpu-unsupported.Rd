@@ -33,7 +33,7 @@ an \code{S4} or non-numeric argument.
    \code{ordinary[i, j] <- device} \tab an error \tab \code{ordinary[i, j] <- device[]} \cr
    \code{max(0, device)}, \code{sum(1, device)} \tab an error \tab \code{max(device, 0)} \cr
    \code{c(0, device)} \tab a list \tab \code{c(gpuVector(0), device)} \cr
-   \code{sapply()}, \code{replicate()}, \code{unlist()} of device results \tab a list \tab \code{do.call(cbind, lapply(...))} \cr
+   \code{sapply()}, \code{replicate()} of device results \tab a list \tab \code{do.call(cbind, lapply(...))} \cr
    \code{isTRUE(device)} \tab \code{FALSE} \tab \code{isTRUE(device[1])} \cr
    \code{attr(device, "dim")}, \code{attr(device, "names")} \tab \code{NULL} \tab \code{dim(device)}, \code{names(device)} \cr
    \verb{if (device)}, \verb{for (value in device)} \tab an error \tab \code{device[1]}, \code{any(device)}, \code{device[]} \cr
