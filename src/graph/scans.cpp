@@ -53,8 +53,8 @@ Array missing_from_first_na(const Array& sums) {
 }  // namespace
 
 Array cumulative(const Array& x, Reducer reducer) {
-  const Array values = (reducer == Reducer::product ? cast(x, real_type({x})) : as_number(x))
-                           .reshaped(Shape::vector(x.length()));
+  Array values = (reducer == Reducer::product ? cast(x, real_type({x})) : as_number(x))
+                     .reshaped(Shape::vector(x.length()));
   if (values.length() == 0) return values;
   const Array totals =
       run({reducer, values.length(), expression_of(values, 0), totals_of(values, reducer, 0)},

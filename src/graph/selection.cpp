@@ -39,7 +39,7 @@ Array Selection::read(const Array& x) const {
   if (const auto* mapping = std::get_if<Mapping>(&where_)) return view(x, *mapping, shape_);
   const auto& listed = std::get<Array>(where_);
   if (!may_be_missing_) return gather(x, listed);
-  const Array missing = Array::constant(double_na(), x.type(), shape_, &x.device());
+  Array missing = Array::constant(double_na(), x.type(), shape_, &x.device());
   if (x.length() == 0) return missing;
   const Array present = gather(x, apply("or_else", {listed, Array::constant(0, Type::index)}));
   return apply("ifelse", {apply("is.na", {listed}), missing, present});

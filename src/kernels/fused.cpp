@@ -27,7 +27,7 @@ class SlotWriter {
         text("long ", array("position"), ", ", array("row"), ", ", array("column"), "; ");
     std::string fetch;
     std::string compute;
-    for (Value value = 0; value < expression_.steps().size(); ++value) {
+    for (Value value = 0; value < static_cast<Value>(fetched.size()); ++value) {
       const Step& step = expression_.steps()[value];
       if (step.code < Code::supplied) continue;
       declare += text(register_type(step.result_type()), " ", variable(value), "[", lanes_, "]; ");
