@@ -33,10 +33,11 @@ std::size_t Pool::limit() const {
   return static_cast<std::size_t>(std::min(memory, session().memory_limit().value_or(memory)));
 }
 
-Buffer Pool::take(std::size_t bytes) {
+Buffer Pool::take(std::size_t bytes, Fit fit) {
   const Context& context = device_.context();
   device_.require_fits(static_cast<double>(bytes));
-  const std::size_t size = std::min(size_class(bytes), device_.description().max_buffer);
+  const std::size_t size =
+      fit == Fit::exact ? bytes : std::min(size_class(bytes), device_.description().max_buffer);
   const std::size_t most = limit();
   const std::size_t share = device_.description().memory / garbage_fraction;
   const std::size_t garbage =

@@ -22,8 +22,11 @@ class Pool {
  public:
   explicit Pool(Device& device) : device_(device) {}
 
+  // Sizes are rounded up so that buffers are reused, which is no gain for those that last.
+  enum class Fit { rounded, exact };
+
   // May run R's finalizers, which release other buffers.
-  Buffer take(std::size_t bytes);
+  Buffer take(std::size_t bytes, Fit fit = Fit::rounded);
 
   // Drivers allocate a buffer when it is first used, so any call that uses one may lack `bytes`.
   // If `attempt` does, all that can be freed is, and it is made once more.
