@@ -2,7 +2,7 @@
 #'
 #' Put the set on the device once, with one vector in each row. Each call then sends only the query.
 #'
-#' @param x The set: a `gpuMatrix`. Ordinary data is uploaded, at every call.
+#' @param x The set: a `gpuMatrix` or a [gpuIndex()]. Ordinary data is uploaded, at every call.
 #' @param y One query, as a vector of length `ncol(x)`, or a matrix with a query in each row. It may
 #'   be ordinary data or a device object. Beside a float set, ordinary numbers become float.
 #' @param paired Whether to take only row `i` of `x` with row `i` of `y`.
@@ -15,6 +15,9 @@
 #' dim(gpuDots(set, matrix(rnorm(3 * 16), 3)))
 #' @export
 gpuDots <- function(x, y, paired = FALSE) {
+  if (is_index(x)) {
+    return(index_dots(x, y, paired))
+  }
   x <- plain_data(x, "gpuDots")
   y <- plain_data(y, "gpuDots")
   paired <- check_flag(paired, "gpuDots")

@@ -7,7 +7,7 @@
 gpuDots(x, y, paired = FALSE)
 }
 \arguments{
-\item{x}{The set: a \code{gpuMatrix}. Ordinary data is uploaded, at every call.}
+\item{x}{The set: a \code{gpuMatrix} or a \code{\link[=gpuIndex]{gpuIndex()}}. Ordinary data is uploaded, at every call.}
 
 \item{y}{One query, as a vector of length \code{ncol(x)}, or a matrix with a query in each row. It may
 be ordinary data or a device object. Beside a float set, ordinary numbers become float.}

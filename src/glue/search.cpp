@@ -1,0 +1,153 @@
+// Exports for R/index.R and R/search.R.
+#include "search/search.h"
+
+#include <cmath>
+
+#include "glue/objects.h"
+#include "graph/elementwise.h"
+#include "graph/views.h"
+
+namespace clm::glue {
+
+using search::Metric;
+using search::VectorIndex;
+
+template <>
+Metric from_r<Metric>(SEXP value) {
+  return choose<Metric>(
+      value, "metric",
+      {{"dot", Metric::dot}, {"cosine", Metric::cosine}, {"euclidean", Metric::euclidean}});
+}
+
+namespace {
+
+void hold(SEXP pointer, const VectorIndex& index) {
+  R_RegisterCFinalizer(
+      pointer, [](SEXP dying) { delete static_cast<VectorIndex*>(R_ExternalPtrAddr(dying)); });
+  R_SetExternalPtrAddr(pointer, new VectorIndex(index));
+}
+
+// The slots of a gpuIndex that come from here. An empty index keeps its width in an empty piece.
+Rcpp::List slots_of(const VectorIndex& index) {
+  Rcpp::List pieces;
+  for (const search::Segment& segment : index.segments()) {
+    pieces.push_back(Rcpp::RObject(to_r(segment.values)));
+  }
+  if (index.rows() == 0) {
+    pieces.push_back(Rcpp::RObject(
+        to_r(Array::constant(0, index.type(), Shape::matrix(index.width(), 0), &index.device()))));
+  }
+  const Rcpp::RObject pointer(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+  hold(pointer, index);
+  return Rcpp::List::create(Rcpp::Named("pieces") = pieces, Rcpp::Named("pointer") = pointer);
+}
+
+VectorIndex rebuilt(SEXP object) {
+  const Rcpp::List saved = r_function("saved_contents")(object);
+  std::vector<Array> pieces;
+  for (SEXP piece : elements_of(saved["pieces"])) pieces.push_back(from_r<Array>(piece));
+  Device& device = pieces.front().device();
+  VectorIndex index(device, pieces.front().type(), pieces.front().rows(),
+                    from_r<Metric>(saved["metric"]));
+  for (const Array& piece : pieces) {
+    if (piece.node()->device_if_placed() == nullptr) piece.node()->place(device);
+    index.append_segment(piece.moved_to(device));
+  }
+  return index;
+}
+
+// R saves an external pointer as null, so a loaded index is rebuilt here, on first use.
+const VectorIndex& index_in(SEXP object) {
+  static SEXP slot = Rf_install(".pointer");
+  SEXP pointer = Rf_getAttrib(object, slot);
+  if (TYPEOF(pointer) != EXTPTRSXP || R_ExternalPtrAddr(pointer) == nullptr) {
+    hold(pointer, rebuilt(object));
+  }
+  return *static_cast<const VectorIndex*>(R_ExternalPtrAddr(pointer));
+}
+
+// Ordinary data or a device object, beside the index and in `type`.
+Array beside(const VectorIndex& index, SEXP value, Type type, Shape shape) {
+  if (!is_device_object(value)) return from_host(value, type, shape, index.device());
+  const Array array = from_r<Array>(value).reshaped(shape);
+  const Shape index_shape = Shape::matrix(index.rows(), index.width());
+  shared_device("gpuSearch", {Array::constant(0, type, index_shape, &index.device()), array});
+  array.node()->place(index.device());
+  return cast(array, type);
+}
+
+Rcpp::List empty_index(Device* device, Type type, Index width, Metric metric) {
+  return slots_of(VectorIndex(*device, type, width, metric));
+}
+EXPORT_TO_R(empty_index);
+
+// `rows` has the index's device, type and width.
+Rcpp::List index_with_rows(SEXP object, const Array& rows) {
+  VectorIndex index = index_in(object);
+  index.append(transpose(rows));
+  return slots_of(index);
+}
+EXPORT_TO_R(index_with_rows);
+
+int index_device(SEXP object) { return index_in(object).device().id(); }
+EXPORT_TO_R(index_device);
+
+double index_bytes(SEXP object) {
+  double bytes = 0;
+  for (const search::Segment& segment : index_in(object).segments()) {
+    bytes += static_cast<double>(segment.bytes());
+  }
+  return bytes;
+}
+EXPORT_TO_R(index_bytes);
+
+Shape query_shape(const VectorIndex& index, SEXP query) {
+  const Shape given = shape_of(query);
+  const Shape shape = given.is_matrix() ? given : Shape::matrix(1, given.length());
+  if (shape.columns != index.width()) {
+    fail(ErrorKind::shape, "gpuSearch", "`query` is ", given, "; a query must be a vector of ",
+         "length ", index.width(), ", or a row of a matrix with as many columns");
+  }
+  return shape;
+}
+
+Index checked_k(SEXP k, Index rows) {
+  if (rows == 0) {
+    fail(ErrorKind::shape, "gpuSearch", "there are no rows to search: the index is empty, or ",
+         "`rows` chooses none");
+  }
+  const bool is_number = (TYPEOF(k) == REALSXP || TYPEOF(k) == INTSXP) && Rf_isFactor(k) == 0;
+  const double value = is_number && Rf_xlength(k) == 1 ? Rf_asReal(k) : 0;
+  if (!(value >= 1 && value <= static_cast<double>(rows)) || value != std::floor(value)) {
+    fail(ErrorKind::argument, "gpuSearch", "`k` must be a whole number from 1 to ", rows,
+         ", the number of rows searched");
+  }
+  return static_cast<Index>(value);
+}
+
+// `subset` is NULL, or a list of a logical for each row and the number that are true.
+Rcpp::List search_index(SEXP object, SEXP query, SEXP r_k, SEXP subset) {
+  const VectorIndex& index = index_in(object);
+  const Shape shape = query_shape(index, query);
+  const bool is_restricted = subset != R_NilValue;
+  const Index k =
+      checked_k(r_k, is_restricted ? from_r<Index>(VECTOR_ELT(subset, 1)) : index.rows());
+  std::optional<Array> allowed;
+  if (is_restricted) {
+    allowed = beside(index, VECTOR_ELT(subset, 0), Type::logical, Shape::vector(index.rows()));
+  }
+  const Shape answer = Shape::matrix(shape.rows, k);
+  const Rcpp::Shield<SEXP> dim(shape_to_r(answer));
+  const Rcpp::Shield<SEXP> rows(new_vector(INTSXP, answer.length()));
+  const Rcpp::Shield<SEXP> scores(new_vector(REALSXP, answer.length()));
+  Rf_setAttrib(rows, R_DimSymbol, dim);
+  Rf_setAttrib(scores, R_DimSymbol, dim);
+  search::find_best(index, beside(index, query, index.type(), shape), k, allowed,
+                    {INTEGER(rows), REAL(scores)});
+  return Rcpp::List::create(Rcpp::Named("index") = static_cast<SEXP>(rows),
+                            Rcpp::Named("score") = static_cast<SEXP>(scores));
+}
+EXPORT_TO_R(search_index);
+
+}  // namespace
+}  // namespace clm::glue

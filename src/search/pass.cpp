@@ -1,0 +1,188 @@
+#include "search/pass.h"
+
+#include <algorithm>
+
+#include "kernels/sort.h"
+
+namespace clm::search {
+namespace {
+
+// The sizes of the kernels' structures, in words or keys.
+constexpr Index tally_words = 4;
+constexpr Index query_terms = 8;
+constexpr Index finalist_keys = 2;
+constexpr Index stages = 2;
+
+constexpr Index squad_size = 32;
+constexpr Index shortest_tile = 8;
+
+cl_int narrow(Index value) { return static_cast<cl_int>(value); }
+
+Type key_type(Type type) { return type == Type::float32 ? Type::integer : Type::index; }
+
+}  // namespace
+
+Index Room::bytes(const Request& request) const {
+  const auto element = static_cast<Index>(size_of(request.index.type()));
+  return slots * (element + 8) + stages * buckets * 4 + finalists * finalist_keys * element +
+         request.k * (element + 4) + request.index.width() * (element + 1);
+}
+
+Pass::Pass(const Request& request, const Room& room, const Buffer& chosen, Index first, Index count)
+    : request_(request),
+      index_(request.index),
+      tuning_(request.tuning),
+      device_(index_.device()),
+      room_(room),
+      count_(count),
+      encoding_(search_source(tuning_.group_size).use_type(index_.type())),
+      selecting_(encoding_),
+      queries_(device_.allocate(index_.type(), count * index_.width())),
+      tallies_(device_.allocate(Type::integer, count * tally_words)),
+      buckets_(device_.allocate(Type::integer, count * stages * room.buckets)) {
+  encoding_.include("search_encode.cl");
+  selecting_.include("search_select.cl");
+  device_.launch(
+      encoding_.kernel(device_, "take_queries"), {tuning_.group_size, count},
+      Arguments(request.queries, request.query_count, chosen, first, narrow(index_.width()),
+                index_.metric(), queries_, tallies_, buckets_, narrow(stages * room.buckets)));
+}
+
+Pass::CodedQueries Pass::encode_queries(const Segment& segment, Index count) {
+  CodedQueries coded{device_.allocate(Type::integer, code_words(count, index_.width())),
+                     device_.allocate(Type::float32, count * query_terms)};
+  const float rounding =
+      std::max(segment.rounding, rounding_error(tuning_, index_.type(), index_.width()));
+  device_.launch(encoding_.kernel(device_, "encode_queries"), {tuning_.group_size, count},
+                 Arguments(queries_, narrow(count_), narrow(index_.width()), index_.metric(),
+                           segment.centre, rounding, coded.codes, coded.terms));
+  return coded;
+}
+
+template <typename... Rest>
+Arguments Pass::scan_arguments(const Segment& segment, Index first_row, const CodedQueries& queries,
+                               const Rest&... rest) const {
+  return Arguments(segment.codes, segment.terms, narrow(segment.rows()), narrow(first_row),
+                   narrow(ceil_div(index_.width(), chunk_columns)), request_.allowed, queries.codes,
+                   queries.terms, buckets_, narrow(room_.buckets), bounds_, room_.slots, rest...);
+}
+
+void Pass::bound_every_row() {
+  bounds_ = device_.allocate(Type::float32, count_ * room_.slots);
+  kernels::Source source = search_source(tuning_.group_size);
+  source.define("LANES", tuning_.scan_lanes).include("search_bound.cl");
+  Index first_row = 0;
+  for (const Segment& segment : index_.segments()) {
+    device_.launch(source.kernel(device_, "bound_rows"),
+                   {tuning_.group_size, ceil_div(segment.rows(), tuning_.group_size), count_},
+                   scan_arguments(segment, first_row, encode_queries(segment, count_)));
+    first_row += segment.rows();
+  }
+  find_cutoff(Stage::bounds);
+}
+
+void Pass::list_candidates(Index step) {
+  bounds_ = device_.allocate(Type::float32, count_ * room_.slots);
+  list_ = device_.allocate(Type::integer, count_ * room_.slots);
+  kernels::Source source = search_source(tuning_.tile_group_size);
+  source.define("TENSOR_CORES", static_cast<Index>(tuning_.tensor_cores))
+      .define("ROW_BLOCKS", tuning_.tile.rows)
+      .define("QUERY_BLOCKS", tuning_.tile.queries)
+      .include("search_bound.cl");
+  const Index blocks = ceil_div(count_, block_vectors);
+  std::vector<CodedQueries> coded;
+  for (const Segment& segment : index_.segments()) {
+    coded.push_back(encode_queries(segment, blocks * block_vectors));
+  }
+  const auto scan = [&](Index every, const Buffer& list) {
+    Index first_row = 0;
+    auto queries = coded.begin();
+    for (const Segment& segment : index_.segments()) {
+      const Index pairs = ceil_div(segment.rows(), 2 * every * tuning_.tile.rows * block_vectors);
+      const Index items = 2 * pairs * ceil_div(blocks, tuning_.tile.queries) * squad_size;
+      device_.launch(source.kernel(device_, "bound_tiles"),
+                     {tuning_.tile_group_size, ceil_div(items, tuning_.tile_group_size)},
+                     scan_arguments(segment, first_row, *queries++, narrow(count_), narrow(every),
+                                    tallies_, list));
+      first_row += segment.rows();
+    }
+    find_cutoff(Stage::bounds);
+  };
+  scan(step, nullptr);
+  scan(1, list_);
+}
+
+void Pass::score() {
+  keys_ = device_.allocate(key_type(index_.type()), count_ * room_.slots);
+  const bool shares_rows = !bounds_ && count_ > 1;
+  const Blocking blocking = shares_rows ? tuning_.plain : Blocking{1, 1};
+  kernels::Source source = search_source(tuning_.group_size);
+  source.define("IS_EUCLIDEAN", static_cast<Index>(index_.metric() == Metric::euclidean))
+      .define("SHUFFLES", static_cast<Index>(tuning_.shuffles))
+      .define("SERIAL_ITEMS", static_cast<Index>(tuning_.serial_items))
+      .define("ROWS", blocking.rows)
+      .define("QUERIES", blocking.queries)
+      .define("LANES", shares_rows ? 1 : tuning_.score_lanes)
+      .use_type(index_.type())
+      .include("search_score.cl");
+  const Index blocks = ceil_div(count_, blocking.queries);
+  Index first_row = 0;
+  for (const Segment& segment : index_.segments()) {
+    const Index slots = list_ ? room_.slots : segment.rows();
+    const Index share = power_of_two_at_least(ceil_div(slots * blocks, tuning_.busy_groups));
+    const Index tile = std::min(std::max(share, shortest_tile), tuning_.group_size);
+    device_.launch(source.kernel(device_, "score"),
+                   {tuning_.group_size, blocks, groups_per_query(ceil_div(slots, tile), blocks)},
+                   Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
+                             narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
+                             narrow(count_), tallies_, list_, bounds_, room_.slots, narrow(tile),
+                             narrow(tuning_.team_size(index_.width())), keys_, buckets_,
+                             narrow(room_.buckets)));
+    first_row += segment.rows();
+  }
+}
+
+Buffer Pass::rank() {
+  find_cutoff(Stage::scores);
+  const Buffer finalists =
+      device_.allocate(key_type(index_.type()), count_ * room_.finalists * finalist_keys);
+  const auto grid = [&](Index useful) {
+    return Grid{tuning_.group_size, count_, groups_per_query(useful, count_)};
+  };
+  device_.launch(
+      selecting_.kernel(device_, "collect"), grid(ceil_div(room_.slots, tuning_.group_size)),
+      Arguments(keys_, list_, room_.slots, tallies_, finalists, narrow(room_.finalists)));
+  Buffer answer = new_answer();
+  device_.launch(selecting_.kernel(device_, "rank"), grid(ceil_div(2 * request_.k, squad_size)),
+                 Arguments(finalists, narrow(room_.finalists), tallies_, narrow(request_.k),
+                           index_.metric(), answer));
+  return answer;
+}
+
+Buffer Pass::sort() {
+  const Buffer order =
+      kernels::order(device_, keys_, key_type(index_.type()), room_.slots, {true, true});
+  Buffer answer = new_answer();
+  device_.launch(selecting_.kernel(device_, "take_first"),
+                 {tuning_.group_size, ceil_div(request_.k, tuning_.group_size)},
+                 Arguments(keys_, order, narrow(request_.k), index_.metric(), answer));
+  return answer;
+}
+
+void Pass::find_cutoff(Stage stage) {
+  device_.launch(selecting_.kernel(device_, "find_cutoff"), {tuning_.group_size, count_},
+                 Arguments(buckets_, narrow(room_.buckets), stage, narrow(request_.k), tallies_));
+}
+
+Buffer Pass::new_answer() {
+  const Index size = count_ * request_.k;
+  return device_.pool().take(bytes_of(index_.type(), size) + bytes_of(Type::integer, size));
+}
+
+// A few rounds of work-groups even out tiles of unequal cost.
+Index Pass::groups_per_query(Index useful, Index queries) const {
+  constexpr Index rounds = 4;
+  return std::min(useful, ceil_div(rounds * tuning_.busy_groups, queries));
+}
+
+}  // namespace clm::search

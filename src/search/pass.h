@@ -1,0 +1,73 @@
+#pragma once
+
+#include "search/vector_index.h"
+
+namespace clm::search {
+
+struct Request {
+  const VectorIndex& index;
+  Tuning tuning;
+  Buffer queries;  // A matrix of the index's type, with a query in each row.
+  Index query_count;
+  Index k;
+  Buffer allowed;  // Null, or a logical for each row.
+};
+
+// The sizes of a pass's working arrays, for each query.
+struct Room {
+  Index slots;  // Every row, or the capacity of a list of rows.
+  Index buckets;
+  Index finalists;
+
+  [[nodiscard]] Index bytes(const Request& request) const;
+};
+
+// The steps that answer some of the queries together. Each queues kernels and waits for nothing.
+class Pass {
+ public:
+  // Takes `count` queries from `first` on: of the request, or of the positions in `chosen`.
+  Pass(const Request& request, const Room& room, const Buffer& chosen, Index first, Index count);
+
+  // Either of these lets score() pass over rows. The first gives each row a slot. The second lists
+  // the rows that beat a sample, in which one row of every `step` is.
+  void bound_every_row();
+  void list_candidates(Index step);
+
+  void score();
+
+  // The answer, as laid out in search_select.cl. The second takes one query and never overflows.
+  Buffer rank();
+  Buffer sort();
+
+ private:
+  enum class Stage : cl_int { bounds, scores };
+  struct CodedQueries {
+    Buffer codes;
+    Buffer terms;
+  };
+
+  CodedQueries encode_queries(const Segment& segment, Index count);
+  template <typename... Rest>
+  Arguments scan_arguments(const Segment& segment, Index first_row, const CodedQueries& queries,
+                           const Rest&... rest) const;
+  void find_cutoff(Stage stage);
+  Buffer new_answer();
+  [[nodiscard]] Index groups_per_query(Index useful, Index queries) const;
+
+  const Request& request_;
+  const VectorIndex& index_;
+  const Tuning& tuning_;
+  Device& device_;
+  Room room_;
+  Index count_;
+  kernels::Source encoding_;
+  kernels::Source selecting_;
+  Buffer queries_;
+  Buffer tallies_;
+  Buffer buckets_;
+  Buffer list_;
+  Buffer bounds_;
+  Buffer keys_;
+};
+
+}  // namespace clm::search

@@ -1,0 +1,63 @@
+# Each gives `rows` vectors of one kind. Queries are drawn with the rows, so they resemble them.
+vector_sets <- list(
+  normal = function(rows, width) random_matrix(rows, width),
+  clustered = function(rows, width) {
+    random_matrix(8, width)[sample(8, rows, TRUE), , drop = FALSE] + random_matrix(rows, width) / 4
+  },
+  heavy_tailed = function(rows, width) matrix(rt(rows * width, 1), rows) * exp(rnorm(rows)),
+  far = function(rows, width) random_matrix(rows, width) + 1000,
+  duplicated = function(rows, width) random_matrix(5, width)[sample(5, rows, TRUE), , drop = FALSE],
+  nearly_equal = function(rows, width) {
+    rep(rnorm(width), each = rows) * (1 + 1e-6 * random_matrix(rows, width))
+  }
+)
+
+metrics <- c("dot", "cosine", "euclidean")
+
+# Small indexes are read whole. With these they are bounded, and four queries make a batch.
+bounding <- list(search.least_bytes = 0, search.least_batch = 4)
+# With these nothing is bounded, and the keys of all rows are sorted.
+brute_force <- list(search.least_bytes = 2^60, search.most_ranked = 0)
+
+# The scores of one query in R's doubles, and the size of what was added up to make each.
+scores_in_r <- function(x, query, metric) {
+  if (metric == "euclidean") {
+    distances <- sqrt(colSums((t(x) - query)^2))
+    return(list(score = distances, size = distances))
+  }
+  lengths <- if (metric == "cosine") pmax(sqrt(rowSums(x^2) * sum(query^2)), 1e-300) else 1
+  list(score = drop(x %*% query) / lengths, size = drop(abs(x) %*% abs(query)) / lengths)
+}
+
+# The rows found are distinct, have their own scores, and beat the rest, all to within rounding.
+expect_best <- function(found, x, queries, metric, type, label = metric) {
+  stored <- if (type == "float") as_float_values else identity
+  x <- stored(x)
+  direction <- if (metric == "euclidean") -1 else 1
+  tolerance <- (sqrt(ncol(x)) + 8) * if (type == "float") 2^-22 else 2^-50
+  is_right <- vapply(seq_len(nrow(queries)), function(i) {
+    truth <- scores_in_r(x, stored(queries[i, ]), metric)
+    rows <- found$index[i, ]
+    merit <- direction * found$score[i, ]
+    slack <- tolerance * truth$size
+    !anyDuplicated(rows) && identical(order(-merit, rows), seq_along(rows)) &&
+      all(abs(found$score[i, ] - truth$score[rows]) <= slack[rows]) &&
+      all((direction * truth$score - slack)[-rows] <= min(merit))
+  }, NA)
+  expect(isTRUE(all(is_right)), paste(label, "is wrong for queries", toString(which(!is_right))))
+}
+
+# A batch and a single query are right, and identical to scoring and sorting every row.
+expect_exact_search <- function(kind, rows, width, metric, type, k, queries = 5) {
+  all_rows <- vector_sets[[kind]](rows + queries, width)
+  x <- all_rows[seq_len(rows), , drop = FALSE]
+  batch <- all_rows[-seq_len(rows), , drop = FALSE]
+  label <- paste(kind, metric, type, "of width", width, "with k", k)
+  index <- gpuIndex(x, metric, type)
+  found <- with_device_settings(bounding, gpuSearch(index, batch, k))
+  expect_best(found, x, batch, metric, type, label)
+  expect_identical(found, with_device_settings(brute_force, gpuSearch(index, batch, k)),
+                   label = label)
+  expect_identical(with_device_settings(bounding, gpuSearch(index, batch[1L, ], k)),
+                   lapply(found, function(all) all[1L, , drop = FALSE]), label = label)
+}

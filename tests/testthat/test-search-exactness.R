@@ -1,0 +1,85 @@
+skip_without_device()
+withr::local_seed(1)
+
+test_that("every kind of data gets the answer of brute force, at any width", {
+  for (width in c(1, 3, 16, 47, 130, 700, 4096)) {
+    for (kind in names(vector_sets)) {
+      for (metric in metrics) {
+        expect_exact_search(kind, if (width > 200) 203 else 1501, width, metric, "float",
+                            sample(12, 1))
+      }
+    }
+  }
+})
+
+test_that("doubles are as exact as doubles", {
+  for (kind in names(vector_sets)) {
+    for (metric in metrics) expect_exact_search(kind, 1001, sample(c(2, 9, 64), 1), metric, "double", 7)
+  }
+})
+
+test_that("a small GPU without doubles gets the same", {
+  with_device_settings(c(small_gpu, double = FALSE), {
+    for (kind in names(vector_sets)) expect_exact_search(kind, 700, 70, "dot", "float", 5)
+    expect_exact_search("clustered", 700, 32, "cosine", "float", 20, queries = 35)
+  })
+})
+
+test_that("any k up to the number of rows works, in batches of any size", {
+  for (k in c(1, 300, 1000, 1500, 5000)) expect_exact_search("normal", 5000, 32, "dot", "float", k)
+  expect_exact_search("normal", 1, 32, "cosine", "float", 1)
+  expect_exact_search("clustered", 3000, 48, "euclidean", "float", 10, queries = 131)
+  with_device_settings(list(search.pass_bytes = 1e5), {
+    expect_exact_search("normal", 3000, 48, "dot", "float", 10, queries = 21)
+  })
+})
+
+test_that("bounds hold where rounding to 8 bits errs all one way", {
+  # The codes give row 2 the better score. Row 1 has it, by nearly all that the bound allows.
+  width <- 64
+  x <- rbind(c(127, rep(0.499, width - 1)), c(127, rep(c(0.501, 0.49), length.out = width - 1)))
+  x <- rbind(x, -x, matrix(0, 96, width))
+  queries <- matrix(c(0, rep(1, width - 1)), 4, width, byrow = TRUE)
+  index <- gpuIndex(x, type = "float")
+  with_device_settings(bounding, {
+    expect_identical(gpuSearch(index, queries[1L, ])$index, matrix(1L))
+    expect_identical(gpuSearch(index, queries)$index, matrix(1L, 4))
+  })
+})
+
+test_that("magnitudes at the ends of the range lose nothing", {
+  for (case in list(list("float", 10^c(-40, -22, -12, 12, 17, 19)), list("double", 10^c(-99, 99)))) {
+    for (magnitude in case[[2L]]) {
+      x <- random_matrix(300, 32) * magnitude
+      queries <- rbind(x[1:3, ], rnorm(32), rnorm(32) / magnitude)
+      for (metric in metrics) {
+        index <- gpuIndex(x, metric, case[[1L]])
+        expect_identical(with_device_settings(bounding, gpuSearch(index, queries, 3)),
+                         with_device_settings(brute_force, gpuSearch(index, queries, 3)))
+      }
+    }
+  }
+  x <- random_matrix(4, 32) * 10^c(-30, -10, 10, 30)
+  expect_best(gpuSearch(gpuIndex(x, "cosine", "float"), x, 2), x, x, "cosine", "float")
+})
+
+test_that("queries that overflow a list are answered beside those that do not", {
+  x <- rbind(random_matrix(3000, 32), matrix(1, 6000, 32))
+  queries <- rbind(-1, 1, 0, -2, NaN, matrix(rnorm(32) - 1, 1))
+  index <- gpuIndex(x, type = "float")
+  found <- with_device_settings(bounding, gpuSearch(index, queries, 4))
+  expect_identical(found, with_device_settings(brute_force, gpuSearch(index, queries, 4)))
+  expect_identical(found$index[c(2, 3, 5), ], rbind(3001:3004, 1:4, 1:4))
+})
+
+test_that("the bounds rule out most rows", {
+  # A batch whose lists overflow needs a second download.
+  for (kind in c("normal", "far")) {
+    for (metric in c("dot", "euclidean")) {
+      x <- vector_sets[[kind]](20004, 64) / if (kind == "far") 50 else 1
+      index <- gpuIndex(x[-(1:4), ], metric, "float")
+      stats <- with_device_settings(bounding, counted(gpuSearch(index, x[1:4, ], 5)))
+      expect_identical(stats$downloads, 1, label = paste(kind, metric))
+    }
+  }
+})
