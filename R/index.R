@@ -64,8 +64,8 @@ setClass(
   validity = function(object) {
     pieces <- object@.pieces
     fits <- function(piece) {
-      is(piece, "gpuMatrix") && is_real(piece) && typeof(piece) == typeof(pieces[[1L]]) &&
-        nrow(piece) == nrow(pieces[[1L]])
+      is(piece, "gpuMatrix") && nrow(piece) == nrow(pieces[[1L]]) && is_real(piece) &&
+        typeof(piece) == typeof(pieces[[1L]])
     }
     if (!isTRUE(object@.metric %in% index_metrics)) {
       "its metric is unknown"
@@ -96,6 +96,7 @@ saved_contents <- function(index) {
     fail("format", "load", "this index was saved in format ", version, " by a newer clmatrix, and ",
          "this one reads up to ", index_version, "; update clmatrix")
   }
+  for (piece in attr(index, ".pieces")) length(piece) # validObject() would rewrite their errors.
   problem <- validObject(index, test = TRUE)
   if (is.character(problem)) fail("format", "load", "this saved index is damaged: ", problem[1L])
   list(pieces = index@.pieces, metric = index@.metric)
@@ -116,6 +117,10 @@ in_order_of <- function(x, wanted) {
   }
 }
 
+row_names_or_blanks <- function(x) {
+  if (is.null(rownames(x))) character(nrow(x)) else rownames(x)
+}
+
 # The same index with the rows of a matrix or of another index after its own.
 with_rows <- function(index, x, operation) {
   if (ncol(x) != ncol(index)) {
@@ -123,8 +128,7 @@ with_rows <- function(index, x, operation) {
   }
   labels <- index@.labels
   if (!is.null(labels[[1L]]) || !is.null(rownames(x))) {
-    names_of <- function(rows) if (is.null(rownames(rows))) character(nrow(rows)) else rownames(rows)
-    labels[[1L]] <- c(names_of(index), names_of(x))
+    labels[[1L]] <- c(row_names_or_blanks(index), row_names_or_blanks(x))
   }
   device <- gpuDevice(index)
   step <- rows_per_upload(index, device)
@@ -189,7 +193,7 @@ setMethod("typeof", "gpuIndex", function(x) element_type(x@.pieces[[1L]]))
 #' @rdname gpuIndex
 #' @export
 as.matrix.gpuIndex <- function(x, ...) {
-  rows <- do.call(rbind, lapply(stored_parts(x), as.matrix))
+  rows <- do.call(rbind, lapply(lapply(x@.pieces, as.matrix), t))
   dimnames(rows) <- dimnames(x)
   rows
 }

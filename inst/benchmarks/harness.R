@@ -8,13 +8,13 @@ argument <- function(name, default) {
 }
 
 # The median of warm runs that are waited for: at most `runs`, and fewer if `seconds` run out.
-median_ms <- function(code, env, runs = 21L, seconds = 0.5, warm_up = 2L) {
+median_ms <- function(code, env, runs = 21L, seconds = 0.5, warm_up = 2L, wait = gpuSync) {
   run <- eval(call("function", NULL, code), env)
-  for (i in seq_len(warm_up)) gpuSync(run())
+  for (i in seq_len(warm_up)) wait(run())
   times <- numeric()
   while (length(times) < runs && sum(times) < seconds) {
     start <- unclass(Sys.time())
-    gpuSync(run())
+    wait(run())
     times <- c(times, unclass(Sys.time()) - start)
   }
   1000 * stats::median(times)

@@ -1,5 +1,5 @@
 # Exact search of floats beside PyTorch, from host queries to host answers, in milliseconds.
-# Usage: Rscript search.R [--rows=100000] [--pieces=100]     (the large set is `pieces` times `rows`)
+# Usage: Rscript search.R [--rows=100000] [--pieces=100]     (the large set has `pieces` x `rows`)
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
 set.seed(1)
@@ -27,7 +27,9 @@ timed <- function(kind, width, pieces, jobs) {
   for (piece in seq_len(pieces - 1)) index <- rbind(index, make(rows))
   times <- mapply(function(queries, k) {
     query <- drop(as.matrix(make(queries)))
-    median_ms(quote(gpuSearch(index, query, k)), environment(), runs = 101L, seconds = 0.1)
+    # The answer is on the host, so there is nothing more to wait for.
+    median_ms(quote(gpuSearch(index, query, k)), environment(), runs = 501L, seconds = 0.2,
+              wait = force)
   }, jobs$queries, jobs$k)
   data.frame(
     data = kind, rows = nrow(index), width = width, jobs, clmatrix = times,

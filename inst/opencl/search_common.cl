@@ -30,6 +30,11 @@ INLINE double double_of_key(long key) { return key < 0 ? -as_double(-key) : as_d
 #define LEADING(key) (key)
 #endif
 
+typedef struct __attribute__((aligned(2 * sizeof(KEY)))) {
+  KEY key;
+  int row;
+} Finalist;
+
 // Elements 4 * word and the three after it, with zeros past the end.
 INLINE T4 four(global const T* values, int word, int width) {
   const int left = width - 4 * word;

@@ -57,13 +57,15 @@ INLINE KEY key_of_total(T total, bool is_cosine) {
 
 // Gives a key to each slot that holds a row of this segment: slot i holds row i, unless there is a
 // `list`. With `bounds`, rows that cannot reach the cutoff are excluded unread. Both of those are
-// for one query at a time.
+// for one query at a time, as are `finalists`, to which all the other rows are added.
 KERNEL(GROUP)
 score(global const T* values, global const T* factors, int rows, int first_row, int width,
-      global const char* allowed, global const T* queries, int query_count,
-      global const Tally* tallies, global const int* list, global const float* bounds, long slots,
-      uint tile, uint team, global KEY* keys, global int* buckets, int bucket_count) {
+      global const char* allowed, global const T* queries, int query_count, global Tally* tallies,
+      global const int* list, global const float* bounds, long slots, uint tile, uint team,
+      global KEY* keys, global int* buckets, int bucket_count, global Finalist* finalists,
+      int capacity) {
   local int survivors;
+  local int first_finalist;
   local int surviving_rows[GROUP];
   local T results[QUERIES][GROUP];
   local T shared[SHUFFLES || SERIAL_ITEMS ? 1 : ROWS * QUERIES * GROUP];
@@ -90,6 +92,9 @@ score(global const T* values, global const T* factors, int rows, int first_row, 
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const int total = survivors;
+    if (item == 0 && finalists != 0 && total > 0) {
+      first_finalist = atomic_add(&tallies[query].finalists, total);
+    }
     for (int round = 0; round < total; round += GROUP / team * ROWS) {
       const int first = round + item / team * ROWS;
       T totals[ROWS][QUERIES] = {0};
@@ -128,6 +133,10 @@ score(global const T* values, global const T* factors, int rows, int first_row, 
       const KEY key = survives ? key_of_total(results[j][own], factors != 0) : WIDENED(EXCLUDED);
       keys[slot + j * slots] = key;
       if (!survives) continue;
+      if (finalists != 0 && first_finalist + own < capacity) {
+        const Finalist finalist = {key, first_row + row};
+        finalists[query * capacity + first_finalist + own] = finalist;
+      }
       const int bucket = (first_row + row) & (bucket_count - 1);
       atomic_max(buckets + (2 * (query + j) + 1) * bucket_count + bucket, LEADING(key));
     }

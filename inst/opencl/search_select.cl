@@ -61,13 +61,10 @@ find_cutoff(global const int* buckets, int bucket_count, int stage, int k, globa
     is_found = spare <= k / 16 || shift == 0;
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  if (item == 0) tallies[query].cutoffs[stage] = low;
+  if (item != 0) return;
+  tallies[query].cutoffs[stage] = low;
+  tallies[query].finalists = 0;
 }
-
-typedef struct __attribute__((aligned(2 * sizeof(KEY)))) {
-  KEY key;
-  int row;
-} Finalist;
 
 // Gathers the slots whose exact keys reach the cutoff.
 KERNEL(GROUP)

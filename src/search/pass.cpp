@@ -39,7 +39,9 @@ Pass::Pass(const Request& request, const Room& room, const Buffer& chosen, Index
       selecting_(encoding_),
       queries_(device_.allocate(index_.type(), count * index_.width())),
       tallies_(device_.allocate(Type::integer, count * tally_words)),
-      buckets_(device_.allocate(Type::integer, count * stages * room.buckets)) {
+      buckets_(device_.allocate(Type::integer, count * stages * room.buckets)),
+      finalists_(
+          device_.allocate(key_type(index_.type()), count * room.finalists * finalist_keys)) {
   encoding_.include("search_encode.cl");
   selecting_.include("search_select.cl");
   device_.launch(
@@ -112,7 +114,7 @@ void Pass::list_candidates(Index step) {
   scan(1, list_);
 }
 
-void Pass::score() {
+void Pass::score(Finalists finalists) {
   keys_ = device_.allocate(key_type(index_.type()), count_ * room_.slots);
   const bool shares_rows = !bounds_ && count_ > 1;
   const Blocking blocking = shares_rows ? tuning_.plain : Blocking{1, 1};
@@ -131,30 +133,31 @@ void Pass::score() {
     const Index slots = list_ ? room_.slots : segment.rows();
     const Index share = power_of_two_at_least(ceil_div(slots * blocks, tuning_.busy_groups));
     const Index tile = std::min(std::max(share, shortest_tile), tuning_.group_size);
-    device_.launch(source.kernel(device_, "score"),
-                   {tuning_.group_size, blocks, groups_per_query(ceil_div(slots, tile), blocks)},
-                   Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
-                             narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
-                             narrow(count_), tallies_, list_, bounds_, room_.slots, narrow(tile),
-                             narrow(tuning_.team_size(index_.width())), keys_, buckets_,
-                             narrow(room_.buckets)));
+    device_.launch(
+        source.kernel(device_, "score"),
+        {tuning_.group_size, blocks, groups_per_query(ceil_div(slots, tile), blocks)},
+        Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
+                  narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
+                  narrow(count_), tallies_, list_, bounds_, room_.slots, narrow(tile),
+                  narrow(tuning_.team_size(index_.width())), keys_, buckets_, narrow(room_.buckets),
+                  finalists == Finalists::scored ? finalists_ : nullptr, narrow(room_.finalists)));
     first_row += segment.rows();
   }
 }
 
-Buffer Pass::rank() {
+void Pass::shortlist() {
   find_cutoff(Stage::scores);
-  const Buffer finalists =
-      device_.allocate(key_type(index_.type()), count_ * room_.finalists * finalist_keys);
-  const auto grid = [&](Index useful) {
-    return Grid{tuning_.group_size, count_, groups_per_query(useful, count_)};
-  };
+  const Index groups = groups_per_query(ceil_div(room_.slots, tuning_.group_size), count_);
   device_.launch(
-      selecting_.kernel(device_, "collect"), grid(ceil_div(room_.slots, tuning_.group_size)),
-      Arguments(keys_, list_, room_.slots, tallies_, finalists, narrow(room_.finalists)));
+      selecting_.kernel(device_, "collect"), {tuning_.group_size, count_, groups},
+      Arguments(keys_, list_, room_.slots, tallies_, finalists_, narrow(room_.finalists)));
+}
+
+Buffer Pass::rank() {
   Buffer answer = new_answer();
-  device_.launch(selecting_.kernel(device_, "rank"), grid(ceil_div(2 * request_.k, squad_size)),
-                 Arguments(finalists, narrow(room_.finalists), tallies_, narrow(request_.k),
+  const Index groups = groups_per_query(ceil_div(room_.finalists, squad_size), count_);
+  device_.launch(selecting_.kernel(device_, "rank"), {tuning_.group_size, count_, groups},
+                 Arguments(finalists_, narrow(room_.finalists), tallies_, narrow(request_.k),
                            index_.metric(), answer));
   return answer;
 }

@@ -33,7 +33,10 @@ class Pass {
   void bound_every_row();
   void list_candidates(Index step);
 
-  void score();
+  // Finalists are either all the rows that are scored, or those that shortlist() then picks.
+  enum class Finalists { scored, shortlisted };
+  void score(Finalists finalists);
+  void shortlist();
 
   // The answer, as laid out in search_select.cl. The second takes one query and never overflows.
   Buffer rank();
@@ -68,6 +71,7 @@ class Pass {
   Buffer list_;
   Buffer bounds_;
   Buffer keys_;
+  Buffer finalists_;
 };
 
 }  // namespace clm::search

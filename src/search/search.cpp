@@ -25,12 +25,15 @@ enum class Method {
 constexpr Index fewest_buckets = 1024;
 constexpr Index buckets_per_match = 3;
 constexpr Index spare_finalists = 2048;
+constexpr Index largest_direct_k = 32;
 constexpr Index shortest_list = 1024;
 constexpr Index longest_spare_list = 32768;
 constexpr Index widest_sample_step = 8;
 // Past this share of the rows, scoring a list costs more than scoring every row for the batch.
 constexpr Index listed_share = 8;
 constexpr Index least_rows_per_listed_match = 16;
+// Up to here, a second wait for the device costs more than a copy on the host.
+constexpr Index longest_copied_answer = 16384;
 
 // Some of the queries, from 0; or all of them.
 struct Pending {
@@ -79,41 +82,35 @@ Index queries_per_pass(const Request& request, Method method, const Room& room) 
   return most > block_vectors ? most / block_vectors * block_vectors : std::max(most, Index{1});
 }
 
-Buffer answer_of(Pass pass, const Request& request, Method method, const Room& room, bool bounds) {
-  if (method == Method::listing) {
-    // About `step` times k rows beat the sample, and several times as many come close.
-    pass.list_candidates(std::clamp(room.slots / (16 * request.k), Index{1}, widest_sample_step));
-  } else if (bounds) {
-    pass.bound_every_row();
-  }
-  pass.score();
-  return method == Method::sorting ? pass.sort() : pass.rank();
+// About `step` times k rows beat a sample. Many more come close, the more the wider they are.
+Index sample_step(const Request& request, const Room& room) {
+  const Index close = std::max(Index{16}, request.index.width() / 16) * request.k;
+  return std::clamp(room.slots / close, Index{1}, widest_sample_step);
 }
 
-// Brings back the answer for `count` pending queries from `first` on, and notes those it lacks.
+// Brings back the answer for `count` pending queries from `first` on.
 void deliver(const Request& request, const Buffer& answer, const Pending& pending, Index first,
-             Index count, Matches out, Pending& unanswered) {
+             Index count, Matches out) {
+  Device& device = request.index.device();
   const Type type = request.index.type();
   const Index size = count * request.k;
   const auto score_words = static_cast<Index>(bytes_of(type, size) / sizeof(std::int32_t));
-  const std::unique_ptr<std::int32_t[]> words(new std::int32_t[score_words + size]);
-  download(request.index.device(), {answer, Type::integer, score_words + size}, words.get());
-
-  const std::int32_t* rows = words.get() + score_words;
-  std::vector<double> scores(count);
-  const auto* score_bytes = reinterpret_cast<const char*>(words.get());
+  if (count == request.query_count && size > longest_copied_answer) {
+    download(device, {answer, type, size}, out.scores);
+    download(device, {answer, Type::integer, size, score_words}, out.rows);
+    return;
+  }
+  std::vector<std::int32_t> words(score_words + size);
+  download(device, {answer, Type::integer, score_words + size}, words.data());
+  std::vector<double> scores(size);
+  decode(type, Layout::r, words.data(), scores.data(), size);
   for (Index place = 0; place < request.k; ++place) {
-    decode(type, Layout::r, score_bytes + bytes_of(type, place * count), scores.data(), count);
     for (Index i = 0; i < count; ++i) {
       const Index target = pending[first + i] + place * request.query_count;
-      out.rows[target] = rows[place * count + i];
-      out.scores[target] = scores[i];
+      out.rows[target] = words[score_words + place * count + i];
+      out.scores[target] = scores[place * count + i];
     }
   }
-  for (Index i = 0; i < count; ++i) {
-    if (rows[i] == 0) unanswered.chosen.push_back(static_cast<std::int32_t>(pending[first + i]));
-  }
-  unanswered.count = static_cast<Index>(unanswered.chosen.size());
 }
 
 Pending attempt(const Request& request, Method method, const Pending& pending, Matches out) {
@@ -126,15 +123,34 @@ Pending attempt(const Request& request, Method method, const Pending& pending, M
   // Queries come back when bounds have not helped, and a batch shares the rows that it reads.
   const bool bounds = pending.chosen.empty() && is_worth_bounding(request, 1) &&
                       (method == Method::sorting || pending.count < request.tuning.least_batch);
+  // One query is bound by its launches, so it first tries to do without a shortlist.
+  const bool expects_few = bounds && method == Method::ranking && request.query_count == 1 &&
+                           request.k <= largest_direct_k;
   const Room room = room_for(request, method);
   const Index step = queries_per_pass(request, method, room);
   Pending unanswered{0, {}};
   for (Index first = 0; first < pending.count; first += step) {
     if (first > 0) session().check_interrupt();
     const Index count = std::min(step, pending.count - first);
-    const Buffer answer =
-        answer_of(Pass(request, room, chosen, first, count), request, method, room, bounds);
-    deliver(request, answer, pending, first, count, out, unanswered);
+    Pass pass(request, room, chosen, first, count);
+    if (method == Method::listing) {
+      pass.list_candidates(sample_step(request, room));
+    } else if (bounds) {
+      pass.bound_every_row();
+    }
+    pass.score(expects_few ? Pass::Finalists::scored : Pass::Finalists::shortlisted);
+    if (expects_few) {
+      deliver(request, pass.rank(), pending, first, count, out);
+      if (out.rows[0] != 0) continue;
+    }
+    if (method != Method::sorting) pass.shortlist();
+    deliver(request, method == Method::sorting ? pass.sort() : pass.rank(), pending, first, count,
+            out);
+  }
+  for (Index i = 0; i < pending.count; ++i) {
+    if (out.rows[pending[i]] != 0) continue;
+    unanswered.chosen.push_back(static_cast<std::int32_t>(pending[i]));
+    ++unanswered.count;
   }
   return unanswered;
 }

@@ -31,10 +31,10 @@ Tuning tuning_for(const Description& description) {
   tuning.shuffles = has_warps && description.nvidia_capability >= 70;
   tuning.tensor_cores = has_warps && description.nvidia_capability >= 80;
   tuning.busy_groups = description.compute_units * description.tuned("search.groups_per_unit", 8);
-  tuning.scan_lanes = description.tuned("search.scan_lanes", is_cpu ? 1 : 8);
-  tuning.score_lanes = description.tuned("search.score_lanes", is_cpu ? 1 : 3);
+  tuning.scan_lanes = description.tuned("search.scan_lanes", is_cpu ? 1 : 16);
+  tuning.score_lanes = description.tuned("search.score_lanes", is_cpu ? 1 : 6);
   tuning.plain = tuning.shuffles ? Blocking{4, 4} : Blocking{2, 4};
-  tuning.tile = {description.tuned("search.row_blocks", tuning.tensor_cores ? 2 : 1),
+  tuning.tile = {description.tuned("search.row_blocks", 1),
                  description.tuned("search.query_blocks", 1)};
   tuning.tile_group_size =
       std::min(tuning.group_size, description.tuned("search.tile_group_size", 128));
@@ -42,7 +42,7 @@ Tuning tuning_for(const Description& description) {
   tuning.least_bytes = description.tuned("search.least_bytes", is_cpu ? mebibyte : 32 * mebibyte);
   tuning.most_ranked = description.tuned("search.most_ranked", is_cpu ? 2048 : 32768);
   tuning.pass_bytes =
-      description.tuned("search.pass_bytes", std::min({512 * mebibyte, memory / 32, max_buffer}));
+      description.tuned("search.pass_bytes", std::min({2048 * mebibyte, memory / 32, max_buffer}));
   tuning.pass_work = description.compute_units << (is_cpu ? 30 : 33);
   tuning.merged_bytes = std::min(memory / 16, max_buffer);
   return tuning;

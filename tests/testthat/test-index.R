@@ -29,7 +29,8 @@ test_that("rows added in pieces are searched as one set", {
     })
   }
   expect_identical(rownames(rbind(gpuIndex(wide), titled, last = 1:3)), c("", "", "a", "b", "last"))
-  expect_identical(as.matrix(rbind(gpuIndex(titled), titled[, 3:1]))[3:4, ], as.matrix(gpuIndex(titled)))
+  expect_identical(as.matrix(rbind(gpuIndex(titled), titled[, 3:1]))[3:4, ],
+                   as.matrix(gpuIndex(titled)))
 })
 
 test_that("adding rows sends only those, and leaves few pieces", {

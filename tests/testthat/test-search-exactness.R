@@ -14,7 +14,9 @@ test_that("every kind of data gets the answer of brute force, at any width", {
 
 test_that("doubles are as exact as doubles", {
   for (kind in names(vector_sets)) {
-    for (metric in metrics) expect_exact_search(kind, 1001, sample(c(2, 9, 64), 1), metric, "double", 7)
+    for (metric in metrics) {
+      expect_exact_search(kind, 1001, sample(c(2, 9, 64), 1), metric, "double", 7)
+    }
   }
 })
 
@@ -27,6 +29,7 @@ test_that("a small GPU without doubles gets the same", {
 
 test_that("any k up to the number of rows works, in batches of any size", {
   for (k in c(1, 300, 1000, 1500, 5000)) expect_exact_search("normal", 5000, 32, "dot", "float", k)
+  expect_exact_search("duplicated", 15000, 16, "dot", "float", 500, queries = 40)
   expect_exact_search("normal", 1, 32, "cosine", "float", 1)
   expect_exact_search("clustered", 3000, 48, "euclidean", "float", 10, queries = 131)
   with_device_settings(list(search.pass_bytes = 1e5), {
@@ -48,12 +51,13 @@ test_that("bounds hold where rounding to 8 bits errs all one way", {
 })
 
 test_that("magnitudes at the ends of the range lose nothing", {
-  for (case in list(list("float", 10^c(-40, -22, -12, 12, 17, 19)), list("double", 10^c(-99, 99)))) {
-    for (magnitude in case[[2L]]) {
+  magnitudes <- list(float = 10^c(-40, -22, -12, 12, 17, 19), double = 10^c(-99, 99))
+  for (type in names(magnitudes)) {
+    for (magnitude in magnitudes[[type]]) {
       x <- random_matrix(300, 32) * magnitude
       queries <- rbind(x[1:3, ], rnorm(32), rnorm(32) / magnitude)
       for (metric in metrics) {
-        index <- gpuIndex(x, metric, case[[1L]])
+        index <- gpuIndex(x, metric, type)
         expect_identical(with_device_settings(bounding, gpuSearch(index, queries, 3)),
                          with_device_settings(brute_force, gpuSearch(index, queries, 3)))
       }
@@ -69,16 +73,21 @@ test_that("queries that overflow a list are answered beside those that do not", 
   index <- gpuIndex(x, type = "float")
   found <- with_device_settings(bounding, gpuSearch(index, queries, 4))
   expect_identical(found, with_device_settings(brute_force, gpuSearch(index, queries, 4)))
+  alone <- with_device_settings(bounding, gpuSearch(index, queries[2L, ], 4))
+  expect_identical(alone$index[1L, ], 3001:3004)
+  expect_exact_search("far", 9000, 32, "cosine", "float", 4)
   expect_identical(found$index[c(2, 3, 5), ], rbind(3001:3004, 1:4, 1:4))
 })
 
 test_that("the bounds rule out most rows", {
-  # A batch whose lists overflow needs a second download.
+  # A search whose lists overflow needs a second download.
   for (kind in c("normal", "far")) {
     for (metric in c("dot", "euclidean")) {
       x <- vector_sets[[kind]](20004, 64) / if (kind == "far") 50 else 1
       index <- gpuIndex(x[-(1:4), ], metric, "float")
       stats <- with_device_settings(bounding, counted(gpuSearch(index, x[1:4, ], 5)))
+      expect_identical(stats$downloads, 1, label = paste(kind, metric))
+      stats <- with_device_settings(bounding, counted(gpuSearch(index, x[1L, ], 5)))
       expect_identical(stats$downloads, 1, label = paste(kind, metric))
     }
   }

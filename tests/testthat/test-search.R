@@ -66,7 +66,8 @@ test_that("a search keeps to the rows that it is given", {
     expected <- gpuSearch(gpuIndex(x[kept, ], "euclidean"), queries, 4)
     expected$index[] <- kept[expected$index]
     mask <- 1:2000 %in% kept
-    for (rows in list(rev(c(kept, kept)), -which(!mask), mask, gpuVector(mask), rownames(x)[kept])) {
+    forms <- list(rev(c(kept, kept)), -which(!mask), mask, gpuVector(mask), rownames(x)[kept])
+    for (rows in forms) {
       expect_identical(gpuSearch(index, queries, 4, rows), expected)
     }
     for (settings in list(bounding, brute_force)) {
