@@ -89,8 +89,10 @@ new_index <- function(built, metric, labels) {
       .pieces = built$pieces, .pointer = built$pointer)
 }
 
-# Called from C++, which rebuilds a loaded index.
-saved_contents <- function(index) {
+# Called from C++, which rebuilds a loaded index. It comes in a list, since a backtrace asks the
+# objects in a call for their dimensions, which a damaged index cannot give.
+saved_contents <- function(wrapped) {
+  index <- wrapped[[1L]]
   version <- attr(index, ".version")
   if (is.integer(version) && isTRUE(version > index_version)) {
     fail("format", "load", "this index was saved in format ", version, " by a newer clmatrix, and ",

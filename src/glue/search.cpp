@@ -43,7 +43,7 @@ Rcpp::List slots_of(const VectorIndex& index) {
 }
 
 VectorIndex rebuilt(SEXP object) {
-  const Rcpp::List saved = r_function("saved_contents")(object);
+  const Rcpp::List saved = r_function("saved_contents")(Rcpp::List::create(object));
   std::vector<Array> pieces;
   for (SEXP piece : elements_of(saved["pieces"])) pieces.push_back(from_r<Array>(piece));
   Device& device = pieces.front().device();

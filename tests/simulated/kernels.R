@@ -25,3 +25,18 @@ for (is_gpu in c(TRUE, FALSE)) {
     cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
   })
 }
+
+# Bounded singly and in a batch, and scored plainly in a batch.
+searches <- list(list(1L, "dot"), list(1:4, "euclidean"), list(1:3, "cosine"))
+for (is_gpu in c(TRUE, FALSE)) {
+  for (job in searches) {
+    settings <- list(gpu = is_gpu, max_group_size = 64, units = 1,
+                     search.least_bytes = if (job[[2L]] == "cosine") 2^60 else 0,
+                     search.least_batch = 4)
+    found <- clmatrix:::with_device_settings(settings, {
+      gpuSearch(gpuIndex(x, job[[2L]], "double"), x[job[[1L]], ], 2, rows = -5)
+    })
+    stopifnot(identical(found$index[, 1L], job[[1L]]))
+  }
+  cat("searches", if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
+}
