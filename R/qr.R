@@ -2,8 +2,8 @@
 #'
 #' `qr()` of a device object gives base R's result, of class `c("gpuQR", "qr")`, in which `qr` and
 #' `qraux` stay on the device. The rank and the pivoting are base R's too: a column goes to the end
-#' if the columns before it leave less than `tol` of its norm. The functions that use the result take
-#' ordinary or device data for `y`, and give device objects.
+#' if the columns before it leave less than `tol` of its norm. The functions that use the result
+#' take ordinary or device data for `y`, and give device objects.
 #'
 #' `qr(LAPACK = TRUE)` downloads the matrix, computes on the host and uploads the result. Otherwise
 #' only a few numbers for each column are downloaded.
@@ -172,7 +172,6 @@ setMethod("qr.X", "gpuQR", function(qr, complete = FALSE, ncol) {
   } else {
     columns <- triangle[, seq_len(ncol), drop = FALSE]
   }
-  result <- reflected(qr, columns, FALSE, "qr.X")
-  result[, c(base::order(qr$pivot), seq_len(ncol)[-seq_len(shape[2L])])[seq_len(ncol)],
-         drop = FALSE]
+  unmoved <- c(base::order(qr$pivot), shape[2L] + seq_len(ncol))[seq_len(ncol)]
+  reflected(qr, columns, FALSE, "qr.X")[, unmoved, drop = FALSE]
 })

@@ -4,8 +4,8 @@
 #' vector is arbitrary. `svd()` reduces the matrix itself, not its cross-product, so small singular
 #' values are accurate to the rounding of the largest.
 #'
-#' The device reduces the matrix to two or three diagonals. The host finds the values of that band if
-#' no vectors are wanted, and solves bands of up to 256 rows and small parts of longer ones.
+#' The device reduces the matrix to two or three diagonals. The host solves such a band if it has up
+#' to 256 rows, and otherwise only small parts of it.
 #'
 #' `eigen()` of a matrix that is not symmetric downloads it and computes on the host. The results
 #' are uploaded if they are real, and are ordinary complex objects if not.
@@ -99,8 +99,8 @@ prcomp.gpuArray <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol =
   if (!is.null(tol)) {
     count <- min(count, sum(deviations > deviations[1L] * check_tolerance(tol, "prcomp")))
   }
-  rotation <- labelled(corner(parts$v, ncol(x), count),
-                       list(colnames(x), sprintf("PC%d", seq_len(count))))
+  labels <- list(colnames(x), sprintf("PC%d", seq_len(count)))
+  rotation <- labelled(corner(parts$v, ncol(x), count), labels)
   used[vapply(used, is.null, NA)] <- FALSE
   result <- c(list(sdev = deviations, rotation = rotation), used)
   if (check_flag(retx, "prcomp")) result$x <- x %*% rotation

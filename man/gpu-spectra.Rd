@@ -46,8 +46,8 @@ vector is arbitrary. \code{svd()} reduces the matrix itself, not its cross-produ
 values are accurate to the rounding of the largest.
 }
 \details{
-The device reduces the matrix to two or three diagonals. The host finds the values of that band if
-no vectors are wanted, and solves bands of up to 256 rows and small parts of longer ones.
+The device reduces the matrix to two or three diagonals. The host solves such a band if it has up
+to 256 rows, and otherwise only small parts of it.
 
 \code{eigen()} of a matrix that is not symmetric downloads it and computes on the host. The results
 are uploaded if they are real, and are ordinary complex objects if not.

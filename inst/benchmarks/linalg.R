@@ -26,8 +26,11 @@ odd <- data_set(function() list(a = uniform(3001, 4507), b = uniform(2999, 4507)
 tall <- data_set(
   function() list(x = uniform(1e6, 256), w = runif(1e6), y = as.double(runif(1e6) < 0.5)),
   paste("x = torch.rand(10**6, 256) - 0.5; w = torch.rand(10**6); y = w.round();",
-        "step = lambda b, p: b + torch.linalg.solve(x.T @ ((p * (1 - p))[:, None] * x), x.T @ (y - p));",
-        "newton = lambda b, k: newton(step(b, torch.sigmoid(x @ b)), k - 1) if k else b")
+        "hessian = lambda p: x.T @ ((p * (1 - p))[:, None] * x);",
+        "by_cholesky = lambda h, g:",
+        "torch.cholesky_solve(g[:, None], torch.linalg.cholesky(h))[:, 0];",
+        "step = lambda f, b, p: b + f(hessian(p), x.T @ (y - p));",
+        "newton = lambda f, b, k: newton(f, step(f, b, torch.sigmoid(x @ b)), k - 1) if k else b")
 )
 points <- data_set(function() list(x = uniform(20000, 128)), "x = torch.rand(20000, 128)")
 process <- data_set(
@@ -37,11 +40,16 @@ process <- data_set(
         "r.diagonal().log().sum()")
 )
 
-logistic_regression <- function(x, y) {
+by_cholesky <- function(hessian, gradient) {
+  root <- chol(hessian)
+  backsolve(root, backsolve(root, gradient, transpose = TRUE))
+}
+
+logistic_regression <- function(x, y, solver) {
   coefficients <- numeric(ncol(x))
   for (step in 1:6) {
     p <- plogis(drop(x %*% coefficients))
-    coefficients <- coefficients + solve(crossprod(x, p * (1 - p) * x), crossprod(x, y - p))
+    coefficients <- coefficients + solver(crossprod(x, p * (1 - p) * x), crossprod(x, y - p))
   }
   coefficients
 }
@@ -86,8 +94,10 @@ target_jobs <- function() {
       job("crossprod(X, w * X)", 2.5, tall, crossprod(x, w * x), "x.T @ (w[:, None] * x)"),
       job("cov(X)", 2.8, tall, cov(x), "torch.cov(x.T)"),
       job("qr(X)", NA, tall, qr(x)$qr, "torch.geqrf(x)", NA),
-      job("Logistic regression, 6 Newton steps", 24, tall, logistic_regression(x, y),
-          "newton(torch.zeros(256), 6)"),
+      job("Logistic regression, 6 Newton steps", 24, tall, logistic_regression(x, y, solve),
+          "newton(torch.linalg.solve, torch.zeros(256), 6)"),
+      job("Logistic regression, by Cholesky", 24, tall, logistic_regression(x, y, by_cholesky),
+          "newton(by_cholesky, torch.zeros(256), 6)"),
       job("All distances, 20,000 x 128", 3.5, points, gpuDistance(x), "torch.cdist(x, x)", NA),
       job("Gaussian process, 5000 x 8", 10, process, process_likelihood(gpuDistance(x), y),
           paste("score(torch.linalg.cholesky(torch.exp(-torch.cdist(x, x)**2 / 2)",

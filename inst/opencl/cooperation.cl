@@ -1,10 +1,23 @@
-// How the work-items and work-groups of the factorisations' kernels work together.
+// How the work-items of the factorisations' kernels work together.
 
 #define ITEM ((int)get_local_id(0))
 #define GROUP_ID ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
 
-// Gives every work-item the total of the group. `shared` has GROUP elements.
+// A group seen as SLICES runs of PANEL lanes.
+#define SLICES (GROUP / PANEL)
+#define LANE (ITEM % PANEL)
+#define SLICE (ITEM / PANEL)
+
+#if TYPE == TYPE_double
+#define BITS ulong
+#else
+#define BITS uint
+#endif
+#define TO_BITS JOIN(as_, BITS)
+#define FROM_BITS(bits) JOIN(as_, T)((BITS)(bits))
+
+// Gives every work-item the total of the group. `shared` has GROUP elements, here and below.
 INLINE T group_sum(T value, local T* shared) {
   barrier(CLK_LOCAL_MEM_FENCE);
   shared[ITEM] = value;
@@ -16,22 +29,25 @@ INLINE T group_sum(T value, local T* shared) {
   return shared[0];
 }
 
-// Each step of a panel reads what all groups wrote in the step before. OpenCL orders groups only
-// between launches, so a launch takes several steps only if it has one group or GROUPS_CAN_WAIT.
-#define STEP_PARAMETERS int first_step, int end_step, global uint *arrivals, uint arrived
-#define END_STEP(step) \
-  wait_for_groups(arrivals, arrived += GROUPS, GROUPS > 1 && (step) + 1 < end_step)
+INLINE T lane_total(local const T* shared, int lane) {
+  T total = 0;
+  EACH_LANE (SLICES) total += shared[u * PANEL + lane];
+  return total;
+}
 
-INLINE void wait_for_groups(global uint* arrivals, uint expected, bool is_needed) {
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-#if GROUPS_CAN_WAIT
-  if (is_needed && ITEM == 0) {
-    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(arrivals) : "memory");
-    uint seen;
-    do {
-      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");
-    } while ((int)(seen - expected) < 0);
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-#endif
+// Gives every work-item the total of its lane.
+INLINE T lane_sum(T value, local T* shared) {
+  shared[ITEM] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return lane_total(shared, LANE);
+}
+
+// Gives every work-item the group's total of sums[LANE].
+#define SPREAD_SIZE (PANEL * (GROUP + 1))
+INLINE T column_sum(const T sums[PANEL], local T* spread, local T* shared) {
+  EACH_LANE (PANEL) spread[u * (GROUP + 1) + ITEM] = sums[u];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  T parts[4] = {0, 0, 0, 0};
+  EACH_LANE (PANEL) parts[u % 4] += spread[LANE * (GROUP + 1) + SLICE * PANEL + u];
+  return lane_sum((parts[0] + parts[1]) + (parts[2] + parts[3]), shared);
 }

@@ -1,83 +1,125 @@
 // Gaussian elimination with partial pivoting on a panel of at most PANEL columns. Rows stay where
 // they are until the panel is done; `places` says where the exchanges so far would have put them.
 
-#include "cooperation.cl"
+#include "letters.cl"
 
-typedef struct {
-  T size;
-  int place;
-  int row;
-} Candidate;
+// The greater candidate is the better pivot: the larger element, then the earlier place.
+typedef ulong2 Candidate;
+#define NO_CANDIDATE ((Candidate)(0, 0))
+
+INLINE Candidate candidate_of(T element, int place, int row) {
+  return (Candidate)((ulong)TO_BITS(fabs(element)) + 1, upsample(~(uint)place, (uint)row));
+}
+INLINE bool is_zero(Candidate candidate) { return candidate.x == 1; }
+INLINE int place_of(Candidate candidate) { return ~(uint)(candidate.y >> 32); }
+INLINE int row_of(Candidate candidate) { return (uint)candidate.y; }
 
 INLINE Candidate better(Candidate a, Candidate b) {
-  return b.size > a.size || (b.size == a.size && b.place < a.place) ? b : a;
+  return b.x > a.x || (b.x == a.x && b.y > a.y) ? b : a;
 }
 
-// The best of the first `count` work-items' candidates, for all. `shared` has GROUP + RUNS places.
-#define RUN 8
-#define RUNS ((GROUP + RUN - 1) / RUN)
-INLINE Candidate group_best(Candidate own, int count, local Candidate* shared) {
+// Gives every work-item the best candidate of the group, through the best of each run.
+#if NVIDIA_CAPABILITY >= 80 && GROUP >= 32
+#define RUNS (GROUP / 32)
+INLINE void find_best_of_runs(Candidate own, local Candidate* shared) {
+  uint words[4] = {own.x >> 32, own.x, own.y >> 32, own.y};
+  bool leads = true;
+  EACH_LANE (4) {
+    uint most;
+    asm volatile("redux.sync.max.u32 %0, %1, 0xffffffff;" : "=r"(most) : "r"(leads ? words[u] : 0));
+    leads = leads && words[u] == most;
+    words[u] = most;
+  }
+  if (ITEM % 32 == 0) {
+    shared[ITEM / 32] = (Candidate)(upsample(words[0], words[1]), upsample(words[2], words[3]));
+  }
+}
+#else
+#define RUNS (GROUP < 16 ? 1 : GROUP / 16)
+INLINE void find_best_of_runs(Candidate own, local Candidate* shared) {
   shared[ITEM] = own;
   barrier(CLK_LOCAL_MEM_FENCE);
-  const int runs = (count + RUN - 1) / RUN;
-  if (ITEM < runs) {
-    EACH_LANE (RUN - 1) own = better(own, shared[min(ITEM + (u + 1) * runs, GROUP - 1)]);
-    shared[GROUP + ITEM] = own;
+  if (ITEM < RUNS) {
+    EACH_LANE (GROUP / RUNS) own = better(own, shared[ITEM + u * RUNS]);
+    shared[ITEM] = own;
   }
+}
+#endif
+
+INLINE Candidate group_best(Candidate own, local Candidate* shared) {
+  find_best_of_runs(own, shared);
   barrier(CLK_LOCAL_MEM_FENCE);
-  Candidate best = shared[GROUP];
-#pragma unroll 4
-  for (int run = 1; run < runs; ++run) best = better(best, shared[GROUP + run]);
+  Candidate best = shared[0];
+  EACH_LANE (RUNS - 1) best = better(best, shared[u + 1]);
   return best;
 }
 
-// Step s eliminates column s - 1 and finds each group's candidate for the pivot of column s.
+// Step s eliminates column s - 1. Each group then posts its candidate for the pivot of column s,
+// and that candidate's row. A work-item holds a row, which moves left a place with each step.
 // `summary` holds the number of exchanges and the first column, from 1, with a zero pivot.
 KERNEL(GROUP)
 eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, global int* places,
-          global Candidate* candidates, global int* pivot_rows, global int* summary) {
-  local Candidate shared[GROUP + RUNS];
-  const Candidate none = {-1, 0, 0};
+          global int* pivot_rows, global int* summary) {
+  local Candidate shared[GROUP];
+  local T top[PANEL] __attribute__((aligned(16)));
   a += first + first * order;
+  const int row = get_global_id(0);
+  const bool exists = row < order - first;
+  const int start = max(first_step - 1, 0);
+  int place = exists && first_step > 0 ? places[row] : row;
+  T x[PANEL];
+  EACH_LANE (PANEL) x[u] = exists && start + u < width ? a[row + (start + u) * order] : 0;
+
   for (int step = first_step; step < end_step; ++step) {
     const int j = step - 1;
-    Candidate pivot = none;
+    Candidate pivot = NO_CANDIDATE;
     for (int group = ITEM; step > 0 && group < GROUPS; group += GROUP) {
-      pivot = better(pivot, candidates[j % 2 * GROUPS + group]);
+      Letter size, position;
+      do {
+        size = look(BOXES(j, group) + PANEL);
+        position = look(BOXES(j, group) + PANEL + 1);
+      } while (is_late(size, STAMP(j)) | is_late(position, STAMP(j)));
+      pivot = better(pivot, (Candidate)(contents_of(size), contents_of(position)));
     }
-    pivot = group_best(pivot, min(GROUPS, GROUP), shared);
-    if (step > 0 && get_global_id(0) == 0) {
-      pivot_rows[j] = pivot.row;
-      if (pivot.place != j) atomic_inc(summary);
-      if (pivot.size == 0 && summary[1] == 0) summary[1] = first + step;
+    pivot = group_best(pivot, shared);
+    const int owner = row_of(pivot) / GROUP;
+    if (step > 0 && ITEM < PANEL) {
+      Letter element;
+      do element = look(BOXES(j, owner) + ITEM);
+      while (is_late(element, STAMP(j)));
+      top[ITEM] = FROM_BITS(contents_of(element));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    if (step > 0) place = row == row_of(pivot) ? j : place == j ? place_of(pivot) : place;
+    const bool is_left = exists && place > j;
+    const T multiple = step > 0 && is_left && !is_zero(pivot) ? x[0] / top[0] : 0;
+    if (step > 0) {
+      EACH_LANE (PANEL - 1) x[u] = fma(-multiple, top[u + 1], x[u + 1]);
+    }
+    const Candidate own = is_left ? candidate_of(x[0], place, row) : NO_CANDIDATE;
+    const Candidate best = group_best(own, shared);
+    if (ITEM < 2) post(BOXES(step, GROUP_ID) + PANEL + ITEM, ITEM ? best.y : best.x, STAMP(step));
+    if (is_left && row == row_of(best)) {
+      EACH_LANE (PANEL) post(BOXES(step, GROUP_ID) + u, TO_BITS(x[u]), STAMP(step));
     }
 
-    Candidate best = none;
-    for (int row = get_global_id(0); row < order - first; row += get_global_size(0)) {
-      int place = step == 0 ? row : places[row];
-      T x[PANEL + 1];
-      T top[PANEL + 1];
-      EACH_LANE (PANEL + 1) {
-        const bool is_wanted = step == 0 ? u == 1 : j + u < width;
-        x[u] = is_wanted ? a[row + (j + u) * order] : 0;
-        top[u] = is_wanted ? a[pivot.row + (j + u) * order] : 0;
-      }
-      if (step > 0) place = row == pivot.row ? j : place == j ? pivot.place : place;
-      places[row] = place;
-      if (place <= j) continue;
-      if (pivot.size > 0) {
-        const T multiple = x[0] / top[0];
-        EACH_LANE (PANEL) {
-          x[u] = u == 0 ? multiple : fma(-multiple, top[u], x[u]);
-          if (j + u < width) a[row + (j + u) * order] = x[u];
-        }
-      }
-      const Candidate own = {isnan(x[1]) ? INFINITY : fabs(x[1]), place, row};
-      best = better(best, own);
+    if (step > 0 && is_left) a[row + j * order] = multiple;
+    if (step > 0 && GROUP_ID == owner && j + ITEM < width) {
+      a[row_of(pivot) + (j + ITEM) * order] = top[ITEM];
     }
-    best = group_best(best, GROUP, shared);
-    if (ITEM == 0) candidates[step % 2 * GROUPS + GROUP_ID] = best;
-    END_STEP(step);
+    if (step > 0 && row == 0) {
+      pivot_rows[j] = row_of(pivot);
+      if (place_of(pivot) != j) atomic_inc(summary);
+      if (is_zero(pivot) && summary[1] == 0) summary[1] = first + step;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  }
+
+  const int next = end_step - 1;
+  if (exists) places[row] = place;
+  EACH_LANE (PANEL) {
+    if (exists && place >= next && next + u < width) a[row + (next + u) * order] = x[u];
   }
 }
 

@@ -194,7 +194,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
 #endif
   for (int j = 0; j < ITEM_COLUMNS; ++j) {
     const uint column = first_column + tile_column(j);
-    UNROLL for (int side = 0; side <= SYMMETRIC; ++side) {
+    UNROLL for (int side = 0; side <= MIRRORS; ++side) {
       if (column >= columns || (side == 1 && !is_mirrored)) continue;
       C_DECLARE
       EACH_LANE (ITEM_ROWS) {

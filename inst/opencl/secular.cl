@@ -4,12 +4,6 @@
 
 #include "cooperation.cl"
 
-#if TYPE == TYPE_double
-#define BITS ulong
-#else
-#define BITS uint
-#endif
-
 INLINE T gap_of_squares(T pole, T anchor, T shift) {
   return fma(pole - anchor, pole + anchor, -shift);
 }
@@ -28,38 +22,41 @@ INLINE T secular_function(global const T* poles, int count, T anchor, T shift, l
 // gets the anchors and then the shifts. No shift is larger than `reach`.
 KERNEL(GROUP) find_roots(global const T* poles, int count, T reach, global T* roots) {
   local T shared[GROUP];
-  const int i = GROUP_ID;
+  const int i = group_id(0);
   const bool is_last = i == count - 1;
   const T limit = is_last ? reach : gap_of_squares(poles[i + 1], poles[i], 0) / 2;
   const bool is_above = secular_function(poles, count, poles[i], limit, shared) > 0 || is_last;
   const T anchor = poles[is_above ? i : i + 1];
   const T side = is_above ? 1 : -1;
-  BITS near = JOIN(as_, BITS)(SMALLEST);
-  BITS far = JOIN(as_, BITS)(limit);
+  BITS near = TO_BITS(SMALLEST);
+  BITS far = TO_BITS(limit);
   for (int bit = 1; bit < 8 * sizeof(T); ++bit) {
     const BITS middle = far - (far - near) / 2;
-    const T value = secular_function(poles, count, anchor, side * JOIN(as_, T)(middle), shared);
+    const T value = secular_function(poles, count, anchor, side * FROM_BITS(middle), shared);
     far = side * value >= 0 ? middle : far;
     near = side * value >= 0 ? near : middle;
   }
   if (ITEM == 0) {
     roots[i] = anchor;
-    roots[count + i] = side * JOIN(as_, T)(far);
+    roots[count + i] = side * FROM_BITS(far);
   }
 }
 
 // Replaces the weights by those for which the roots are exact, as Gu and Eisenstat do, so that the
-// vectors come out orthogonal.
+// vectors come out orthogonal. A group takes a weight.
 KERNEL(GROUP) fit_weights(global T* poles, int count, global const T* roots) {
-  const int j = get_global_id(0);
-  if (j >= count) return;
+  local T shared[GROUP];
+  const int j = GROUP_ID;
   const T pole = poles[j];
-  T square = gap_of_squares(pole, roots[count - 1], roots[2 * count - 1]);
-#pragma unroll 4
-  for (int i = 0; i < count - 1; ++i) {
+  T square = 1;
+  for (int i = ITEM; i < count; i += GROUP) {
     square *= gap_of_squares(pole, roots[i], roots[count + i]) /
-              gap_of_squares(pole, poles[i < j ? i : i + 1], 0);
+              (i == count - 1 ? 1 : gap_of_squares(pole, poles[i < j ? i : i + 1], 0));
   }
+  shared[ITEM] = square;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (ITEM != 0) return;
+  for (int item = 1; item < GROUP; ++item) square *= shared[item];
   poles[count + j] = copysign(sqrt(fabs(square)), poles[count + j]);
 }
 
@@ -69,34 +66,35 @@ INLINE T vector_element(global const T* poles, int count, int j, T anchor, T shi
   return is_left ? (j == 0 ? -1 : poles[j] * ratio) : fabs(shift) * ratio;
 }
 
-// A work-item writes one vector as a row of `out`, which starts as zeros, with element j at
-// places[j]. Those after the first `count` are unit vectors. It then undoes the deflating
-// rotations, whose cosines and sines follow the weights and whose pairs of places follow
-// `all_places` places.
+// A group writes one vector as a row of `out`, which starts as zeros, with element j at places[j].
+// Those after the first `count` are unit vectors.
 KERNEL(GROUP)
 form_vectors(global const T* poles, int count, global const T* roots, global const int* places,
-             int all_places, int first_rotation, int rotations, int is_left, global T* out,
-             long size) {
-  const int i = get_global_id(0);
-  if (i >= size) return;
-  out += i;
-  if (i < count) {
-    const T anchor = roots[i];
-    const T shift = roots[count + i];
-    T squares = 0;
-#pragma unroll 4
-    for (int j = 0; j < count; ++j) {
-      const T element = vector_element(poles, count, j, anchor, shift, is_left);
-      squares = fma(element, element, squares);
-    }
-    const T scale = 1 / sqrt(squares);
-#pragma unroll 4
-    for (int j = 0; j < count; ++j) {
-      out[places[j] * size] = scale * vector_element(poles, count, j, anchor, shift, is_left);
-    }
-  } else {
-    out[places[i] * size] = 1;
+             int is_left, global T* out, long size) {
+  local T shared[GROUP];
+  const int i = GROUP_ID;
+  const int length = i < count ? count : 0;
+  const T anchor = roots[min(i, count - 1)];
+  const T shift = roots[count + min(i, count - 1)];
+  T squares = 0;
+  for (int j = ITEM; j < length; j += GROUP) {
+    const T element = vector_element(poles, count, j, anchor, shift, is_left);
+    squares = fma(element, element, squares);
   }
+  const T scale = 1 / sqrt(group_sum(squares, shared));
+  for (int j = ITEM; j < length; j += GROUP) {
+    out[i + places[j] * size] = scale * vector_element(poles, count, j, anchor, shift, is_left);
+  }
+  if (i >= count && ITEM == 0) out[i + places[i] * size] = 1;
+}
+
+// A work-item undoes the deflating rotations in one of those rows. Their cosines and sines follow
+// the weights, and their pairs of places follow `all_places` places.
+KERNEL(GROUP)
+rotate_back(global const T* poles, int count, global const int* places, int all_places,
+            int first_rotation, int rotations, global T* out, long size) {
+  if (get_global_id(0) >= size) return;
+  out += get_global_id(0);
   for (int k = rotations - 1; k >= first_rotation; --k) {
     global T* emptied = out + places[all_places + 2 * k] * size;
     global T* kept = out + places[all_places + 2 * k + 1] * size;

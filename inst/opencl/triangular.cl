@@ -9,60 +9,46 @@ INLINE T divisor_of(T stored, int diagonal) {
   return diagonal == 1 || stored == 0 ? 1 : stored / 2;
 }
 
-// A work-item solves one column of b in place. Its elements move up a place with each step, so that
-// they stay in registers though the loop is not unrolled.
+// A work-item takes a row of SIDES columns. Every group solves the triangle for itself, and takes
+// the solution out of its own share of the rows below. `rest` is what remains of the right sides;
+// it may be `x` if there are no rows below.
 KERNEL(GROUP)
-solve_columns(global const T* t, long t_at, long t_down, long t_across, int diagonal, global T* b,
-              long b_at, long b_down, long b_across, int size, long columns) {
-  local T from_diagonal[LEAF * LEAF] __attribute__((aligned(16)));
-  const long column = get_global_id(0);
-  b += b_at + min(column, columns - 1) * b_across;
-  T x[LEAF];
-  EACH_LANE (LEAF) x[u] = u < size && column < columns ? b[u * b_down] : 0;
-#pragma unroll 16
-  for (int place = ITEM; place < LEAF * LEAF; place += GROUP) {
-    const int j = place / LEAF;
-    const int i = j + place % LEAF;
-    const T element = i < size ? t[t_at + i * t_down + j * t_across] : 0;
-    from_diagonal[place] = i == j ? divisor_of(element, diagonal) : element;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (column >= columns) return;
-
-#pragma unroll 1
-  for (int j = 0; j < size; ++j) {
-    local const T* below = from_diagonal + j * LEAF;
-    const T solved = diagonal == 1 ? x[0] : x[0] / below[0];
-    b[j * b_down] = solved;
-    EACH_LANE (LEAF - 1) x[u] = fma(-below[u + 1], solved, x[u + 1]);
-  }
-}
-
-// For few columns, a work-item takes a row. Every group solves the triangle for itself, and takes
-// the solution out of its own share of the rows below. `rest` is what remains of the right side.
-KERNEL(GROUP)
-solve_rows(global const T* t, long t_at, long t_down, long t_across, int diagonal, global T* rest,
-           long rest_at, long down, long rest_across, global T* x, long x_at, long x_across,
-           long rows) {
-  local T solved[LEAF];
+substitute(global const T* t, long t_at, long t_down, long t_across, int diagonal, long rows,
+           long columns, long down, global T* rest, long rest_at, long rest_across, global T* x,
+           long x_at, long x_across) {
+  local T solved[LEAF * SIDES] __attribute__((aligned(16)));
   const bool in_triangle = ITEM < LEAF;
-  const long row = in_triangle ? ITEM : (long)GROUP_ID * (GROUP - LEAF) + ITEM;
+  const long row = in_triangle ? ITEM : (long)get_group_id(1) * (GROUP - LEAF) + ITEM;
+  const long column = (long)GROUP_ID * SIDES;
   const bool exists = row < rows;
   t += t_at + (exists ? row : 0) * t_down;
-  rest += rest_at + get_group_id(1) * rest_across + (exists ? row : 0) * down;
-  T value = exists ? *rest : 0;
+  rest += rest_at + column * rest_across + (exists ? row : 0) * down;
+  x += x_at + column * x_across + (exists ? row : 0) * down;
+  T values[SIDES];
+  EACH_LANE (SIDES) values[u] = exists && column + u < columns ? rest[u * rest_across] : 0;
   const T divisor = exists && in_triangle ? divisor_of(t[row * t_across], diagonal) : 1;
+  const int before = exists ? min(row, (long)LEAF) : 0;
   T coefficients[LEAF];
-  EACH_LANE (LEAF) coefficients[u] = exists && u < row ? t[u * t_across] : 0;
+  EACH_LANE (LEAF) coefficients[u] = u < before ? t[u * t_across] : 0;
 
   const T inverse = 1 / divisor;
-  EACH_LANE (LEAF) {
-    if (ITEM == u) solved[u] = value * inverse;
+#if IS_GPU  // Its registers cannot be indexed. A CPU's compiler is slow with so many barriers.
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
+  for (int j = 0; j < LEAF; ++j) {
+    if (ITEM == j) {
+      EACH_LANE (SIDES) solved[j * SIDES + u] = values[u] * inverse;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (u < row) value = fma(-coefficients[u], solved[u], value);
+    if (j < before) {
+      EACH_LANE (SIDES) values[u] = fma(-coefficients[j], solved[j * SIDES + u], values[u]);
+    }
   }
-  if (exists && !in_triangle) *rest = value;
-  if (exists && in_triangle && GROUP_ID == 0) {
-    x[x_at + get_group_id(1) * x_across + row * down] = value / divisor;
+  EACH_LANE (SIDES) {
+    if (!exists || column + u >= columns) continue;
+    if (!in_triangle) rest[u * rest_across] = values[u];
+    if (in_triangle && get_group_id(1) == 0) x[u * x_across] = values[u] / divisor;
   }
 }

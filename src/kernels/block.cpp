@@ -2,12 +2,24 @@
 
 #include "kernels/product.h"
 #include "kernels/store.h"
+#include "runtime/transfer.h"
 
 namespace clm::kernels {
 namespace {
 
+// Expression::map() would give a stride of 1 a kernel of its own.
+Expression::Value place_in(Expression& expression, const Block& block) {
+  if (block.is_transposed) return expression.map(expression.position(), block.mapping());
+  const Expression::Value in_first_column =
+      expression.apply("offset", {expression.index(block.offset), expression.row()});
+  return expression.apply("stride",
+                          {in_first_column, expression.column(), expression.index(block.stride)});
+}
+
 Expression reading(const Block& block) {
-  return Expression::reading(block.buffer, block.type, block.rows, block.mapping());
+  Expression expression(block.rows);
+  expression.set_result(expression.load(block.buffer, block.type, place_in(expression, block)));
+  return expression;
 }
 
 Expression as_stored(const Block& factor) {
@@ -15,8 +27,11 @@ Expression as_stored(const Block& factor) {
 }
 
 ProductShape shape_of(const Block& left, const Block& right, Symmetry symmetry) {
-  return {left.rows,          right.columns,       left.columns,
-          left.is_transposed, right.is_transposed, symmetry == Symmetry::symmetric};
+  ProductShape shape{left.rows, right.columns, left.columns, left.is_transposed,
+                     right.is_transposed};
+  shape.symmetric = symmetry != Symmetry::none;
+  shape.needs_only_lower = symmetry == Symmetry::lower_half;
+  return shape;
 }
 
 }  // namespace
@@ -27,9 +42,21 @@ Block Block::zeros(Device& device, Type type, Index rows, Index columns) {
   return {&device, store(device, zero, rows * columns), type, rows, columns};
 }
 
+Block Block::uploaded(Device& device, Type type, const std::vector<double>& elements, Index rows) {
+  Block block = uninitialised(device, type, rows, static_cast<Index>(elements.size()) / rows);
+  upload(device, {block.buffer, type, block.length()}, elements.data());
+  return block;
+}
+
+std::vector<double> Block::downloaded() const {
+  std::vector<double> elements(length());
+  download(*device, {buffer, type, length()}, elements.data());
+  return elements;
+}
+
 void fill(const Block& to, Expression values) {
   if (to.length() == 0) return;
-  values.set_target(values.map(values.position(), to.mapping()));
+  values.set_target(place_in(values, to));
   store(*to.device, values, to.length(), to.buffer);
 }
 
@@ -51,7 +78,7 @@ Block product_of(const Block& left, const Block& right, Symmetry symmetry) {
 void subtract_product(const Block& from, const Block& left, const Block& right, Symmetry symmetry) {
   if (from.length() == 0 || left.columns == 0) return;
   Expression finish(from.rows);
-  const Expression::Value place = finish.map(finish.position(), from.mapping());
+  const Expression::Value place = place_in(finish, from);
   finish.set_result(
       finish.apply("-", {finish.load(from.buffer, from.type, place), finish.supplied(from.type)}));
   finish.set_target(place);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "kernels/expression.h"
 #include "runtime/device.h"
 
@@ -20,6 +22,9 @@ struct Block {
     return {&device, device.allocate(type, rows * columns), type, rows, columns};
   }
   static Block zeros(Device& device, Type type, Index rows, Index columns);
+  static Block uploaded(Device& device, Type type, const std::vector<double>& elements, Index rows);
+  // The block must fill its buffer.
+  [[nodiscard]] std::vector<double> downloaded() const;
 
   [[nodiscard]] Index length() const { return rows * columns; }
   [[nodiscard]] Index down() const { return is_transposed ? stride : 1; }
@@ -52,7 +57,8 @@ void fill(const Block& to, Expression values);
 void copy(const Block& to, const Block& from);
 Block copy_of(const Block& from);
 
-enum class Symmetry { none, symmetric };
+// With `lower_half`, the result is symmetric and what becomes of its upper half does not matter.
+enum class Symmetry { none, symmetric, lower_half };
 
 Block product_of(const Block& left, const Block& right, Symmetry symmetry = Symmetry::none);
 void subtract_product(const Block& from, const Block& left, const Block& right,

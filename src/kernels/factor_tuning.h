@@ -5,6 +5,9 @@
 
 namespace clm::kernels {
 
+// About how many operations a bisection of the bits spends on each term of its function.
+constexpr double bisection_work = 1000;
+
 // The sizes that the factorisations are cut into. All are powers of two.
 struct FactorTuning {
   Index group_size;
@@ -12,14 +15,13 @@ struct FactorTuning {
   Index panel;  // Columns that one kernel eliminates or reflects.
   Index block;  // Columns that are finished before the rest of the matrix is updated.
   Index terms;  // Rank-one terms that a two-sided reduction gathers before it applies them.
+  bool is_gpu;
   bool groups_can_wait;  // For each other, within a launch that has no more than there are units.
-
-  static constexpr Index columns_per_group = 4;  // Of a two-sided reduction's dot products.
 
   explicit FactorTuning(const Block& matrix);
 
-  // One of the factorisations' .cl files, with these sizes defined.
-  [[nodiscard]] Source source(Type type, const char* file) const;
+  // One of the factorisations' .cl files, with these sizes defined after what `source` has.
+  [[nodiscard]] Source source(Type type, const char* file, Source source = {}) const;
 };
 
 }  // namespace clm::kernels

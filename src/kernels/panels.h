@@ -6,35 +6,35 @@
 // buffer.
 namespace clm::kernels {
 
-// Launches a kernel that takes a step for each column and one more: see cooperation.cl.
+// Launches a kernel that takes a step for each column and one more: see letters.cl.
 class Stepper {
  public:
-  Stepper(const Block& matrix, const char* file, const char* name);
+  Stepper(const Block& matrix, const char* file, const char* name, Index most_groups);
 
   [[nodiscard]] const FactorTuning& tuning() const { return tuning_; }
-  [[nodiscard]] Index most_groups() const;
 
+  // With a work-item for each row, if that does not take too many groups.
   template <typename... Values>
   void run(Index rows, Index width, const Values&... values) {
-    const Grid grid = grid_for(rows);
+    const Grid grid{tuning_.group_size, groups_for(rows)};
     const auto steps = static_cast<cl_int>(width + 1);
     const cl_int per_launch = takes_all_steps(grid) ? steps : 1;
     for (cl_int step = 0; step < steps; step += per_launch) {
-      device_.launch(kernel_, grid,
-                     Arguments(step, step + per_launch, arrivals_, arrived_, values...));
-      if (grid.groups_x > 1) arrived_ += static_cast<cl_uint>(grid.groups_x * (per_launch - 1));
+      device_.launch(kernel_, grid, Arguments(step, step + per_launch, stamp_, mail_, values...));
     }
+    stamp_ += steps;
   }
 
  private:
-  [[nodiscard]] Grid grid_for(Index rows) const;
+  [[nodiscard]] Index groups_for(Index rows) const;
   [[nodiscard]] bool takes_all_steps(const Grid& grid) const;
 
   Device& device_;
   FactorTuning tuning_;
+  Index most_groups_;
   cl_kernel kernel_;
-  Buffer arrivals_;
-  cl_uint arrived_ = 0;
+  Buffer mail_;
+  cl_uint stamp_ = 1;  // No letter has had it yet.
 };
 
 class Elimination {
@@ -56,7 +56,6 @@ class Elimination {
   Stepper stepper_;
   Buffer row_order_;
   Buffer places_;
-  Buffer candidates_;
   Buffer pivot_rows_;
   Buffer summary_;
 };
@@ -78,7 +77,6 @@ class PanelReflection {
   Block triangle_;
   Convention convention_;
   Stepper stepper_;
-  Buffer parts_;
 };
 
 }  // namespace clm::kernels

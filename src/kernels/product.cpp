@@ -74,6 +74,7 @@ struct Job {
         .define("A_ALONG_DEPTH", static_cast<Index>(shape.left_transposed))
         .define("B_ALONG_DEPTH", static_cast<Index>(!shape.right_transposed))
         .define("SYMMETRIC", static_cast<Index>(plan.symmetric))
+        .define("MIRRORS", static_cast<Index>(plan.symmetric && !shape.needs_only_lower))
         .define("LIGHT_FINISH", static_cast<Index>(finish.cost() == Cost::light))
         .use_type(left.type())
         .include("product.cl");

@@ -29,7 +29,8 @@ struct ProductShape {
   bool right_transposed = false;
   bool symmetric = false;  // The result is known to be, so half of it is computed.
   Term term = Term::product;
-  double exponent = 0;  // For Term::power.
+  double exponent = 0;            // For Term::power.
+  bool needs_only_lower = false;  // Of a symmetric result, whose upper half may then go unstored.
 };
 
 // A product kernel is slow to compile, so only long arrays are worth a variant of their own.

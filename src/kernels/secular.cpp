@@ -7,17 +7,6 @@
 #include "runtime/transfer.h"
 
 namespace clm::kernels {
-namespace {
-
-template <typename Element>
-Buffer uploaded(Device& device, Type type, const std::vector<Element>& elements) {
-  const auto count = static_cast<Index>(elements.size());
-  Buffer buffer = device.allocate(type, count);
-  upload(device, {buffer, type, count}, elements.data());
-  return buffer;
-}
-
-}  // namespace
 
 SecularSolution::SecularSolution(Device& device, Type type, const Arrow& arrow)
     : arrow_(arrow),
@@ -31,8 +20,10 @@ SecularSolution::SecularSolution(Device& device, Type type, const Arrow& arrow)
     reals.insert(reals.end(), {rotation.cosine, rotation.sine});
     places.insert(places.end(), {rotation.emptied, rotation.kept});
   }
-  reals_ = uploaded(device, type, reals);
-  places_ = uploaded(device, Type::integer, places);
+  reals_ = Block::uploaded(device, type, reals, 1).buffer;
+  const auto place_count = static_cast<Index>(places.size());
+  places_ = device.allocate(Type::integer, place_count);
+  upload(device, {places_, Type::integer, place_count}, places.data());
 
   const FactorTuning tuning(roots_);
   const Source source = tuning.source(type, "secular.cl");
@@ -40,15 +31,15 @@ SecularSolution::SecularSolution(Device& device, Type type, const Arrow& arrow)
   arguments.add_real(type,
                      2 * std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0));
   arguments.add(roots_.buffer);
-  device.launch(source.kernel(device, "find_roots"), {tuning.group_size, count_}, arguments);
-  device.launch(source.kernel(device, "fit_weights"),
-                {tuning.group_size, ceil_div(count_, tuning.group_size)},
+  Grid grid{tuning.group_size, count_};
+  grid.group_work = bisection_work * count_;
+  device.launch(source.kernel(device, "find_roots"), grid, arguments);
+  device.launch(source.kernel(device, "fit_weights"), {tuning.group_size, count_},
                 Arguments(reals_, count_, roots_.buffer));
 }
 
 std::vector<double> SecularSolution::values() const {
-  std::vector<double> roots(roots_.length());
-  download(*roots_.device, {roots_.buffer, roots_.type, roots_.length()}, roots.data());
+  std::vector<double> roots = roots_.downloaded();
   for (cl_int i = 0; i < count_; ++i) roots[i] = std::sqrt(roots[i] * roots[i] + roots[count_ + i]);
   roots.resize(count_);
   return roots;
@@ -61,11 +52,16 @@ Block SecularSolution::vectors(Side side) const {
   const Index size = places - left_out;
   const Block as_rows = Block::zeros(device, roots_.type, size, size);
   const FactorTuning tuning(roots_);
-  device.launch(tuning.source(roots_.type, "secular.cl").kernel(device, "form_vectors"),
-                {tuning.group_size, ceil_div(size, tuning.group_size)},
-                Arguments(reals_, count_, roots_.buffer, places_, places, left_out,
-                          static_cast<cl_int>(arrow_.rotations.size()),
+  const Source source = tuning.source(roots_.type, "secular.cl");
+  device.launch(source.kernel(device, "form_vectors"), {tuning.group_size, size},
+                Arguments(reals_, count_, roots_.buffer, places_,
                           static_cast<cl_int>(side == Side::left), as_rows.buffer, size));
+  if (const auto rotations = static_cast<cl_int>(arrow_.rotations.size()); rotations > left_out) {
+    device.launch(
+        source.kernel(device, "rotate_back"),
+        {tuning.group_size, ceil_div(size, tuning.group_size)},
+        Arguments(reals_, count_, places_, places, left_out, rotations, as_rows.buffer, size));
+  }
   return as_rows.transposed();
 }
 

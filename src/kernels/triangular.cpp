@@ -1,68 +1,55 @@
 #include "kernels/triangular.h"
 
-#include <algorithm>
-
 #include "kernels/factor_tuning.h"
 
 namespace clm::kernels {
 namespace {
 
-// An upper triangle is a lower one when read from its last element backwards.
-struct Sweep {
-  const Triangle& triangle;
-
-  [[nodiscard]] Index direction() const { return triangle.half == Half::lower ? 1 : -1; }
-  [[nodiscard]] Index row(Index step) const {
-    return triangle.half == Half::lower ? step : triangle.order() - 1 - step;
-  }
-  [[nodiscard]] Arguments arguments_from(Index step) const {
-    const Block& square = triangle.square;
-    return Arguments(square.buffer, square.at(row(step), row(step)), direction() * square.down(),
-                     direction() * square.across(), static_cast<cl_int>(triangle.diagonal));
-  }
-};
-
-template <typename... Values>
-Arguments followed_by(Arguments arguments, const Values&... values) {
-  (arguments.add(values), ...);
-  return arguments;
-}
+constexpr Index sides_of_leaf = 8;
 
 // Every group spends a leaf of its work-items on the diagonal block.
 Index groups_for(const FactorTuning& tuning, Index lines) {
-  return std::max<Index>(1, ceil_div(lines - tuning.leaf, tuning.group_size - tuning.leaf));
+  return lines <= tuning.leaf ? 1 : ceil_div(lines - tuning.leaf, tuning.group_size - tuning.leaf);
+}
+
+// Solves a leaf at a time, with `sides` columns to a group. `rest` starts as the right sides.
+void sweep(const FactorTuning& tuning, Index sides, const Triangle& triangle, const Block& rest,
+           const Block& x) {
+  Device& device = *x.device;
+  cl_kernel kernel = tuning.source(x.type, "triangular.cl", Source().define("SIDES", sides))
+                         .kernel(device, "substitute");
+  // An upper triangle is a lower one when read from its last element backwards.
+  const Index direction = triangle.half == Half::lower ? 1 : -1;
+  const Block& square = triangle.square;
+  for (Index left = x.rows; left > 0; left -= tuning.leaf) {
+    const Index row = triangle.half == Half::lower ? x.rows - left : left - 1;
+    device.launch(kernel, {tuning.group_size, ceil_div(x.columns, sides), groups_for(tuning, left)},
+                  Arguments(square.buffer, square.at(row, row), direction * square.down(),
+                            direction * square.across(), static_cast<cl_int>(triangle.diagonal),
+                            left, x.columns, direction, rest.buffer, rest.at(row, 0), rest.stride,
+                            x.buffer, x.at(row, 0), x.stride));
+  }
 }
 
 }  // namespace
 
 void solve_leaf(const Triangle& triangle, const Block& b) {
-  const FactorTuning tuning(b);
-  const Sweep sweep{triangle};
-  b.device->launch(
-      tuning.source(b.type, "triangular.cl").kernel(*b.device, "solve_columns"),
-      {tuning.group_size, ceil_div(b.columns, tuning.group_size)},
-      followed_by(sweep.arguments_from(0), b.buffer, b.at(sweep.row(0), 0), sweep.direction(),
-                  b.stride, static_cast<cl_int>(b.rows), b.columns));
+  FactorTuning tuning(triangle.square);
+  if (tuning.is_gpu && b.rows <= tuning.leaf / 2) tuning.leaf /= 2;
+  tuning.group_size = tuning.leaf;
+  sweep(tuning, sides_of_leaf, triangle, b, b);
 }
 
 void solve_few_columns(const Triangle& triangle, const Block& b) {
-  const FactorTuning tuning(b);
-  const Sweep sweep{triangle};
-  const Block rest = copy_of(b);
-  cl_kernel kernel = tuning.source(b.type, "triangular.cl").kernel(*b.device, "solve_rows");
-  for (Index step = 0; step < b.rows; step += tuning.leaf) {
-    const Index row = sweep.row(step);
-    b.device->launch(kernel, {tuning.group_size, groups_for(tuning, b.rows - step), b.columns},
-                     followed_by(sweep.arguments_from(step), rest.buffer, row, sweep.direction(),
-                                 rest.stride, b.buffer, b.at(row, 0), b.stride, b.rows - step));
-  }
+  const FactorTuning tuning(triangle.square);
+  sweep(tuning, 1, triangle, b.rows <= tuning.leaf ? b : copy_of(b), b);
 }
 
-void cholesky_rows(const Block& matrix, const Block& factor, Index first, Index count,
-                   const Buffer& failed_minor) {
+void cholesky_columns(const Block& matrix, const Block& factor, Index first, Index count,
+                      const Buffer& failed_minor) {
   const FactorTuning tuning(matrix);
   Device& device = *matrix.device;
-  device.launch(tuning.source(matrix.type, "cholesky.cl").kernel(device, "cholesky_rows"),
+  device.launch(tuning.source(matrix.type, "cholesky.cl").kernel(device, "cholesky_columns"),
                 {tuning.group_size, groups_for(tuning, matrix.rows - first)},
                 Arguments(matrix.buffer, factor.buffer, matrix.rows, first,
                           static_cast<cl_int>(count), failed_minor));

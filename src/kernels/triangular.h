@@ -30,9 +30,10 @@ struct Triangle {
 void solve_leaf(const Triangle& triangle, const Block& b);
 void solve_few_columns(const Triangle& triangle, const Block& b);
 
-// Writes `count` rows of the factor, no more than a leaf, from those rows of the updated matrix. If
-// a leading minor is not positive and `failed_minor` holds 0, it gets that minor's order.
-void cholesky_rows(const Block& matrix, const Block& factor, Index first, Index count,
-                   const Buffer& failed_minor);
+// Writes `count` columns of the lower factor, no more than a leaf, from those of the updated
+// matrix. If a leading minor is not positive and `failed_minor` holds 0, it gets that minor's
+// order.
+void cholesky_columns(const Block& matrix, const Block& factor, Index first, Index count,
+                      const Buffer& failed_minor);
 
 }  // namespace clm::kernels

@@ -3,47 +3,66 @@
 #include <algorithm>
 
 namespace clm::kernels {
+namespace {
 
-ReflectedSide::ReflectedSide(Device& device, Type type, Index rows, Index columns, Index reflectors)
+constexpr Index groups_per_unit = 6;
+constexpr Index most_chunks = 16;
+
+}  // namespace
+
+ReflectedSide::ReflectedSide(Device& device, Type type, Index rows, Index columns, Index reflectors,
+                             Symmetry symmetry)
     : columns_(columns),
       vectors_(Block::zeros(device, type, rows, reflectors)),
       tuning_(vectors_),
+      wanted_groups_(device.description().compute_units *
+                     device.description().tuned("factor.groups_per_unit", groups_per_unit)),
       storage_(Block::uninitialised(device, type, rows, columns + tuning_.terms + 1)),
       values_(Block::uninitialised(device, type, reflectors, 1)),
-      heads_and_dots_(device.allocate(type, 2 * storage_.columns)),
-      parts_(device.allocate(type, 1 + grid_for(std::max(rows, columns)).groups_x)) {
-  const Source source = tuning_.source(type, "two_sided.cl");
+      dots_(device.allocate(type, most_chunks * storage_.columns)),
+      line_head_(device.allocate(type, 1)) {
+  const bool is_symmetric = symmetry != Symmetry::none;
+  const Source source = tuning_.source(
+      type, "two_sided.cl", Source().define("SYMMETRIC", static_cast<Index>(is_symmetric)));
   tail_dots_ = source.kernel(device, "tail_dots");
   reflect_line_ = source.kernel(device, "reflect_line");
-  symmetrise_ = source.kernel(device, "symmetrise");
-}
-
-Grid ReflectedSide::grid_for(Index lines) const {
-  return {tuning_.group_size, ceil_div(lines, tuning_.group_size)};
+  if (is_symmetric) {
+    wanted_groups_ *= 2;  // Those above the diagonal have nothing to read.
+    mirrored_ = device.allocate(type, rows * strips_of(columns));
+    parts_ = device.allocate(type, 1 + strips_of(columns));
+    symmetrise_ = source.kernel(device, "symmetrise");
+  }
 }
 
 void ReflectedSide::reflect(Index index, Index head, Index first, Index count,
                             const Block& other_terms) {
   Device& device = *storage_.device;
   const Index rows = storage_.rows;
-  const Index line = columns_ + count;
-  device.launch(tail_dots_,
-                {tuning_.group_size, ceil_div(line + 1 - first, FactorTuning::columns_per_group)},
-                Arguments(storage_.buffer, rows, head, first, line, static_cast<cl_int>(index % 2),
-                          heads_and_dots_));
-  device.launch(reflect_line_, grid_for(std::max(rows - head, columns_ - first)),
-                Arguments(storage_.buffer, rows, columns_, other_terms.buffer, other_terms.offset,
-                          head, first, static_cast<cl_int>(count), heads_and_dots_, vectors_.buffer,
-                          index, values_.buffer, parts_));
+  const Index group = tuning_.group_size;
+  const Index strips = strips_of(columns_ - first) + strips_of(count + 1);
+  const Index wanted_chunks = std::clamp<Index>(wanted_groups_ / strips, 1, most_chunks);
+  const Index chunk_rows = ceil_div(rows - head, wanted_chunks * group) * group;
+  const Index chunks = ceil_div(rows - head, chunk_rows);
+  const auto terms = static_cast<cl_int>(count);
+  device.launch(tail_dots_, {group, chunks, strips},
+                Arguments(storage_.buffer, rows, columns_, head, first, terms, chunk_rows,
+                          static_cast<cl_int>(index % 2), dots_, mirrored_, line_head_));
+  device.launch(
+      reflect_line_, {group, strips_of(std::max(rows - head, columns_ - first))},
+      Arguments(storage_.buffer, rows, columns_, head, first, terms, static_cast<cl_int>(chunks),
+                dots_, mirrored_, line_head_, other_terms.buffer, other_terms.offset,
+                vectors_.buffer, index, values_.buffer, parts_));
 }
 
 void ReflectedSide::reflect_symmetric(Index index, Index count, const Block& other_terms,
                                       const Block& diagonal) {
   const Index head = index + 1;
+  const Index lines = columns_ - head;
   reflect(index, head, head, count, other_terms);
-  storage_.device->launch(symmetrise_, grid_for(columns_ - head),
-                          Arguments(storage_.buffer, columns_, other_terms.buffer, head,
-                                    static_cast<cl_int>(count), parts_, diagonal.buffer));
+  storage_.device->launch(
+      symmetrise_, {tuning_.group_size, ceil_div(lines, tuning_.group_size)},
+      Arguments(storage_.buffer, columns_, other_terms.buffer, head, static_cast<cl_int>(count),
+                parts_, static_cast<cl_int>(strips_of(lines)), diagonal.buffer));
 }
 
 }  // namespace clm::kernels

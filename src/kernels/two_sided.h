@@ -8,8 +8,10 @@ namespace clm::kernels {
 // stands for matrix() - terms() Q', where Q is the terms of the other side: see two_sided.cl.
 class ReflectedSide {
  public:
-  // matrix() is then to be filled, with elements of at most about 1.
-  ReflectedSide(Device& device, Type type, Index rows, Index columns, Index reflectors);
+  // matrix() is then to be filled, with elements of at most about 1. With Symmetry::lower_half,
+  // only that half is read.
+  ReflectedSide(Device& device, Type type, Index rows, Index columns, Index reflectors,
+                Symmetry symmetry);
 
   [[nodiscard]] Block matrix() const { return storage_.some_columns(0, columns_); }
   [[nodiscard]] Block terms() const { return storage_.from(0, columns_); }
@@ -26,18 +28,22 @@ class ReflectedSide {
   void reflect_symmetric(Index index, Index count, const Block& other_terms, const Block& diagonal);
 
  private:
-  [[nodiscard]] Grid grid_for(Index lines) const;
+  [[nodiscard]] Index strips_of(Index lines) const { return ceil_div(lines, tuning_.panel); }
 
   Index columns_;
   Block vectors_;
   FactorTuning tuning_;
+  Index wanted_groups_;
   Block storage_;
   Block values_;
-  Buffer heads_and_dots_;
-  Buffer parts_;
+  Buffer dots_;
+  Buffer line_head_;
   cl_kernel tail_dots_;
   cl_kernel reflect_line_;
-  cl_kernel symmetrise_;
+  // Only for a symmetric matrix.
+  Buffer mirrored_;
+  Buffer parts_;
+  cl_kernel symmetrise_ = nullptr;
 };
 
 }  // namespace clm::kernels

@@ -21,7 +21,7 @@ struct Tridiagonal {
   Block vectors;  // They act on all rows but the first.
 };
 
-// Both halves of `symmetric` are read.
+// Only the lower half of `symmetric` is used.
 Tridiagonal tridiagonalise(const Array& symmetric);
 
 struct Bidiagonal {

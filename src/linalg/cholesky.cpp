@@ -1,7 +1,6 @@
 #include "linalg/cholesky.h"
 
 #include "graph/elementwise.h"
-#include "graph/products.h"
 #include "graph/views.h"
 #include "kernels/factor_tuning.h"
 #include "linalg/lapack.h"
@@ -16,37 +15,38 @@ void require_positive(Index failed_minor) {
        " is not positive definite");
 }
 
+// Works on the lower half of the transpose, where neighbouring work-items read neighbouring
+// elements.
 class Factorisation {
  public:
   explicit Factorisation(const Array& x)
-      : rest_(writable_copy(x)),
+      : rest_(writable_copy(transpose(x))),
         factor_(Block::zeros(x.device(), x.type(), x.rows(), x.rows())),
         failed_minor_(Block::zeros(x.device(), Type::integer, 1, 1)),
         tuning_(rest_) {}
 
   Array finish() {
-    factorise_rows(0, rest_.rows);
+    factorise_columns(0, rest_.rows);
     require_positive(static_cast<Index>(array_of(failed_minor_).number()));
-    return array_of(factor_);
+    return array_of(factor_.transposed());
   }
 
  private:
-  // The rows must be up to date with all those above them.
-  void factorise_rows(Index first, Index count) {
+  // The columns must be up to date with all those before them.
+  void factorise_columns(Index first, Index count) {
     if (count <= tuning_.leaf) {
-      cholesky_rows(rest_, factor_, first, count, failed_minor_.buffer);
+      cholesky_columns(rest_, factor_, first, count, failed_minor_.buffer);
       return;
     }
     const Index early = split_point(count, tuning_.leaf, tuning_.block);
     const Index middle = first + early;
     const Index late = count - early;
-    factorise_rows(first, early);
-    const Block done = factor_.from(first, middle).some_rows(0, early);
-    subtract_product(rest_.from(middle, middle).some_rows(0, late),
-                     done.some_columns(0, late).transposed(), done,
-                     late == done.columns ? kernels::Symmetry::symmetric : kernels::Symmetry::none);
-    if (late > tuning_.block) allow_interrupt(*rest_.device);
-    factorise_rows(middle, late);
+    factorise_columns(first, early);
+    const Block done = factor_.from(middle, first).some_columns(0, early);
+    subtract_product(rest_.from(middle, middle).some_columns(0, late), done,
+                     done.some_rows(0, late).transposed(),
+                     late == done.rows ? kernels::Symmetry::lower_half : kernels::Symmetry::none);
+    factorise_columns(middle, late);
   }
 
   Block rest_;
@@ -77,8 +77,7 @@ Array cholesky_inverse(const Array& factor) {
   }
   const Block root = writable_copy(identity(real.device(), real.type(), real.rows(), real.rows()));
   solve_in_place({block_of(real).transposed(), Half::lower}, root);
-  const Array inverse_root = array_of(root);
-  return multiply(transpose(inverse_root), inverse_root);
+  return array_of(product_of(root.transposed(), root, kernels::Symmetry::symmetric));
 }
 
 }  // namespace clm::linalg

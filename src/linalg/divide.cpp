@@ -15,7 +15,6 @@ namespace {
 using kernels::Arrow;
 using kernels::Side;
 
-constexpr Index largest_undivided = 256;
 constexpr Index largest_part = 48;
 constexpr double deflated_roundings = 4;
 
@@ -121,7 +120,7 @@ struct Divider {
     const Block both = Block::uninitialised(device, type, 1, upper.columns + lower.columns);
     copy(both.some_columns(0, upper.columns), upper.from(upper.rows - 1, 0));
     copy(both.from(0, upper.columns), lower.some_rows(0, 1));
-    return on_host(array_of(both));
+    return both.downloaded();
   }
 
   // The block diagonal matrix of the two parts, with an identity between them, times `mixing`.
@@ -147,10 +146,6 @@ Spectrum divide_and_conquer(Device& device, Type type, const Band& bidiagonal, b
   result.right = writable_copy(chosen_columns(array_of(*result.right), order));
   if (wants_left) result.left = writable_copy(chosen_columns(array_of(*result.left), order));
   return result;
-}
-
-bool is_worth_dividing(const Device& device, const Band& band) {
-  return band.order() > device.description().tuned("divide.largest_undivided", largest_undivided);
 }
 
 }  // namespace clm::linalg

@@ -17,7 +17,4 @@ struct Spectrum {
 // deflates; the device finds the roots and forms and multiplies the vectors.
 Spectrum divide_and_conquer(Device& device, Type type, const Band& bidiagonal, bool wants_left);
 
-// Whether the host would be slower at the vectors of such a band.
-bool is_worth_dividing(const Device& device, const Band& band);
-
 }  // namespace clm::linalg

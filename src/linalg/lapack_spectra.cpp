@@ -5,7 +5,6 @@
 
 #include "linalg/lapack.h"
 #include "runtime/error.h"
-#include "runtime/transfer.h"
 
 namespace clm::linalg::lapack {
 namespace {
@@ -33,9 +32,7 @@ struct Square {
   }
 
   [[nodiscard]] Block uploaded(Device& device, Type type) const {
-    Block block = Block::uninitialised(device, type, order, order);
-    upload(device, {block.buffer, type, block.length()}, elements.data());
-    return block;
+    return Block::uploaded(device, type, elements, order);
   }
 };
 

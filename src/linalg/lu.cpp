@@ -37,7 +37,6 @@ class Eliminator {
     solve_in_place({columns.part(0, 0, early, early), Half::lower, Diagonal::unit}, top);
     subtract_product(columns.from(early, early), columns.from(early, 0).some_columns(0, early),
                      top);
-    if (late > tuning_.block) allow_interrupt(*square_.device);
     eliminate(first + early, late);
   }
 

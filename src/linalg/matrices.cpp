@@ -10,7 +10,6 @@
 #include "graph/views.h"
 #include "kernels/store.h"
 #include "runtime/error.h"
-#include "runtime/session.h"
 
 namespace clm::linalg {
 namespace {
@@ -136,11 +135,6 @@ double epsilon_of(Type type) {
 
 Index split_point(Index count, Index leaf, Index most) {
   return std::min(ceil_div(count, 2 * leaf) * leaf, std::max(most, leaf));
-}
-
-void allow_interrupt(Device& device) {
-  device.finish();
-  session().check_interrupt();
 }
 
 }  // namespace clm::linalg

@@ -43,7 +43,4 @@ double epsilon_of(Type type);
 // Where a recursion cuts `count` lines: at a multiple of `leaf` near the middle, or after `most`.
 Index split_point(Index count, Index leaf, Index most);
 
-// Queued kernels cannot be stopped, so this waits for them first.
-void allow_interrupt(Device& device);
-
 }  // namespace clm::linalg

@@ -35,7 +35,6 @@ class Triangulariser {
     const Block products = product_of(vectors.transposed(), columns);
     reflect_by_products(vectors, products.some_columns(0, early), products.from(0, early),
                         Times::q_transposed, columns.from(0, early));
-    if (late > tuning_.block) allow_interrupt(*x_.device);
     triangularise(first + early, late);
   }
 
@@ -63,7 +62,6 @@ void reflect(const Block& vectors, Times times, const Block& x) {
     const Block some =
         vectors.from(first, first).some_columns(0, std::min(width, vectors.columns - first));
     const Block rows = x.from(first, 0);
-    if (turn > 0 && x.columns > tuning.block) allow_interrupt(*x.device);
     reflect_by_products(some, product_of(some.transposed(), some, kernels::Symmetry::symmetric),
                         product_of(some.transposed(), rows), times, rows);
   }

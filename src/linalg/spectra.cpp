@@ -6,6 +6,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/views.h"
+#include "kernels/bisection.h"
 #include "linalg/lapack.h"
 #include "linalg/reflectors.h"
 
@@ -16,6 +17,12 @@ namespace {
 constexpr double tall_ratio = 11.0 / 6;
 // By this part of its size, a shifted tridiagonal matrix is diagonally dominant.
 constexpr double dominance = 1.0 / 64;
+// The host is quicker with a band up to this long.
+constexpr Index longest_on_host = 256;
+
+bool is_long(const Device& device, const Band& band) {
+  return band.order() > device.description().tuned("band.longest_on_host", longest_on_host);
+}
 
 Array values_of(const Array& x, std::vector<double> values, double scale) {
   for (double& value : values) value *= scale;
@@ -45,6 +52,26 @@ Spectrum eigen_by_division(Device& device, Type type, Band band) {
   return spectrum;
 }
 
+Spectrum band_eigen(Device& device, Type type, const Band& band, bool wants_vectors) {
+  if (!is_long(device, band)) return lapack::tridiagonal_eigen(device, type, band, wants_vectors);
+  if (wants_vectors) return eigen_by_division(device, type, band);
+  return {kernels::bisect(device, type, band.diagonal, band.beside, band.order())};
+}
+
+Spectrum band_svd(Device& device, Type type, const Band& band, bool wants_left, bool wants_right) {
+  const bool wants_vectors = wants_left || wants_right;
+  if (!is_long(device, band)) return lapack::bidiagonal_svd(device, type, band, wants_vectors);
+  if (wants_vectors) return divide_and_conquer(device, type, band, wants_left);
+  // With both diagonals interleaved beside zeros, the eigenvalues are plus and minus the singular
+  // values, and even the smallest keeps its digits.
+  std::vector<double> both;
+  for (Index i = 0; i < band.order(); ++i) {
+    if (i > 0) both.push_back(band.beside[i - 1]);
+    both.push_back(band.diagonal[i]);
+  }
+  return {kernels::bisect(device, type, std::vector<double>(both.size() + 1), both, band.order())};
+}
+
 // `count` columns of a matrix that has `vectors` in its corner and is otherwise an identity.
 Block extended(const Block& vectors, Index rows, Index count) {
   Block result = writable_copy(identity(*vectors.device, vectors.type, rows, count));
@@ -68,10 +95,7 @@ Spectrum upright_svd(const Array& x, Index left_count, Index right_count) {
     return result;
   }
   const auto [band, left_vectors, right_vectors] = bidiagonalise(x);
-  const bool wants_vectors = left_count + right_count > 0;
-  Spectrum result = wants_vectors && is_worth_dividing(x.device(), band)
-                        ? divide_and_conquer(x.device(), x.type(), band, left_count > 0)
-                        : lapack::bidiagonal_svd(x.device(), x.type(), band, wants_vectors);
+  Spectrum result = band_svd(x.device(), x.type(), band, left_count > 0, right_count > 0);
   if (left_count > 0) {
     result.left = extended(*result.left, rows, left_count);
     reflect(left_vectors, Times::q, *result.left);
@@ -95,10 +119,8 @@ Spectrum scaled_svd(const Array& x, Index left_count, Index right_count) {
 
 Spectrum scaled_eigen(const Array& x, bool wants_vectors) {
   if (kernels::uses_host_blas(x.device())) return lapack::eigen(writable_copy(x), wants_vectors);
-  const auto [band, vectors] = tridiagonalise(with_halves(transpose(x), x));
-  Spectrum result = wants_vectors && is_worth_dividing(x.device(), band)
-                        ? eigen_by_division(x.device(), x.type(), band)
-                        : lapack::tridiagonal_eigen(x.device(), x.type(), band, wants_vectors);
+  const auto [band, vectors] = tridiagonalise(x);
+  Spectrum result = band_eigen(x.device(), x.type(), band, wants_vectors);
   if (wants_vectors) reflect(vectors, Times::q, result.right->from(1, 0));
   return result;
 }

@@ -26,7 +26,6 @@ void solve_by_halves(const Triangle& triangle, const Block& b,
   const Block rest = b.some_rows(late_start, late);
   solve_by_halves(triangle.part(early_start, early), solved, tuning);
   subtract_product(rest, triangle.square.part(late_start, early_start, late, early), solved);
-  if (early > tuning.block) allow_interrupt(*b.device);
   solve_by_halves(triangle.part(late_start, late), rest, tuning);
 }
 

@@ -4,6 +4,7 @@ library(clmatrix)
 set.seed(1)
 
 x <- matrix(round(rnorm(41 * 35), 2), 41)
+small <- x[1:19, 1:19]
 long <- round(rnorm(3300), 2)
 resident <- function(values) if (is.matrix(values)) gpuMatrix(values) else gpuVector(values)
 
@@ -12,15 +13,20 @@ jobs <- alist(
   reductions = list(rowSums(x), colMeans(x), which.max(long), sum(rep(long, 3))),
   products = list(x %*% t(x), crossprod(x, x + 1), c(dist(x))),
   scans = list(cumsum(long), long[long > 0], rowsum(x, rep_len(1:3, 41))),
-  sorting = list(order(long), sort(x), tabulate(abs(long) + 1))
+  sorting = list(order(long), sort(x), tabulate(abs(long) + 1)),
+  solutions = list(chol2inv(chol(small + t(small) + diag(20, 19))), solve(small, small[, 1L])),
+  reflections = list(qr.Q(qr(x[, 1:9])), abs(eigen(small + t(small))$vectors),
+                     abs(svd(small[, 1:11])$u), svd(small[, 1:11], 0, 0)$d)
 )
 
 plain <- function(value) if (isS4(value)) value[] else value
 
 for (is_gpu in c(TRUE, FALSE)) {
-  settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100)
+  settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100,
+                   host_blas = 0, factor.group_size = 16, factor.leaf = 8, factor.panel = 4,
+                   factor.terms = 8, divide.part = 4, band.longest_on_host = 6)
   clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
-    got <- eval(jobs[[name]], lapply(list(x = x, long = long), resident))
+    got <- eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident))
     stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]])))
     cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
   })

@@ -3,23 +3,24 @@
 portable_kernels <- list(host_blas = 0, nvidia_capability = 0)
 tiny_blocks <- list(
   host_blas = 0, factor.group_size = 16, factor.leaf = 8, factor.panel = 4, factor.block = 16,
-  factor.terms = 8, divide.part = 4, divide.largest_undivided = 6
+  factor.terms = 8, divide.part = 4, band.longest_on_host = 6
 )
+tiny_blocks_without_double <- c(tiny_blocks, double = FALSE)
 factor_forms <- list(list(), tiny_blocks)
 
-beside <- function(sizes) sort(unique(c(sizes - 1, sizes, sizes + 1)))
+around <- function(sizes) sort(unique(c(sizes - 1, sizes, sizes + 1)))
 
 # Calls `check(order, type)` for orders around each block boundary, in each form and type.
 at_each_boundary <- function(check) {
   run <- function(settings, orders, type = "double") {
     with_device_settings(settings, for (order in orders) check(order, type))
   }
-  run(tiny_blocks, c(1, 2, beside(c(4, 8, 16, 32)), 50, 141))
-  run(c(tiny_blocks, double = FALSE), c(1, 2, 8, 9, 33, 50), "float")
-  run(portable_kernels, c(beside(c(32, 128)), 290))
+  run(tiny_blocks, c(1, 2, around(c(4, 8, 16, 32)), 50, 141))
+  run(tiny_blocks_without_double, c(1, 2, 8, 9, 33, 50), "float")
+  run(portable_kernels, c(around(c(32, 128)), 290))
   is_cpu <- gpuDevices()$type[gpuDevice()] == "cpu"
   for (type in c("double", "float")) {
-    run(list(), if (is_cpu) c(1, 2, 65) else c(1, 2, beside(2^(5:9)), 1100), type)
+    run(list(), if (is_cpu) c(1, 2, 65) else c(1, 2, around(2^(5:9)), 1100), type)
   }
 }
 
@@ -27,20 +28,19 @@ unit_roundoff <- c(double = 2^-52, float = 2^-23)
 
 in_type <- function(x, type) if (type == "float") as_float_values(x) else x
 
-# LAPACK's own tests pass a residual of up to 30 roundings of `size` for each row; this allows 2,
+# LAPACK's own tests pass a residual of 20 or more roundings of `size` for each row. This allows 2,
 # and a few more for the smallest matrices.
 expect_rounding_error <- function(residual, size, type, label = deparse1(substitute(residual))) {
   allowed <- (2 * max(NROW(residual), NCOL(residual)) + 20) * unit_roundoff[[type]] * size
   error <- base::norm(as.matrix(residual), "O")
   expect(isTRUE(error <= allowed), sprintf(
-    "%s (%d x %d, %s) is %.3g, above %.3g", label, NROW(residual), NCOL(residual), type, error,
-    allowed
+    "%s (%d x %d, %s) is %.3g, above %.3g",
+    label, NROW(residual), NCOL(residual), type, error, allowed
   ))
 }
 
 expect_orthonormal <- function(q, type, slack = 2) {
-  expect_rounding_error(base::crossprod(q) - base::diag(ncol(q)), slack, type,
-                        "loss of orthogonality")
+  expect_rounding_error(crossprod(q) - diag(ncol(q)), slack, type, "loss of orthogonality")
 }
 
 one_norm <- function(x) base::norm(as.matrix(x), "O")

@@ -3,19 +3,26 @@ skip_without_device()
 test_that("Cholesky factors and their inverses are base R's", {
   lopsided <- replace(positive, c(2, 3), c(NA, 100))
   in_each_form(forms = factor_forms, expect_all_as_base(
-    chol(M(positive)), chol(MF(positive)), chol(M(lopsided)), chol(M(matrix(4L))), chol(V(9)),
+    chol(M(positive)), chol(M(lopsided)), chol(M(matrix(4L))), chol(V(9)),
     chol(M(wide)), chol(V(1:2)), chol(M(matrix(0, 0, 0))), chol(M(general)),
     chol(M(positive), pivot = TRUE), chol(M(matrix(1, 2, 2)), pivot = TRUE),
-    chol2inv(M(general + 1)), chol2inv(MF(positive)), chol2inv(M(positive), size = 2),
+    chol2inv(M(general + 1)), chol2inv(M(positive), size = 2),
     chol2inv(M(wide), size = 2), chol2inv(M(wide)), chol2inv(M(general)), chol2inv(V(2)),
     chol2inv(M(positive), size = 0), chol2inv(V(1:2))
+  ))
+})
+
+test_that("floats need no doubles", {
+  in_each_form(forms = list(list(), tiny_blocks_without_double), expect_all_as_base(
+    chol(MF(positive)), chol2inv(MF(positive)), backsolve(MF(positive), named),
+    scale = 1
   ))
 })
 
 test_that("triangular systems are solved as in base R", {
   right <- matrix(as.double(1:6), 3, dimnames = list(NULL, c("u", "v")))
   in_each_form(forms = factor_forms, expect_all_as_base(
-    backsolve(M(positive), named), backsolve(positive, M(right)), backsolve(MF(positive), right),
+    backsolve(M(positive), named), backsolve(positive, M(right)),
     backsolve(M(positive), V(1:3), transpose = TRUE), backsolve(M(positive), right, k = 2),
     backsolve(t(M(general + 1)), right, upper.tri = FALSE), forwardsolve(M(general + 1), 1:4),
     forwardsolve(M(general + 1), right, transpose = TRUE), forwardsolve(M(t(wide)), right),

@@ -17,6 +17,13 @@ test_that("the factorisation is base R's, element for element", {
   ))
 })
 
+test_that("floats need no doubles", {
+  in_each_form(forms = list(list(), tiny_blocks_without_double), expect_all_as_base(
+    qr.R(qr(MF(general))), qr.coef(qr(MF(general)), 3:1), qr(MF(aliased))$pivot,
+    scale = 1
+  ))
+})
+
 test_that("what uses the factorisation gives base R's results", {
   in_each_form(forms = factor_forms, for (x in list(design, aliased)) {
     for (y in list(responses, responses[, 1L])) {
@@ -41,7 +48,7 @@ test_that("odd shapes and bad arguments are met as in base R", {
     qr.coef(qr(M(titled)), 1:2), qr.Q(qr(M(wide))), qr.Q(qr(M(general), LAPACK = TRUE)),
     qr.coef(qr(M(matrix(0, 3, 2))), 1:3), qr.resid(qr(M(matrix(0, 3, 2))), c(1, 2, 3)),
     qr.coef(qr(M(design)), 1:3), qr.qy(qr(M(design)), 1:3), qr.fitted(qr(M(general)), 1:3, k = 4),
-    qr.resid(qr(M(general), LAPACK = TRUE), 1:3), qr.coef(qr(MF(general)), V(named)), scale = 1
+    qr.resid(qr(M(general), LAPACK = TRUE), 1:3), scale = 1
   ))
 })
 
@@ -58,11 +65,9 @@ test_that("ranks and pivots are base R's", {
     expect_all_as_base(qr(M(a))[c("rank", "pivot")], qr(M(a), tol = 1e-3)[c("rank", "pivot")])
     found <- qr(gpuMatrix(a))
     sizes <- rep(pmax(colSums(abs(a)), 1e-300)[found$pivot], each = nrow(a))
-    kept <- seq_len(found$rank)
-    expect_rounding_error(((as.matrix(qr.Q(found) %*% qr.R(found)) - a[, found$pivot]) / sizes)[, kept], 1, "double")
+    residual <- as.matrix(qr.Q(found)) %*% as.matrix(qr.R(found)) - a[, found$pivot]
+    expect_rounding_error((residual / sizes)[, seq_len(found$rank)], 1, "double")
   })
-  in_each_form(forms = factor_forms,
-               expect_identical(qr(gpuMatrix(aliased, type = "float"))$rank, 4L))
 })
 
 test_that("Q is orthogonal and the backward error is small", {
@@ -82,8 +87,7 @@ test_that("graded and very tall matrices keep Q orthogonal", {
   withr::local_seed(4)
   matrices <- list(
     with_singular_values(10^seq(0, -18, length.out = 30), 50),
-    random_matrix(40, 30) * 10^-(7 * 1:40),
-    random_matrix(40000, 9)
+    random_matrix(40, 30) * 10^-(7 * 1:40), random_matrix(40000, 9)
   )
   in_each_form(forms = factor_forms, for (x in matrices) {
     found <- qr(gpuMatrix(x), tol = 0)

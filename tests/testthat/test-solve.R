@@ -7,8 +7,7 @@ test_that("systems are solved as in base R", {
   right <- matrix(as.double(1:6), 3, dimnames = list(NULL, c("u", "v")))
   in_each_form(forms = factor_forms, expect_all_as_base(
     solve(M(general)), solve(M(general), named), solve(M(general), M(right)),
-    solve(general, V(1:3)),
-    solve(MF(general), right), solve(M(unname(general)), VF(named)), solve(t(M(square))),
+    solve(general, V(1:3)), solve(M(unname(general)), V(named)), solve(t(M(square))),
     solve(M(matrix(1:4, 2))), solve(V(4)), solve(V(4), 2),
     solve(M(matrix(c(1e-20, 1, 1, 1), 2)), 1:2),
     solve(M(singular)), solve(M(hilbert(14))), solve(M(hilbert(3)), tol = 0.01), solve(M(wide)),
@@ -19,23 +18,30 @@ test_that("systems are solved as in base R", {
   ))
 })
 
+test_that("floats need no doubles", {
+  in_each_form(forms = list(list(), tiny_blocks_without_double), expect_all_as_base(
+    solve(MF(general), 3:1), det(MF(general)), rcond(MF(general)),
+    scale = 1
+  ))
+})
+
 test_that("singular systems say why, and missing values spread", {
   in_each_form(forms = factor_forms, {
     kind <- "clmatrix_singular_error"
     expect_error(solve(gpuMatrix(diag(1:30 != 21))), "exactly singular: U\\[21,21\\]", class = kind)
     expect_error(solve(gpuMatrix(hilbert(14))), "computationally singular", class = kind)
-    expect_error(solve(gpuMatrix(hilbert(8), type = "float")), "singular", class = kind)
     expect_error(solve(gpuMatrix(square), tol = NA), "tol", class = "clmatrix_argument_error")
     expect_true(all(is.na(solve(gpuMatrix(c(1, NA, 3, 4), 2), 1:2))))
     expect_true(is.na(rcond(gpuMatrix(c(1, NA, 3, 4), 2))))
   })
+  expect_error(solve(gpuMatrix(hilbert(8), type = "float")), class = "clmatrix_singular_error")
 })
 
 test_that("determinants are base R's", {
   withr::local_seed(1)
   x <- random_matrix(37, 37)
   in_each_form(forms = factor_forms, expect_all_as_base(
-    det(M(general)), det(MF(general)), determinant(M(x)), determinant(M(x[37:1, ]), FALSE),
+    det(M(general)), determinant(M(x)), determinant(M(x[37:1, ]), FALSE),
     determinant(M(x[c(2, 1, 3:37), ] * 1e200)), determinant(M(singular)), det(M(singular)),
     det(M(matrix(0, 3, 3))), determinant(M(matrix(0, 0, 0))), det(M(matrix(-2L))), det(M(wide)),
     det(V(1:4)), det(M(matrix(c(1, NA, 3, 4), 2))), det(M(diag(c(1, Inf)))),
@@ -100,4 +106,24 @@ test_that("Matrix may be attached before or after", {
     expect_equal(seen[[2L]], seen[[1L]])
     expect_equal(seen[[3L]], seen[[1L]])
   }
+})
+
+test_that("an interrupt stops each factorisation part of the way", {
+  skip_on_os("windows")
+  shares <- in_new_process(settings = c(tiny_blocks, slice.work = 1), function(settings) {
+    x <- gpuMatrix(diag(100) + 1)
+    launches <- function(factorise, interrupts) {
+      gpuStats(reset = TRUE)
+      tryCatch(interrupt = identity, {
+        if (interrupts) tools::pskill(Sys.getpid(), tools::SIGINT)
+        factorise(x)
+        Sys.sleep(interrupts)
+      })
+      gpuStats()$launches
+    }
+    clmatrix:::with_device_settings(settings, {
+      vapply(c(chol, det, qr, eigen, svd), function(f) launches(f, TRUE) / launches(f, FALSE), 0)
+    })
+  })
+  expect_lt(max(shares), 0.5)
 })

@@ -5,8 +5,8 @@ expect_eigensystem <- function(x, type = "double") {
   size <- one_norm(x)
   # Up to 256 rows the vectors come from the method of base R, which is the less orthogonal.
   expect_orthonormal(found$vectors, type, slack = if (nrow(x) > 256) 2 else 15)
-  expect_rounding_error(x %*% found$vectors - found$vectors * rep(found$values, each = nrow(x)),
-                        4 * size, type)
+  stretched <- found$vectors * rep(found$values, each = nrow(x))
+  expect_rounding_error(x %*% found$vectors - stretched, 4 * size, type)
   expect_false(is.unsorted(-found$values))
   alone <- eigen(gpuMatrix(x, type = type), symmetric = TRUE, only.values = TRUE)$values
   expect_rounding_error(t(as.vector(alone) - found$values), size, type)
@@ -27,7 +27,7 @@ unsigned <- function(parts) lapply(unclass(parts), function(part) if (!is.null(p
 test_that("eigenvalues and eigenvectors are base R's", {
   turning <- matrix(c(0, 1, -1, 0), 2)
   in_each_form(forms = factor_forms, expect_all_as_base(
-    unsigned(eigen(M(positive))), class(eigen(M(positive))), unsigned(eigen(MF(positive))),
+    unsigned(eigen(M(positive))), class(eigen(M(positive))),
     eigen(M(general), symmetric = TRUE, only.values = TRUE), unsigned(eigen(M(diag(c(1, 3, 2))))),
     unsigned(eigen(V(4L))), eigen(M(matrix(0, 2, 2)))$values, unclass(eigen(M(square))),
     unclass(eigen(M(turning))), eigen(M(square), only.values = TRUE), eigen(M(wide)),
@@ -36,13 +36,20 @@ test_that("eigenvalues and eigenvectors are base R's", {
   ))
 })
 
+test_that("floats need no doubles", {
+  in_each_form(forms = list(list(), tiny_blocks_without_double), expect_all_as_base(
+    unsigned(eigen(MF(positive))), unsigned(svd(MF(general))), norm(MF(general), "2"),
+    scale = 1
+  ))
+})
+
 test_that("singular values and vectors are base R's", {
   in_each_form(forms = factor_forms, expect_all_as_base(
-    unsigned(svd(M(general))), unsigned(svd(MF(general))), unsigned(svd(M(titled))),
+    unsigned(svd(M(general))), unsigned(svd(M(titled))),
     unsigned(svd(M(t(whole)), nu = 3, nv = 1)), unsigned(svd(M(wide), nu = 0, nv = 3)),
     unsigned(svd(M(general), nu = 2, nv = 0)), unsigned(svd(V(named), nu = 1)), svd(M(wide), 0, 0),
     svd(M(matrix(0, 2, 3)))$d, svd(M(holed)), svd(M(matrix(0, 0, 2))), norm(M(wide), "2"),
-    norm(M(holed), "2"), norm(MF(general), "2"), norm(M(matrix(0, 2, 0)), "2"), scale = 1
+    norm(M(holed), "2"), norm(M(matrix(0, 2, 0)), "2"), scale = 1
   ))
 })
 
@@ -101,6 +108,8 @@ test_that("clustered, graded, deficient and badly scaled matrices do too", {
       expect_eigensystem(a)
       expect_svd(a)
     }
+  })
+  with_device_settings(tiny_blocks_without_double, {
     for (a in lapply(c(hard, list(x * 1e-30, x * 1e30)), as_float_values)) {
       expect_eigensystem(a, "float")
       expect_svd(a, "float")
@@ -116,4 +125,7 @@ test_that("singular values that the cross-product loses survive", {
     expect_lt(max(abs(as.vector(found$d) / values - 1)), 1e-3)
     expect_orthonormal(as.matrix(found$u), "double")
   })
+  bidiagonal <- diag(10^-(8 * 0:12))
+  bidiagonal[col(bidiagonal) == row(bidiagonal) + 1] <- 10^-(8 * 0:11)
+  in_each_form(forms = factor_forms, expect_as_base(svd(M(bidiagonal), 0, 0)))
 })
