@@ -187,6 +187,8 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   // in registers.
   out += group_id(1) * ((long)rows * columns);
   const bool is_mirrored = SYMMETRIC && tile.x != tile.y;
+  // C may update in place, so lanes past the edge read a row that no other work-item writes.
+  const uint top_row = first_row + tile_row(0);
 #if LIGHT_FINISH
 #pragma unroll
 #else
@@ -195,10 +197,10 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   for (int j = 0; j < ITEM_COLUMNS; ++j) {
     const uint column = first_column + tile_column(j);
     UNROLL for (int side = 0; side <= MIRRORS; ++side) {
-      if (column >= columns || (side == 1 && !is_mirrored)) continue;
+      if (column >= columns || top_row >= rows || (side == 1 && !is_mirrored)) continue;
       C_DECLARE
       EACH_LANE (ITEM_ROWS) {
-        const uint row = min(first_row + tile_row(u), rows - 1);
+        const uint row = first_row + tile_row(u) < rows ? first_row + tile_row(u) : top_row;
         C_row[u] = side == 0 ? row : column;
         C_column[u] = side == 0 ? column : row;
         C_position[u] = C_row[u] + C_column[u] * rows;
