@@ -36,8 +36,8 @@ A \code{gpuMatrix}, or an ordinary number if the arguments are vectors.
 }
 \description{
 These work on device objects as in the stats package, with every \code{use}, for the methods
-\code{"pearson"} and, unless observations are paired off, \code{"spearman"}. A large mean costs no accuracy,
-in float either.
+\code{"pearson"} and, unless observations are paired off, \code{"spearman"}. A large mean costs no
+accuracy, in float either.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

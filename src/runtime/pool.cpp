@@ -90,7 +90,7 @@ void Pool::relieve() {
 
 Buffer Pool::reuse(std::size_t bytes) {
   const auto found = idle_.find(bytes);
-  if (found == idle_.end()) return nullptr;
+  if (found == idle_.end() || device_.description().tuned("pool.reuse", 1) == 0) return nullptr;
   pooled_ -= bytes;
   return lend(std::move(idle_.extract(found).mapped()));
 }
