@@ -47,10 +47,11 @@ results <- data.frame(
                                 "", "formula(x @ b.detach()).item()"), folder)
 )
 
+print_device()
+print_table(results)
+
 fit_from_zero <- function() gpuOptim(gpuVector(length = columns), by_formula)
 evaluations <- fit_from_zero()$counts[["function"]]
 fit_ms <- median_ms(quote(fit_from_zero()), environment(), runs = 3L, warm_up = 0L)
 
-print_device()
-print_table(results)
 cat("\nA whole fit by gpuOptim():", evaluations, "evaluations in", signif(fit_ms, 3L), "ms\n")

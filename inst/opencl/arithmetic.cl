@@ -38,7 +38,7 @@ static T FN(whole_power)(T base, int exponent) {
   return result;
 }
 
-static __attribute__((noinline)) T FN(power)(T a, T b) {
+CALLED T FN(power)(T a, T b) {
   if (a == 1 || b == 0) return 1;
   if (isnan(a) || isnan(b)) return isnan(a) ? a : b;
   if (a == 0) return b > 0 ? 0 : INFINITY;

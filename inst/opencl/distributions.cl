@@ -39,7 +39,7 @@ static T FN(log_mills_correction)(T z) {
   return log1p(-w * (1 - 3 * w * (1 - 5 * w * (1 - 7 * w * (1 - 9 * w * (1 - 11 * w))))));
 }
 
-static T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
+CALLED T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
   if (sd < 0 || (isinf(x) && x == mean)) return NAN;
   T z = sd == 1 ? x - mean : (x - mean) / sd;
   if (sd == 0 || !isfinite(z)) return FN(certainty)((x >= mean) == lower, as_log);
@@ -96,7 +96,7 @@ INLINE T FN(quantile_at_ends)(T p, bool lower, bool as_log) {
   return p < least || p > most ? NAN : (p == most) == lower ? INFINITY : -INFINITY;
 }
 
-static T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
+CALLED T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
   const T end = FN(quantile_at_ends)(p, lower, as_log);
   if (end != 0) return end;
   if (sd <= 0) return sd == 0 ? mean : NAN;
@@ -138,7 +138,7 @@ static T FN(qlogis)(T p, T location, T scale, bool lower, bool as_log) {
 // of binomial probabilities", in which large counts do not cancel.
 
 // log(n!) less Stirling's approximation to it.
-static T FN(stirling_error)(T n) {
+CALLED T FN(stirling_error)(T n) {
   if (n <= (TYPE == TYPE_double ? 12 : 3)) {
     return log(FN(gamma)(n + 1)) - (n + K(0.5)) * log(n) + n - LOG_ROOT_TWO_PI;
   }
@@ -167,7 +167,7 @@ INLINE bool FN(is_count)(T x, uint* status) {
   return !FN(is_fraction)(x) && x >= 0 && isfinite(x);
 }
 
-static T FN(dpois)(T x, T mean, bool as_log, uint* status) {
+CALLED T FN(dpois)(T x, T mean, bool as_log, uint* status) {
   if (mean < 0) return NAN;
   if (!FN(is_count)(x, status) || isinf(mean)) return FN(certainty)(false, as_log);
   x = rint(x);
@@ -178,7 +178,7 @@ static T FN(dpois)(T x, T mean, bool as_log, uint* status) {
   return as_log ? result : exp(result);
 }
 
-static T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
+CALLED T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
   if (p < 0 || p > 1 || size < 0 || FN(is_fraction)(size)) return NAN;
   if (!FN(is_count)(x, status) || rint(x) > rint(size)) return FN(certainty)(false, as_log);
   x = rint(x);

@@ -13,6 +13,8 @@
 #ifndef INLINE  // A simulator may need plain functions.
 #define INLINE static inline __attribute__((always_inline))
 #endif
+// For long functions, which would otherwise be compiled again for every lane.
+#define CALLED static __attribute__((noinline))
 #define KERNEL(group) kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
 #define UNROLL _Pragma("unroll")
 #define EACH_LANE(lanes) UNROLL for (int u = 0; u < (lanes); ++u)

@@ -54,7 +54,7 @@ INLINE T FN(round_to)(T x, T digits) {
   return copysign(down ? below : above, x);
 }
 
-static T FN(significant)(T x, T digits) {
+CALLED T FN(significant)(T x, T digits) {
   if (isinf(x) || x == 0 || digits > DIGITS + 2) return x;
   const int places = (int)(fmax(round(digits), 1) - 1 - floor(FN(log_base)(fabs(x), 10)));
   const FN(Scale) scale = FN(scale_of)(places);
@@ -62,7 +62,7 @@ static T FN(significant)(T x, T digits) {
   return isinf(rounded) ? x : rounded;
 }
 
-static T FN(gamma)(T x) {
+CALLED T FN(gamma)(T x) {
   if (x != floor(x)) return tgamma(x);
   if (x <= 0) return NAN;
   if (x > 23) return x > 172 ? INFINITY : tgamma(x);
@@ -72,7 +72,7 @@ static T FN(gamma)(T x) {
 }
 
 // The polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
-static T FN(digamma)(T x) {
+CALLED T FN(digamma)(T x) {
   T result = 0;
   if (x <= 0) {
     if (x == floor(x)) return NAN;
@@ -91,7 +91,7 @@ static T FN(digamma)(T x) {
   return result + log(x) - K(0.5) / x - w * series;
 }
 
-static T FN(trigamma)(T x) {
+CALLED T FN(trigamma)(T x) {
   const bool reflected = x <= 0;
   if (reflected && x == floor(x)) return INFINITY;
   const T sine = reflected ? sinpi(x) : 1;

@@ -21,8 +21,7 @@ TERM_FUNCTION(keep_largest) { return fmax(sum, fabs(a - b)); }
 TERM_FUNCTION(count_absent) { return sum + (isnan(a - b) ? 1 : 0); }
 
 // These are too long to repeat for each of a work-item's sums.
-#define CALLED_TERM_FUNCTION(name) \
-  static __attribute__((noinline)) T name(T sum, T a, T b, T exponent)
+#define CALLED_TERM_FUNCTION(name) CALLED T name(T sum, T a, T b, T exponent)
 
 CALLED_TERM_FUNCTION(add_power) { return sum + pow(fabs(present(a - b)), exponent); }
 CALLED_TERM_FUNCTION(add_canberra) { return sum + present(canberra(a, b)); }

@@ -103,7 +103,13 @@ Rcpp::Function r_function(const char* name) { return {name, package_namespace()}
 
 SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
   prepare_host_memory(length * (type == REALSXP ? sizeof(double) : sizeof(int)));
-  return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
+  // Not returned through unwindProtect(), which would leave it looking shared, and so be copied.
+  SEXP vector = R_NilValue;
+  Rcpp::unwindProtect([&] {
+    vector = Rf_allocVector(type, length);
+    return R_NilValue;
+  });
+  return vector;
 }
 
 }  // namespace clm::glue

@@ -24,7 +24,8 @@ void store(Device& device, const Expression& expression, Index length, const Buf
     return;
   }
   const StreamTuning tuning = stream_tuning(device.description());
-  const Index lanes = lanes_for(expression, tuning);
+  // One lane compiles soonest.
+  const Index lanes = is_worth_compiling(device, length) ? lanes_for(expression, tuning) : 1;
   const Index rows = std::max<Index>(expression.rows(), 1);
   const Index columns = length / rows;
   const Index span = tuning.group_size * lanes;

@@ -1,16 +1,16 @@
 #include "runtime/registry.h"
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "runtime/error.h"
 
 namespace clm {
 namespace {
 
-std::optional<pid_t> discovering_process;
+bool has_discovered = false;
+bool has_forked_since = false;
 
 std::deque<Device>* make_devices() {
   std::vector<Description> found = discover_devices();
@@ -19,7 +19,8 @@ std::deque<Device>* make_devices() {
   for (Description& description : found) {
     devices->emplace_back(static_cast<int>(devices->size()) + 1, std::move(description));
   }
-  discovering_process = getpid();
+  has_discovered = true;
+  pthread_atfork(nullptr, nullptr, [] { has_forked_since = true; });
   return devices;
 }
 
@@ -31,9 +32,9 @@ std::deque<Device>& all_devices() {
   return *devices;
 }
 
-bool devices_discovered() { return discovering_process.has_value(); }
+bool devices_discovered() { return has_discovered; }
 
-bool is_forked() { return devices_discovered() && getpid() != *discovering_process; }
+bool is_forked() { return has_forked_since; }
 
 void require_unforked() {
   if (is_forked()) {

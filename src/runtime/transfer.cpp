@@ -1,6 +1,7 @@
 #include "runtime/transfer.h"
 
 #include <algorithm>
+#include <cstring>
 #include <future>
 #include <thread>
 #include <vector>
@@ -22,7 +23,8 @@ class Pieces {
         layout_(layout),
         step_(static_cast<Index>(Slot::bytes / size_of(region.type, layout))) {
     const Index most = device.description().tuned("transfer.threads", most_threads);
-    const Index cores = std::max(1U, std::thread::hardware_concurrency());
+    // Asking reads a file.
+    static const Index cores = std::max(1U, std::thread::hardware_concurrency());
     threads_ = std::min({ceil_div(region.count, step_), most, cores});
   }
 
@@ -141,6 +143,9 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
         Slot* current = arriving;
         if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
         fault_in(target + mine[i].host_offset, bytes_of(from.type, mine[i].count, layout));
+        // A lone piece has to wait for the device, which is time to bring its target into cache.
+        if (from.count == mine[i].count)
+          std::memset(target, 0, bytes_of(from.type, from.count, layout));
         drain(current->await(), mine[i]);
       }
     });

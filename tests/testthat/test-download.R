@@ -15,3 +15,14 @@ test_that("a download is counted in the bytes that cross", {
   expect_identical(counted(as.matrix(x))[c("downloads", "download_bytes")],
                    list(downloads = 1, download_bytes = 24))
 })
+
+test_that("a download allocates its result once", {
+  skip_if_not(capabilities("profmem"))
+  x <- gpuMatrix(1, 500, 500, dimnames = list(1:500, NULL))
+  as.matrix(x)
+  log <- withr::local_tempfile()
+  Rprofmem(log, threshold = 1e6)
+  as.matrix(x)
+  Rprofmem(NULL)
+  expect_length(grep("^[0-9]", readLines(log)), 1L)
+})
