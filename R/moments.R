@@ -27,23 +27,25 @@ is_nearly_centred <- function(means, mean_squares) {
 
 # The cross product of the centred columns, from that of `x` itself, which is quicker. NULL if that
 # would be less accurate, as the first rows usually show.
-uncentred_moments <- function(x) {
+uncentred_moments <- function(x, means) {
   if (element_type(x) != "double" || length(x) < 1e6) {
     return(NULL)
   }
+  evaluated(means)
   first <- head.gpuArray(x, 256L)
   if (!is_nearly_centred(colMeans(first), colMeans(first^2))) {
     return(NULL)
   }
-  means <- colMeans(x)
-  squares <- crossprod(x)
-  if (is_nearly_centred(means, diag(squares) / nrow(x))) squares - nrow(x) * tcrossprod(means)
+  squares <- evaluated(crossprod(x))
+  moments <- squares - nrow(x) * tcrossprod(means)
+  if (is_nearly_centred(means, diag(squares) / nrow(x))) moments
 }
 
 complete_moments <- function(x, y, correlate, may_level = correlate) {
-  left <- centred(x, 2L)
+  means <- mean_parts(x, 2L, FALSE)
+  moments <- if (is.null(y)) uncentred_moments(x, means[[1L]])
+  left <- less(x, means, 2L)
   right <- if (is.null(y)) left else centred(y, 2L)
-  moments <- if (is.null(y)) uncentred_moments(x)
   is_finite <- !is.null(moments)
   if (!is_finite) moments <- crossprod(left, right)
   if (correlate) {

@@ -65,6 +65,16 @@ state <- new.env(parent = emptyenv())
 evaluating_first <- function(generic) {
   dispatched <- lapply(generic@signature[seq_len(environment(generic)$.SigLength)], as.name)
   evaluations <- lapply(dispatched, function(name) bquote(if (!missing(.(name))) .(name)))
+  # Dispatch also trips over a second argument that the caller lacks but hands on, as in solve(a, b).
+  second <- dispatched[2L][[1L]]
+  if (!is.null(second) && !nzchar(deparse1(formals(generic)[[second]]))) {
+    evaluations <- c(evaluations, bquote(if (missing(.(second)) && nzchar(substitute(.(second)))) {
+      call <- match.call()
+      call[[.(as.character(second))]] <- NULL
+      call[[.(as.character(dispatched[[1L]]))]] <- quote(.first)
+      return(eval(call, list(.first = .(dispatched[[1L]])), parent.frame()))
+    }))
+  }
   body <- as.call(c(quote(`{`), evaluations, body(generic)))
   generic@.Data <- as.function(c(formals(generic), body), environment(generic))
   generic

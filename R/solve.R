@@ -70,7 +70,9 @@ solve.gpuArray <- function(a, b, tol = NULL, ...) {
 
 #' @rdname gpu-solve
 #' @export
-setMethod("solve", c("matrix", "gpuArray"), function(a, b, ...) solve.gpuArray(a, b, ...))
+setMethod("solve", c("ANY", "gpuArray"), function(a, b, ...) {
+  if (is.qr(a)) qr.coef(a, b) else solve.gpuArray(a, b, ...)
+})
 
 #' @rdname gpu-solve
 #' @export

@@ -3,7 +3,7 @@
 \name{gpu-solve}
 \alias{gpu-solve}
 \alias{solve.gpuArray}
-\alias{solve,matrix,gpuArray-method}
+\alias{solve,ANY,gpuArray-method}
 \alias{determinant.gpuArray}
 \alias{rcond,gpuArray,ANY-method}
 \alias{rcond,gpuArray,missing-method}
@@ -12,7 +12,7 @@
 \usage{
 \method{solve}{gpuArray}(a, b, tol = NULL, ...)
 
-\S4method{solve}{matrix,gpuArray}(a, b, ...)
+\S4method{solve}{ANY,gpuArray}(a, b, ...)
 
 \method{determinant}{gpuArray}(x, logarithm = TRUE, ...)
 

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <thread>
 
 namespace clm {
 
@@ -21,10 +22,17 @@ void advise_whole_pages(char* memory, std::size_t bytes, int advice) {
   madvise(memory + skipped, (bytes - skipped) / page * page, advice);
 }
 
+// Changes no contents, so the memory may be in other use meanwhile. A step locks the address space.
+void fault_in_by_steps(char* memory, std::size_t bytes) {
+  constexpr std::size_t step = two_huge_pages / 2;
+  for (std::size_t done = 0; done + step <= bytes; done += step) fault_in(memory + done, step);
+}
+
 }  // namespace
 
 // A vector smaller than a huge page gets one only if the heap around it has asked. So a larger
-// stretch is allocated, advised and freed, and malloc() cuts the next vectors from that.
+// stretch is allocated, advised, faulted in on another core and freed, and malloc() cuts the next
+// vectors from that.
 void prepare_host_memory(std::size_t bytes) {
   constexpr std::size_t stretch = std::size_t{24} << 20;
   static std::size_t left = 0;
@@ -33,6 +41,7 @@ void prepare_host_memory(std::size_t bytes) {
   for (int time = 0; time < 2 && left < bytes; ++time) {
     const std::unique_ptr<char[]> memory(new char[stretch]);
     ask_for_huge_pages(memory.get(), stretch);
+    if (time == 1) std::thread(fault_in_by_steps, memory.get(), stretch).detach();
   }
   left = (left < bytes ? stretch : left) - bytes;
 }

@@ -24,6 +24,12 @@ test_that("a condition raised in an argument keeps its class", {
   expect_error(as_user(crossprod(1, stop(errorCondition("own", class = "own")))), class = "own")
 })
 
+test_that("a missing argument can be handed on", {
+  inverse <- eval(quote(function(a, b) solve(a, b)), globalenv())
+  expect_identical(inverse(square), base::solve(square))
+  expect_equal(inverse(gpuMatrix(square))[], base::solve(square))
+})
+
 test_that("attaching the package changes nothing for ordinary objects", {
   masked <- intersect(getNamespaceExports("clmatrix"),
                       c(ls(baseenv()), getNamespaceExports("stats")))
