@@ -21,13 +21,14 @@ gpuDots <- function(x, y, paired = FALSE) {
   x <- plain_data(x, "gpuDots")
   y <- plain_data(y, "gpuDots")
   paired <- check_flag(paired, "gpuDots")
-  check_matrix(x, "gpuDots")
+  shape <- dim(x)
+  if (length(shape) != 2L) check_matrix(x, "gpuDots")
   is_batch <- length(dim(y)) == 2L
-  if (paired && !identical(dim(x), dim(y))) {
+  if (paired && !identical(shape, dim(y))) {
     fail("shape", "gpuDots", "paired rows need the same dimensions, but `x` is ", describe(x),
          " and `y` is ", describe(y))
   }
-  if (ncol(x) != if (is_batch) ncol(y) else length(y)) {
+  if (shape[2L] != if (is_batch) ncol(y) else length(y)) {
     fail("shape", "gpuDots", "`x` is ", describe(x), " and `y` is ", describe(y), "; a query must ",
          "be a vector of length ", ncol(x), ", or a row of a matrix with as many columns")
   }
@@ -35,7 +36,7 @@ gpuDots <- function(x, y, paired = FALSE) {
   if (is_batch && !paired) {
     return(matrix_product("tcrossprod", x, 1L, y, 1L))
   }
-  scores <- .Call(C_row_dots, x, y)
+  scores <- evaluated(.Call(C_row_dots, x, y))
   labels <- if (paired && is.null(rownames(x))) rownames(y) else rownames(x)
   if (is.null(labels)) scores else labelled(scores, names = labels)
 }

@@ -11,6 +11,9 @@ argument <- function(name, default) {
 median_ms <- function(code, env, runs = 21L, seconds = 0.5, warm_up = 2L, wait = gpuSync) {
   run <- eval(call("function", NULL, code), env)
   for (i in seq_len(warm_up)) wait(run())
+  # A device that has been idle takes some milliseconds to raise its clocks.
+  warm_until <- Sys.time() + 0.02
+  while (warm_up > 1L && Sys.time() < warm_until) wait(run())
   times <- numeric()
   while (length(times) < runs && sum(times) < seconds) {
     start <- unclass(Sys.time())

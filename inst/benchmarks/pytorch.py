@@ -10,13 +10,18 @@ torch.set_default_device("cuda")
 
 
 def median_ms(run):
+    run()
+    warm_until = time.perf_counter() + 0.02
+    while time.perf_counter() < warm_until:
+        run()
+        torch.cuda.synchronize()
     times = []
-    while len(times) < 3 or (len(times) < 23 and sum(times[2:]) < 0.2):
+    while len(times) < 21 and sum(times) < 0.2:
         start = time.perf_counter()
         run()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times[2:])
+    return 1000 * statistics.median(times)
 
 
 names, last_setup = {}, None

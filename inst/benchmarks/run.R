@@ -61,6 +61,7 @@ rosenbrock <- function(name, start, bar) {
   peer <- quote(optim(start, fn, gr, method = "L-BFGS-B",
                       control = list(pgtol = 1e-10, factr = 0, maxit = 5000)))
   result <- eval(fit, problem)
+  gc()
   data.frame(job = name, clmatrix = median_ms(fit, list2env(problem)),
              optim_lbfgsb = base_ms(peer, list2env(problem)), bar = bar,
              evaluations = result$counts[[1L]],
