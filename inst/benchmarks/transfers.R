@@ -8,7 +8,10 @@ resident <- gpuMatrix(ordinary)
 jobs <- alist("Upload 4096^2" = gpuMatrix(ordinary), "Download 4096^2" = as.matrix(resident))
 times <- function(unified) {
   settings <- list(unified = unified)
-  clmatrix:::with_device_settings(settings, vapply(jobs, median_ms, 0, globalenv(), seconds = 2))
+  # Fills the pool, so that neither way pays for new buffers.
+  replicate(12L, gpuMatrix(ordinary))
+  gc()
+  clmatrix:::with_device_settings(settings, vapply(jobs, median_ms, 0, globalenv(), runs = 7L))
 }
 print_device()
 print_table(data.frame(job = names(jobs), mapped = times(TRUE), staged = times(FALSE)))
