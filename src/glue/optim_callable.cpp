@@ -13,8 +13,8 @@ using optim::HostVector;
 
 class CompiledObjective final : public optim::Objective<HostVector> {
  public:
-  CompiledObjective(clmatrix_value* value, clmatrix_gradient* gradient, void* data)
-      : value_(value), gradient_(gradient), data_(data) {}
+  CompiledObjective(clmatrix_value* fn, clmatrix_gradient* gr, void* data)
+      : value_(fn), gradient_(gr), data_(data) {}
 
   double value(const HostVector& x) override {
     double result = 0;
