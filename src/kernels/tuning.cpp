@@ -1,6 +1,7 @@
 #include "kernels/tuning.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace clm::kernels {
 namespace {
@@ -23,6 +24,12 @@ const std::vector<Tile> gpu_tiles{
 };
 
 const std::vector<Tile> cpu_tiles{{64, 64, 8, 16, 4, 1.0}};
+
+// For one work-item. Intel's and Apple's GPUs give it about half the registers of AMD's and
+// NVIDIA's.
+constexpr Index most_sums(Vendor vendor) {
+  return vendor == Vendor::intel || vendor == Vendor::apple ? 16 : 64;
+}
 
 }  // namespace
 
@@ -61,7 +68,13 @@ ProductTuning product_tuning(const Description& description, bool tensor_cores_u
               tuned("product.item_columns"), 1.0}}};
   }
   if (tensor_cores) return {true, hopper_tiles};
-  return {false, description.kind == DeviceKind::cpu ? cpu_tiles : gpu_tiles};
+  if (description.kind == DeviceKind::cpu) return {false, cpu_tiles};
+  std::vector<Tile> tiles;
+  std::copy_if(gpu_tiles.begin(), gpu_tiles.end(), std::back_inserter(tiles),
+               [&](const Tile& tile) {
+                 return tile.item_rows * tile.item_columns <= most_sums(description.vendor);
+               });
+  return {false, tiles};
 }
 
 }  // namespace clm::kernels
