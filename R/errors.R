@@ -1,4 +1,5 @@
 raise_error <- function(kind, message) {
+  if (kind == "unsupported") state$refusal <- message # See differentiated().
   stop(errorCondition(message, class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error")))
 }
 

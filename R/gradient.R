@@ -74,9 +74,19 @@ gpuGrad <- function(fn) {
   }
 }
 
-differentiated <- function(fn, x, operation) {
+differentiated <- function(fn, x, operation, must_vary = FALSE) {
   if (!is_real(x)) x <- dressed_as(as_real(x), x)
-  checked <- function(x) checked_return(fn(x), 1L, operation, "fn", "one number")
+  checked <- function(x) {
+    state$refusal <- NULL
+    value <- checked_return(fn(x), 1L, operation, "fn", "one number")
+    # A guard in `fn` that turns errors into a penalty must not turn these into a gradient of 0.
+    if (!is_traced(value) && !is.null(state$refusal)) raise_error("unsupported", state$refusal)
+    if (must_vary && !is_traced(value) && is.finite(value[1L])) {
+      fail("argument", operation, "at the start `fn` gives a constant, with no derivative; if it ",
+           "catches errors, call it without doing so to see what fails on the device")
+    }
+    value
+  }
   withCallingHandlers(.Call(C_differentiate, x, list2env(list(fn = checked), parent = emptyenv())),
                       warning = refuse_mean_of_list)
 }
@@ -105,7 +115,7 @@ automatic_objective <- function(fn) {
   result <- NULL
   at <- function(x) {
     if (is.null(point) || !.Call(C_is_same_array, x, point)) {
-      result <<- differentiated(fn, x, "gpuOptim")
+      result <<- differentiated(fn, x, "gpuOptim", must_vary = is.null(point))
       point <<- x
     }
     result

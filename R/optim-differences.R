@@ -78,7 +78,21 @@ difference_hessian <- function(objective, par, box, control) {
   x <- plain_parameters(par)
   gradient <- from_host(objective$gradient, par)
   steps <- difference_steps(control, length(x))
-  column <- function(i) rep_len(partial_derivative(gradient, x, i, steps[i], box), length(x))
+  is_float <- element_type(par) == "float"
+  # Steps that a float takes exactly.
+  if (is_float) steps <- 2^ceiling(log2(pmax(steps, abs(x) / 1024)))
+  may_shorten <- !is_float && is.null(control$ndeps) && is.null(objective$gradient_error)
+  column <- function(i) {
+    step <- steps[i]
+    for (try in 1:4) {
+      slopes <- rep_len(partial_derivative(gradient, x, i, step, box), length(x))
+      # An exact gradient allows a step that is small beside the parameter's standard error.
+      better <- max(1e-3 / sqrt(abs(slopes[i] / control$fnscale)), step / 1e4)
+      if (!may_shorten || !isTRUE(better < step / 10)) break
+      step <- better
+    }
+    slopes
+  }
   hessian <- matrix(vapply(seq_along(x), column, numeric(length(x))), length(x))
   if (!is.null(names(x))) dimnames(hessian) <- list(names(x), names(x))
   (hessian + t(hessian)) / 2

@@ -29,7 +29,8 @@
 #'   \item{`reltol`, `abstol`, `factr`}{As for [optim()], but off unless given.}
 #'   \item{`fnscale`, `parscale`}{As for [optim()]. A negative `fnscale` maximises.}
 #'   \item{`ndeps`}{The steps of finite differences, in units of `parscale`. If not given they are
-#'     `1e-3`, and those of the gradient shrink when their error is what stops progress.}
+#'     `1e-3`, and those of the gradient shrink when their error is what stops progress. With an
+#'     exact gradient, those of the Hessian shrink to suit each parameter's curvature.}
 #'   \item{`fixed`}{Parameters to keep at their starting values: names, positions or a logical
 #'     vector. Equal bounds do the same.}
 #'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian grows when steps fall

@@ -65,7 +65,7 @@ state <- new.env(parent = emptyenv())
 evaluating_first <- function(generic) {
   dispatched <- lapply(generic@signature[seq_len(environment(generic)$.SigLength)], as.name)
   evaluations <- lapply(dispatched, function(name) bquote(if (!missing(.(name))) .(name)))
-  # Dispatch also trips over a second argument that the caller lacks but hands on, as in solve(a, b).
+  # Dispatch also trips over a missing second argument that is handed on, as in solve(a, b).
   second <- dispatched[2L][[1L]]
   if (!is.null(second) && !nzchar(deparse1(formals(generic)[[second]]))) {
     evaluations <- c(evaluations, bquote(if (missing(.(second)) && nzchar(substitute(.(second)))) {

@@ -6,6 +6,9 @@
 #' Ties go to the lower row. A score that involves `NA`, `NaN` or `Inf - Inf` is `NaN`, and ranks
 #' last. The cosine with a zero vector is 0.
 #'
+#' In a float index, Euclidean distances must lie between about 1e-19 and 1e19, so that their
+#' squares are floats.
+#'
 #' @param index From [gpuIndex()].
 #' @param query One query, as a vector of length `ncol(index)`, or a matrix or data frame with a
 #'   query in each row. It may be a device object, and is converted to the type of the index. Where

@@ -34,6 +34,9 @@ isSymmetric.gpuArray <- function(object, tol = NULL, tol1 = 8 * tol, ...) {
     return(FALSE)
   }
   if (is.null(tol)) tol <- 100 * epsilon_of(object)
+  # all.equal() takes differences below its tolerance as absolute, and a float's is large.
+  largest <- if (element_type(object) == "float") max(abs(object), 0) else 1
+  if (isTRUE(largest > 0 && largest < 1)) object <- object / largest
   agree <- function(x, y, tolerance) isTRUE(all.equal.gpuArray(x, y, tolerance = tolerance, ...))
   order <- nrow(object)
   # Base R holds a few rows to a tolerance of their own.

@@ -90,7 +90,8 @@ error of finite differences also counts. \code{pgtol} is another name for it.}
 \item{\code{reltol}, \code{abstol}, \code{factr}}{As for \code{\link[=optim]{optim()}}, but off unless given.}
 \item{\code{fnscale}, \code{parscale}}{As for \code{\link[=optim]{optim()}}. A negative \code{fnscale} maximises.}
 \item{\code{ndeps}}{The steps of finite differences, in units of \code{parscale}. If not given they are
-\code{1e-3}, and those of the gradient shrink when their error is what stops progress.}
+\code{1e-3}, and those of the gradient shrink when their error is what stops progress. With an
+exact gradient, those of the Hessian shrink to suit each parameter's curvature.}
 \item{\code{fixed}}{Parameters to keep at their starting values: names, positions or a logical
 vector. Equal bounds do the same.}
 \item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian grows when steps fall

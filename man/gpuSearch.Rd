@@ -32,6 +32,9 @@ give. Send many queries together where you can, since a batch reads the index on
 \details{
 Ties go to the lower row. A score that involves \code{NA}, \code{NaN} or \code{Inf - Inf} is \code{NaN}, and ranks
 last. The cosine with a zero vector is 0.
+
+In a float index, Euclidean distances must lie between about 1e-19 and 1e19, so that their
+squares are floats.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -50,6 +50,8 @@ class Solver {
   static constexpr double default_gradient_tolerance = 1e-6;
   // In iterations that improve neither the value nor the gradient.
   static constexpr Index idle_before_noise_check = 10;
+  // The noise of a steep parameter can hide the slope along a valley, so it is not trusted at once.
+  static constexpr Index idle_before_noise_floor = 40;
   static constexpr Index most_idle = 200;
   static constexpr Index most_failures = 50;
 
@@ -157,7 +159,8 @@ class Solver {
     if (now.iteration >= settings_.most_iterations) return Stop::iteration_limit;
     if (idle_ >= most_idle) return Stop::no_progress;
     if (idle_ == 0 || idle_ % idle_before_noise_check != 0) return std::nullopt;
-    return check_noise();
+    const std::optional<Stop> stop = check_noise();
+    return idle_ >= idle_before_noise_floor ? stop : std::nullopt;
   }
 
   // After a failed search: a reason to stop, or else something has changed for another try.
@@ -167,7 +170,10 @@ class Solver {
       history_.back().gradient_size = evaluator_.size_of(here_.gradient);
       return std::nullopt;
     }
-    if (is_lost_in(evaluator_.gradient_error(here_))) return Stop::differences_floor;
+    // Steps too long for the function give a huge error, which excuses nothing.
+    if (is_lost_in(std::min(evaluator_.gradient_error(here_), (std::abs(here_.value) + 1) / 10))) {
+      return Stop::differences_floor;
+    }
     const double assumed = value_noise();
     if (const std::optional<Stop> stop = check_noise()) return stop;
     if (value_noise() > 2 * assumed) return std::nullopt;

@@ -9,8 +9,7 @@ device_makers <- list(
 # Base R's own functions stand in front of those that the package masks.
 host_makers <- local({
   exported <- getNamespaceExports("clmatrix")
-  stats <- as.environment("package:stats")
-  originals <- mget(exported, stats, inherits = TRUE, ifnotfound = list(NULL))
+  originals <- mget(exported, asNamespace("stats"), inherits = TRUE, ifnotfound = list(NULL))
   c(lapply(device_makers, function(make) identity), Filter(is.function, originals))
 })
 

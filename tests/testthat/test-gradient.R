@@ -192,3 +192,11 @@ test_that("gpuOptim's automatic gradients take names, arguments, bounds and infe
                class = "clmatrix_unsupported_error")
   expect_error(gpuOptim(start, exp), "gpuOptim.*one number", class = "clmatrix_argument_error")
 })
+
+test_that("a guard in fn cannot turn a lost derivative into a zero", {
+  guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
+  downloading <- guarded(function(x) sum(as.numeric(x - 3)^2))
+  expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
+  expect_error(gpuOptim(gpuVector(c(1, 1)), guarded(function(x) sum(dgamma(1, x)))), "constant",
+               class = "clmatrix_argument_error")
+})

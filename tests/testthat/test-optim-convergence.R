@@ -145,3 +145,28 @@ test_that("bounds hold for a gpuVector, also where a float cannot equal them", {
     expect_equal(diag(fit$hessian), curvature, tolerance = 1e-3)
   }
 })
+
+test_that("a huge error of finite differences is not taken for convergence", {
+  cliff <- function(x) if (x[1L] > 1.0005) 1e10 else sum((x - 3)^2)
+  expect_identical(gpuOptim(c(1, 1), cliff)$convergence, 52L)
+})
+
+years <- 1991:2000
+counts <- c(2, 3, 6, 7, 8, 9, 10, 12, 15, 20)
+
+test_that("standard errors are right for a badly scaled parameter", {
+  design <- cbind(1, years)
+  fit <- gpuOptim(c(0, 0), function(b) sum(exp(design %*% b) - counts * design %*% b),
+                  function(b) crossprod(design, exp(design %*% b) - counts), hessian = TRUE)
+  reference <- summary(glm(counts ~ years, family = poisson))$coefficients[, "Std. Error"]
+  expect_equal(sqrt(diag(solve(fit$hessian))), unname(reference), tolerance = 1e-2)
+})
+
+test_that("a float run follows a narrow valley, and its Hessian takes steps that floats can", {
+  skip_without_device()
+  line <- function(b) sum((b[1L] + b[2L] * years - counts)^2)
+  fit <- gpuOptim(gpuVector(c(0, 0), type = "float"), line)
+  expect_equal(fit$value, deviance(lm(counts ~ years)), tolerance = 1e-2)
+  far <- gpuOptim(gpuVector(1e5, type = "float"), function(b) (b - 100003)^2, hessian = TRUE)
+  expect_equal(far$hessian, matrix(2))
+})

@@ -56,7 +56,7 @@ test_that("finite differences and the Hessian are optim's", {
   expect_equal(fit$gradient, 3 * c(1, 2)^2 + c(0.1, 0.01)^2)
   for (gr in list(banana$gr, NULL)) {
     fit <- gpuOptim(c(a = -1.2, b = 1), banana$fn, gr, hessian = TRUE)
-    expect_equal(fit$hessian, optimHess(fit$par, banana$fn, gr))
+    expect_equal(fit$hessian, optimHess(fit$par, banana$fn, gr), tolerance = 1e-6)
   }
 })
 

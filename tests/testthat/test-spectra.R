@@ -129,3 +129,9 @@ test_that("singular values that the cross-product loses survive", {
   bidiagonal[col(bidiagonal) == row(bidiagonal) + 1] <- 10^-(8 * 0:11)
   in_each_form(forms = factor_forms, expect_as_base(svd(M(bidiagonal), 0, 0)))
 })
+
+test_that("a float matrix with small elements is not taken for symmetric", {
+  small <- matrix(c(1, 2, 9, 1), 2) * 1e-6
+  expect_all_as_base(isSymmetric(MF(small)), eigen(MF(small))$values,
+                     isSymmetric(MF(small + t(small))))
+})
