@@ -7,7 +7,7 @@
 #' `chol(pivot = TRUE)` downloads the matrix, computes on the host and uploads the factor.
 #'
 #' @param x,r,l Device objects or, beside one, ordinary data.
-#' @param pivot,tol,size,k,upper.tri,transpose,... As in base R.
+#' @param pivot,tol,k,upper.tri,transpose,... As in base R.
 #' @return A `gpuMatrix`, or a `gpuVector` if the right side is a vector.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' covariance <- gpuMatrix(c(4, 2, 2, 3), 2)

@@ -8,7 +8,7 @@
 #' step whose result is needed by a second kernel is stored then. An ordinary vector or matrix is
 #' uploaded each time it is used, so put one that a loop uses on the device first.
 #'
-#' @param e1,e2,x,y Device objects or ordinary data.
+#' @param e1,e2,x Device objects or ordinary data.
 #' @param digits As in base R.
 #' @param ... For `log()`, the `base`.
 #' @return A device object.

@@ -4,8 +4,7 @@
 #' reads the original. `row()`, `col()`, `upper.tri()` and `lower.tri()` take no memory at all.
 #'
 #' @param x A device object.
-#' @param ...,times,length.out,each,nrow,ncol,names,value,as.factor,diag,lag,differences As in
-#'   base R.
+#' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences As in base R.
 #' @return A device object.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(1:9, 3)

@@ -5,7 +5,7 @@
 #' number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
 #'
 #' @param x,X,Y Device objects or, beside one, ordinary data.
-#' @param MARGIN,STATS,FUN,check.margin,center,scale,make.dimnames,type,... As in base R.
+#' @param MARGIN,STATS,FUN,check.margin,center,scale,type,... As in base R.
 #' @return A `gpuMatrix`, or for `norm()` a number.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(rnorm(6), 3)

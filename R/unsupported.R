@@ -41,6 +41,9 @@ refused_closures <- c(
   "lchoose", "lm.fit", "mvfft", "rle", "ts"
 )
 
+# The defaults of these functions' arguments name their own variables.
+globalVariables(c("gaussian", "nobs", "nseries", "R"))
+
 refuse <- function(...) fail_unsupported(.Generic)
 
 setMethod("Complex", "gpuArray", function(z) fail_unsupported(.Generic))

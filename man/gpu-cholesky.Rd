@@ -19,7 +19,7 @@ forwardsolve(l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE)
 \arguments{
 \item{x, r, l}{Device objects or, beside one, ordinary data.}
 
-\item{pivot, tol, size, k, upper.tri, transpose, ...}{As in base R.}
+\item{pivot, tol, k, upper.tri, transpose, ...}{As in base R.}
 }
 \value{
 A \code{gpuMatrix}, or a \code{gpuVector} if the right side is a vector.

@@ -38,7 +38,7 @@
 \S4method{is.infinite}{gpuArray}(x)
 }
 \arguments{
-\item{e1, e2, x, y}{Device objects or ordinary data.}
+\item{e1, e2, x}{Device objects or ordinary data.}
 
 \item{...}{For \code{log()}, the \code{base}.}
 

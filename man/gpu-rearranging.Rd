@@ -34,8 +34,7 @@
 \arguments{
 \item{x}{A device object.}
 
-\item{..., times, length.out, each, nrow, ncol, names, value, as.factor, diag, lag, differences}{As in
-base R.}
+\item{..., nrow, ncol, names, value, as.factor, diag, lag, differences}{As in base R.}
 }
 \value{
 A device object.

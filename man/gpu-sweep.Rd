@@ -31,7 +31,7 @@ X \%o\% Y
 \arguments{
 \item{x, X, Y}{Device objects or, beside one, ordinary data.}
 
-\item{MARGIN, STATS, FUN, check.margin, center, scale, make.dimnames, type, ...}{As in base R.}
+\item{MARGIN, STATS, FUN, check.margin, center, scale, type, ...}{As in base R.}
 }
 \value{
 A \code{gpuMatrix}, or for \code{norm()} a number.

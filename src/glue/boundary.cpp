@@ -1,7 +1,5 @@
 #include "glue/boundary.h"
 
-#include <R_ext/Visibility.h>
-
 #include <utility>
 #include <vector>
 
@@ -112,13 +110,13 @@ SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
   return vector;
 }
 
-}  // namespace clm::glue
-
-extern "C" attribute_visible void R_init_clmatrix(DllInfo* library) {
-  clm::glue::add_export(nullptr, nullptr, 0);
-  R_registerRoutines(library, nullptr, clm::glue::exports().data(), nullptr, nullptr);
+void register_with_r(DllInfo* library) {
+  add_export(nullptr, nullptr, 0);
+  R_registerRoutines(library, nullptr, exports().data(), nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
-  clm::glue::register_holder(library);
-  clm::glue::register_optim_callable();
+  register_holder(library);
+  register_optim_callable();
 }
+
+}  // namespace clm::glue

@@ -47,6 +47,9 @@ struct Entry<function> {
 
 bool add_export(const char* name, DL_FUNC function, int arity) noexcept;
 
+// Registers the exports and the holder's class, when R loads the library.
+void register_with_r(DllInfo* library);
+
 // A function of the package's namespace.
 Rcpp::Function r_function(const char* name);
 
