@@ -1,5 +1,5 @@
-# Small jobs that between them launch every kernel, for tools/oclgrind. The simulator is slow, and
-# the sizes are just past a tile or a part.
+# Small jobs that between them launch every kernel but the optimiser's, for tools/oclgrind. The
+# simulator is slow, and the sizes are just past a tile or a part.
 library(clmatrix)
 set.seed(1)
 
@@ -32,15 +32,6 @@ for (is_gpu in c(TRUE, FALSE)) {
     cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
   })
 }
-
-# Enough steps to fold the inverse Hessian.
-weights <- 1.2^(1:40)
-fit <- clmatrix:::with_device_settings(list(gpu = TRUE, host_blas = 0, pool.reuse = 0), gpuOptim(
-  rep(1, 40), function(p) sum(weights * p^4), function(p) 4 * weights * p^3,
-  control = list(device = 1, maxit = 36, scaling = "none")
-))
-stopifnot(fit$iterations == 36, fit$value < sum(weights) / 100)
-cat("the optimiser descends\n")
 
 # Bounded singly and in a batch, and scored plainly in a batch.
 searches <- list(list(1L, "dot"), list(1:4, "euclidean"), list(1:3, "cosine"))

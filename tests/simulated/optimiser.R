@@ -1,0 +1,13 @@
+# Enough steps to fold the inverse Hessian, for tools/oclgrind.
+library(clmatrix)
+
+weights <- 1.05^(1:40)
+fit <- function(...) {
+  gpuOptim(rep(1, 40), function(p) sum(weights * (p^4 + p^2)),
+           function(p) weights * (4 * p^3 + 2 * p),
+           control = list(maxit = 36, gradtol = 0, scaling = "none", ...))
+}
+settings <- list(gpu = TRUE, host_blas = 0, pool.reuse = 0)
+on_device <- clmatrix:::with_device_settings(settings, fit(device = 1))
+stopifnot(on_device$iterations == 36, all.equal(on_device$par, fit()$par, tolerance = 1e-6))
+cat("the optimiser agrees with its form for the host\n")
