@@ -148,6 +148,11 @@ filled_like <- function(x, value, shape = 1) {
 
 missing_like <- function(x) filled_like(x, NA)
 
+# The real type that these device objects are promoted to together.
+common_real_type <- function(values) {
+  element_type(as_real(.Call(C_join, lapply(values, missing_like))))
+}
+
 converted <- function(x, type) {
   .Call(C_convert, x, type)
 }

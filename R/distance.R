@@ -70,7 +70,7 @@ binary_distances <- function(x, y) {
   if (any(is.infinite(x)) || any(is.infinite(y))) {
     warning("treating non-finite values as NA", call. = FALSE)
   }
-  type <- element_type(as_real(c(missing_like(x), missing_like(y))))
+  type <- common_real_type(list(x, y))
   shared <- function(left, right) tcrossprod(converted(left, type), converted(right, type))
   is_on <- function(x) is.finite(x) & x != 0L
   both <- shared(is_on(x), is_on(y))

@@ -44,7 +44,7 @@ identity_like <- function(x, rows, columns = rows) {
 in_real_type <- function(x, y, operation) {
   originals <- list(as_operand(x, operation), as_operand(y, operation))
   operands <- on_device(originals, operation)
-  type <- element_type(as_real(.Call(C_join, lapply(operands, missing_like))))
+  type <- common_real_type(operands)
   Map(dressed_as, lapply(operands, converted, type), originals)
 }
 
