@@ -73,6 +73,14 @@ Rcpp::List device_columns() {
 }
 EXPORT_TO_R(device_columns);
 
+Rcpp::NumericVector device_room(Device* device) {
+  const std::size_t limit = device->pool().limit();
+  const std::size_t free = limit - std::min(limit, device->pool().bytes_in_use());
+  return Rcpp::NumericVector::create(Rcpp::Named("free", free),
+                                     Rcpp::Named("largest", device->description().max_buffer));
+}
+EXPORT_TO_R(device_room);
+
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
   if (is_device_object(value)) {
     const auto array = from_r<Array>(value);
