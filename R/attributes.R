@@ -29,7 +29,7 @@ labelled <- function(x, dimnames = NULL, names = NULL, keep_blank = FALSE) {
 # Those besides dimensions, names and class.
 other_attributes <- function(x) {
   all <- attributes(x)
-  all[!names(all) %in% c(".handle", ".labels", "class", "dim", "dimnames", "names")]
+  all[!names(all) %in% c(".handle", ".labels", ".pieces", "class", "dim", "dimnames", "names")]
 }
 
 with_attributes <- function(x, others) {
@@ -45,8 +45,14 @@ dressed_as <- function(x, model) {
 
 # The elements alone, in the given shape.
 reshaped <- function(x, shape = length(x)) {
+  if (is_split(x) && isTRUE(shape[1L] == NROW(x) && prod(shape) == length(x))) {
+    return(each_piece(x, function(piece) reshaped(piece, c(NROW(piece), shape[-1L]))))
+  }
   .Call(C_reshape, x, shape)
 }
+
+# The elements as a vector, for work in which their order does not matter.
+unordered <- function(x) if (is_split(x)) each_piece(x, reshaped) else reshaped(x)
 
 as_labels <- function(labels) {
   if (is.character(labels) && !is.object(labels)) labels else as.character(to_host(labels))

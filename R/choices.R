@@ -26,8 +26,11 @@ ifelse <- function(test, yes, no) {
     if (!uses_device) {
       return(base::ifelse(test, yes, no))
     }
-    test <- dressed_as(on_device(list(test, yes, no), "ifelse")[[1L]], test)
   }
+  if (any_split(list(test, yes, no))) {
+    return(split_choice(test, yes, no))
+  }
+  if (!is_device(test)) test <- dressed_as(on_device(list(test, yes, no), "ifelse")[[1L]], test)
   condition <- converted(test, "logical")
   branches <- on_device(list(test, yes, no), "ifelse")[-1L]
   # The result's type is that of the branches that are taken.
@@ -51,8 +54,12 @@ parallel_extreme <- function(operation, values, na.rm) {
   }
   first <- as_operand(values[[1L]], operation)
   step <- if (check_flag(na.rm, operation)) paste0(operation, ".na.rm") else operation
-  result <- Reduce(function(left, right) .Call(C_recycled, step, list(left, right)),
-                   lapply(on_device(values, operation), recycled, size))
+  better <- function(left, right) elementwise(step, left, right)
+  if (any_split(values)) {
+    if (length(first) != size) fail_split()
+    return(dressed_as(Reduce(better, values), first))
+  }
+  result <- Reduce(better, lapply(on_device(values, operation), recycled, size))
   if (length(first) != size) {
     return(with_attributes(result, other_attributes(first)))
   }

@@ -87,7 +87,7 @@ nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countE
     differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
   }
   values <- on_device(lapply(list(target, current), without_derivative), "all.equal")
-  values <- lapply(values, reshaped)
+  values <- lapply(values, unordered)
   differences <- c(differences,
                    numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
   if (is.null(differences)) TRUE else differences

@@ -25,7 +25,8 @@
 #' @param length The vector's length, to which `data` is recycled. With no `data` it holds zeros.
 #' @param type `"double"`, `"float"`, `"integer"` or `"logical"`. By default the type of `data`,
 #'   with the option `clmatrix.type` deciding for ordinary doubles.
-#' @param device As for [gpuUse()]. By default where `data` is, or else the current device.
+#' @param device As for [gpuUse()]. By default where `data` is, or else the current device. Several
+#'   devices share the rows: see [gpu-split].
 #' @return A `gpuMatrix` or a `gpuVector`.
 #' @seealso [gpu-download] to get the values back.
 #' @examplesIf nrow(gpuDevices()) > 0
@@ -43,8 +44,11 @@ gpuMatrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE, dimnames = N
   } else {
     shape <- matrix_shape(length(data), if (!missing(nrow)) check_count(nrow, "gpuMatrix"),
                           if (!missing(ncol)) check_count(ncol, "gpuMatrix"))
-    result <- construct(data, if (byrow) rev(shape) else shape, type, device, "gpuMatrix")
-    if (byrow) result <- t(result)
+    result <- if (byrow && length(data) > 1L) {
+      by_rows(data, shape, type, device)
+    } else {
+      construct(data, shape, type, device, "gpuMatrix")
+    }
   }
   if (!is.null(dimnames)) dimnames(result) <- dimnames
   result
@@ -72,6 +76,12 @@ vclMatrix <- gpuMatrix
 #' @export
 vclVector <- gpuVector
 
+by_rows <- function(data, shape, type, device) {
+  first <- if (length(device) > 1L) device[1L] else device
+  columns <- construct(data, prod(shape), type, first, "gpuMatrix")
+  construct(t(reshaped(columns, rev(shape))), shape, element_type(columns), device, "gpuMatrix")
+}
+
 matrix_shape <- function(count, rows, columns) {
   if (is.null(rows) && is.null(columns)) columns <- 1
   if (count > 0 && identical(c(rows, columns), 0)) {
@@ -90,12 +100,20 @@ construct <- function(data, shape, type, device, operation) {
   if (is.null(type)) {
     type <- if (is.double(data)) .Call(C_default_type) else element_type(data)
   }
-  device <- if (is.null(device) && is_device(data)) {
-    gpuDevice(data)
+  type <- check_choice(type, names(element_bytes), operation)
+  if (length(data) == 0L) data <- NA
+  is_placed <- is.null(device) && is_device(data)
+  ids <- if (is_placed) gpuDevice(data) else device_ids(device, operation)
+  layout <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) {
+    layout_of(data)
   } else {
-    device_id(device, operation)
+    planned_layout(shape, type, ids, operation)
   }
-  .Call(C_construct, if (length(data) == 0L) NA else data, shape, type, device)
+  if (is.null(layout) && !is_split(data)) {
+    .Call(C_construct, data, shape, type, ids)
+  } else {
+    construct_in_pieces(data, shape, type, layout, ids[1L])
+  }
 }
 
 # Device objects as they are, and other data as an unclassed logical or numeric vector or matrix.
@@ -138,12 +156,14 @@ as_operand <- function(x, operation) {
 
 # The arguments as device objects, placed and typed as they would be beside each other.
 on_device <- function(values, operation) {
-  .Call(C_on_device, operation, lapply(values, as_operand, operation))
+  values <- lapply(values, as_operand, operation)
+  if (any_split(values)) split_alike(values, operation) else .Call(C_on_device, operation, values)
 }
 
 # A constant with the type and the device of `x`.
 filled_like <- function(x, value, shape = 1) {
-  .Call(C_construct, value, shape, element_type(x), .Call(C_device_id, x))
+  device <- if (is_split(x)) current_device() else .Call(C_device_id, x)
+  .Call(C_construct, value, shape, element_type(x), device)
 }
 
 missing_like <- function(x) filled_like(x, NA)
@@ -154,7 +174,7 @@ common_real_type <- function(values) {
 }
 
 converted <- function(x, type) {
-  .Call(C_convert, x, type)
+  if (is_split(x)) each_piece(x, converted, type) else .Call(C_convert, x, type)
 }
 
 as_real <- function(x) {

@@ -20,7 +20,15 @@ complete_rows <- function(columns, use, operation) {
   if (use != "na.or.complete" && !any(is_complete)) {
     fail("argument", operation, "no complete observations")
   }
-  lapply(columns, gathered_rows, which(is_complete))
+  lapply(columns, rows_where, is_complete)
+}
+
+rows_where <- function(x, is_kept) {
+  if (is_split(x)) {
+    new_split(Map(rows_where, pieces(x), pieces(is_kept)))
+  } else {
+    gathered_rows(x, which(is_kept))
+  }
 }
 
 moments_of <- function(x, y, use, method, operation) {
@@ -112,5 +120,5 @@ var <- function(x, y = NULL, na.rm = FALSE, use) {
 #' @rdname gpu-covariance
 #' @export
 sd <- function(x, na.rm = FALSE) {
-  if (is_device(x)) sqrt(var(reshaped(x), na.rm = na.rm)) else stats::sd(x, na.rm)
+  if (is_device(x)) sqrt(var(unordered(x), na.rm = na.rm)) else stats::sd(x, na.rm)
 }

@@ -100,7 +100,7 @@ gpuDevice <- function(x) {
   if (!is_device(x)) {
     fail("type", "gpuDevice", "`x` is ", describe(x), " on the host, not a device object")
   }
-  .Call(C_device_id, x)
+  if (is_split(x)) unique(layout_of(x)$devices) else .Call(C_device_id, x)
 }
 
 #' Evaluate device objects and wait for them

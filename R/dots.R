@@ -36,7 +36,18 @@ gpuDots <- function(x, y, paired = FALSE) {
   if (is_batch && !paired) {
     return(matrix_product("tcrossprod", x, 1L, y, 1L))
   }
-  scores <- evaluated(.Call(C_row_dots, x, y))
+  scores <- evaluated(row_dots(x, y))
   labels <- if (paired && is.null(rownames(x))) rownames(y) else rownames(x)
   if (is.null(labels)) scores else labelled(scores, names = labels)
+}
+
+# `y` is a matrix like `x`, or one row.
+row_dots <- function(x, y) {
+  if (is.matrix(y) && any_split(list(x, y))) {
+    piecewise(row_dots, list(x, y), "gpuDots", list())
+  } else if (is_split(x)) {
+    with_whole(row_dots, x, y)
+  } else {
+    .Call(C_row_dots, x, y)
+  }
 }

@@ -22,11 +22,18 @@ attributes_on_host <- function(x) {
   c(if (is.matrix(x)) list(dim = dim(x)), x@.labels, lapply(other_attributes(x), to_host))
 }
 
+elements_on_host <- function(x) {
+  if (!is_split(x)) {
+    return(.Call(C_download, x))
+  }
+  `dim<-`(stacked(lapply(pieces(evaluated(x)), to_host)), NULL)
+}
+
 to_host <- function(x) {
   if (!is_device(x)) {
     return(x)
   }
-  values <- .Call(C_download, x)
+  values <- elements_on_host(x)
   dim(values) <- dim(x)
   if (length(x@.labels) > 0L || length(attributes(x)) > 3L) {
     attributes(values) <- attributes_on_host(x)
@@ -46,7 +53,7 @@ as.array.gpuArray <- function(x, ...) as.array(to_host(x), ...)
 #' @method as.vector gpuArray
 #' @export
 as.vector.gpuArray <- function(x, mode = "any") {
-  as.vector(if (mode == "list") to_host(x) else .Call(C_download, x), mode)
+  as.vector(if (mode == "list") to_host(x) else elements_on_host(x), mode)
 }
 
 #' @rdname gpu-download

@@ -27,6 +27,10 @@ one_number_or_array <- function(x) {
   if (length(x) != 1L || is.matrix(x)) x else if (is_traced(x)) number_if_traced(x) else to_host(x)
 }
 
+extracted <- function(x, subscripts) {
+  if (is_split(x)) split_extract(x, subscripts) else .Call(C_extract, x, subscripts)
+}
+
 # The next four give device vectors however short, and trust their arguments.
 
 slice <- function(x, start, count, step = 1) {
@@ -34,6 +38,9 @@ slice <- function(x, start, count, step = 1) {
 }
 
 column_of <- function(x, j) {
+  if (is_split(x)) {
+    return(each_piece(x, column_of, j))
+  }
   slice(reshaped(x), (j - 1) * nrow(x) + 1, nrow(x))
 }
 
@@ -56,12 +63,12 @@ elements_at <- function(x, subscript) {
     if (is.null(positions)) positions <- positions_on_host(subscript)
     subscript <- listed_subscript(ifelse(positions <= length(x), positions, NA), length(x), TRUE)
   }
-  result <- .Call(C_extract, x, list(subscript))
+  result <- extracted(x, list(subscript))
   if (is.null(labels)) result else labelled(result, names = labels)
 }
 
 block_at <- function(x, rows, columns) {
-  result <- .Call(C_extract, x, list(rows, columns))
+  result <- extracted(x, list(rows, columns))
   if (is.null(dimnames(x))) {
     return(result)
   }

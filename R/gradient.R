@@ -87,8 +87,12 @@ differentiated <- function(fn, x, operation, must_vary = FALSE) {
     }
     value
   }
-  withCallingHandlers(.Call(C_differentiate, x, list2env(list(fn = checked), parent = emptyenv())),
-                      warning = refuse_mean_of_list)
+  frame <- list2env(list(fn = checked), parent = emptyenv())
+  # What `fn` gathers from a split matrix must meet the parameters.
+  previous <- state$device
+  on.exit(state$device <- previous)
+  state$device <- .Call(C_device_id, x)
+  withCallingHandlers(.Call(C_differentiate, x, frame), warning = refuse_mean_of_list)
 }
 
 # c() and sapply() can make a list of traced numbers, which other summaries refuse. mean() only

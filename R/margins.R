@@ -33,11 +33,11 @@ margin_extremes <- function(x, reducer, margin, na.rm, operation) {
 # Vectors that add up to the means of the rows or columns. A float's mean is too coarse for data far
 # from zero, so the mean of what it leaves is a second part.
 mean_parts <- function(x, margin, na.rm) {
-  means <- .Call(C_reduce_margin, x, "mean", margin, na.rm)
+  means <- margin_values(x, "mean", margin, na.rm)
   if (element_type(means) != "float") {
     return(list(means))
   }
-  rest <- .Call(C_reduce_margin, less(x, list(means), margin), "mean", margin, na.rm)
+  rest <- margin_values(less(x, list(means), margin), "mean", margin, na.rm)
   list(means, where(is.finite(means), rest, 0))
 }
 
@@ -52,7 +52,13 @@ centred <- function(x, margin, na.rm = FALSE) {
 }
 
 present_counts <- function(x, margin) {
-  .Call(C_count_margin, !is.na(x), margin)
+  if (!is_split(x)) {
+    .Call(C_count_margin, !is.na(x), margin)
+  } else if (margin == 1L) {
+    each_piece(x, present_counts, margin)
+  } else {
+    .Call(C_reduce_down_pieces, !is.na(x), "sum", FALSE, "integer")
+  }
 }
 
 margin_variances <- function(x, margin, na.rm, operation) {
@@ -63,7 +69,7 @@ margin_variances <- function(x, margin, na.rm, operation) {
   count <- if (na.rm) present_counts(values, margin) else dim(x)[3L - margin]
   if (na.rm) squares <- where(is.na(values), 0, squares)
   freedom <- if (na.rm) where(count < 2L, NA, count - 1L) else if (count < 2L) NA else count - 1L
-  variances <- .Call(C_reduce_margin, squares, "sum", margin, FALSE) / freedom
+  variances <- margin_values(squares, "sum", margin, FALSE) / freedom
   if (is.null(dimnames(x))) variances else labelled(variances, names = dimnames(x)[[margin]])
 }
 

@@ -70,7 +70,7 @@ complete_moments <- function(x, y, correlate, may_level = correlate) {
 
 # For each pair of columns, over the rows where both are present: their `count`, and about their
 # means there, the sum of products `cross` and the sums of squares `left` and `right`.
-pairwise_sums <- function(x, y) {
+pairwise_sums <- function(x, y = x) {
   parts <- function(x) {
     values <- where(is.finite(x), centred(where(is.finite(x), x, NA), 2L, na.rm = TRUE), 0L)
     flags <- lapply(list(present = !is.na(x), infinite = is.infinite(x)), converted,
@@ -78,7 +78,7 @@ pairwise_sums <- function(x, y) {
     lapply(c(list(values = values), flags), evaluated)
   }
   left <- parts(x)
-  right <- parts(y)
+  right <- if (missing(y)) left else parts(y)
   count <- crossprod(left$present, right$present)
   about_means <- function(products, first, second) products - first * second / count
   left_sums <- crossprod(left$values, right$present)
@@ -95,13 +95,13 @@ pairwise_sums <- function(x, y) {
   is_doubtful <- count > 1L &
     (infinities > 0L | sums$left < left_squares / 8L | sums$right < right_squares / 8L)
   for (j in as.vector(which(.Call(C_count_margin, is_doubtful, 2L) > 0L))) {
-    exact <- sums_against(x, recycled(column_of(y, j), dim(x)))
+    exact <- sums_against(x, column_of(y, j))
     for (name in names(sums)) sums[[name]][, j] <- exact[[name]]
   }
   c(sums, count = count)
 }
 
-# The same for each column of `x` with that column of `y`.
+# The same for each column of `x` with the vector `y`.
 sums_against <- function(x, y) {
   is_absent <- evaluated(is.na(x) | is.na(y))
   deviations <- function(x) where(is_absent, 0L, centred(where(is_absent, NA, x), 2L, na.rm = TRUE))
@@ -111,7 +111,7 @@ sums_against <- function(x, y) {
 }
 
 pairwise_moments <- function(x, y, correlate) {
-  sides <- list(x, if (is.null(y)) x else y)
+  sides <- if (is.null(y)) list(x) else list(x, y)
   sums <- do.call(pairwise_sums, if (correlate) lapply(sides, levelled) else sides)
   moments <- where(sums$count < 2L, NA, sums$cross)
   moments <- if (correlate) {

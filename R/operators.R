@@ -27,7 +27,18 @@ globalVariables(".Generic")
 
 # A row of the operation table, with R's rules for the distribution functions.
 elementwise <- function(operation, ...) {
-  .Call(C_recycled, operation, lapply(list(...), as_operand, operation))
+  operands <- lapply(list(...), as_operand, operation)
+  if (any_split(operands)) {
+    return(split_elementwise(operation, operands))
+  }
+  .Call(C_recycled, operation, operands)
+}
+
+unary <- function(operation, x) {
+  if (is_split(x)) {
+    return(piecewise(function(piece) unary(operation, piece), list(x), operation))
+  }
+  .Call(C_unary, operation, x)
 }
 
 # As ifelse(), but its type does not depend on the data, so it never waits for the device.
@@ -45,11 +56,11 @@ setMethod("Ops", c("ANY", "gpuArray"), function(e1, e2) {
 })
 
 #' @rdname gpu-operators
-setMethod("Ops", c("gpuArray", "missing"), function(e1, e2) .Call(C_unary, .Generic, e1))
+setMethod("Ops", c("gpuArray", "missing"), function(e1, e2) unary(.Generic, e1))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("!", "gpuArray", function(x) .Call(C_unary, "!", x))
+setMethod("!", "gpuArray", function(x) unary("!", x))
 
 # Whether rounding keeps integers integer depends on the version of R.
 typed_as_in_base <- function(result, x, generic) {
@@ -66,16 +77,16 @@ setMethod("Math", "gpuArray", function(x) {
       labelled(.Call(C_running, x, substring(.Generic, 4L)), names = names(x))
     },
     sign = , floor = , ceiling = , trunc = {
-      typed_as_in_base(.Call(C_unary, .Generic, x), x, .Generic)
+      typed_as_in_base(unary(.Generic, x), x, .Generic)
     },
-    .Call(C_unary, .Generic, x)
+    unary(.Generic, x)
   )
 })
 
 #' @rdname gpu-operators
 #' @export
 setMethod("log", "gpuArray", function(x, ...) {
-  if (...length() == 0L) .Call(C_unary, "log", x) else elementwise("log", x, ...)
+  if (...length() == 0L) unary("log", x) else elementwise("log", x, ...)
 })
 
 #' @rdname gpu-operators
@@ -89,16 +100,16 @@ set_binary_method("atan2", function(y, x) elementwise("atan2", y, x))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("is.na", "gpuArray", function(x) .Call(C_unary, "is.na", x))
+setMethod("is.na", "gpuArray", function(x) unary("is.na", x))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("is.nan", "gpuArray", function(x) .Call(C_unary, "is.nan", x))
+setMethod("is.nan", "gpuArray", function(x) unary("is.nan", x))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("is.finite", "gpuArray", function(x) .Call(C_unary, "is.finite", x))
+setMethod("is.finite", "gpuArray", function(x) unary("is.finite", x))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("is.infinite", "gpuArray", function(x) .Call(C_unary, "is.infinite", x))
+setMethod("is.infinite", "gpuArray", function(x) unary("is.infinite", x))

@@ -20,11 +20,19 @@ shown_elements <- 50L
 heading <- function(x) {
   device <- gpuDevice(x)
   size <- paste(plain_number(.Call(C_shape, x)), collapse = " x ")
-  paste0(class(x), " ", element_type(x), " [", size, "] on device ", device, " (",
-         gpuDevices()$name[device], ")")
+  places <- paste0("device ", device, " (", gpuDevices()$name[device], ")")
+  if (is_split(x)) {
+    layout <- layout_of(x)
+    rows <- vapply(device, function(id) sum(layout$rows[layout$devices == id]), 0)
+    places <- paste0(places, ": ", plain_number(rows), " rows")
+  }
+  paste0(class(x), " ", element_type(x), " [", size, "] on ", paste(places, collapse = "; "))
 }
 
 first_elements <- function(x, count) {
+  if (is_split(x) && is.matrix(x)) {
+    x <- gpuVector(head.gpuArray(x, count), device = current_device())
+  }
   to_host(without_derivative(slice(x, 1, min(length(x), count))))
 }
 

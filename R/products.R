@@ -38,7 +38,11 @@ crossed_dimnames <- function(x, x_margin, y, y_margin) {
 matrix_product <- function(operation, x, x_margin, y, y_margin) {
   x <- as_operand(x, operation)
   y <- as_operand(y, operation)
-  result <- .Call(C_matrix_product, operation, x, y)
+  result <- if (is_split(x) || is_split(y)) {
+    split_product(operation, x, y)
+  } else {
+    .Call(C_matrix_product, operation, x, y)
+  }
   if (is.null(dimnames(x)) && is.null(dimnames(y))) {
     return(result)
   }

@@ -18,13 +18,24 @@
 NULL
 
 reduce_whole <- function(x, reducer, na.rm = FALSE) {
-  .Call(C_reduce_whole, x, reducer, na.rm)
+  .Call(if (is_split(x)) C_reduce_whole_pieces else C_reduce_whole, x, reducer, na.rm)
+}
+
+# For each row or column, without names.
+margin_values <- function(x, reducer, margin, na.rm) {
+  if (!is_split(x)) {
+    .Call(C_reduce_margin, x, reducer, margin, na.rm)
+  } else if (margin == 1L) {
+    each_piece(x, margin_values, reducer, margin, na.rm)
+  } else {
+    .Call(C_reduce_down_pieces, x, reducer, na.rm, .Call(C_default_type))
+  }
 }
 
 reduce_margin <- function(x, reducer, margin, na.rm, operation, dims = 1L) {
   check_matrix(x, operation)
   if (!identical(as.double(dims), 1)) fail("argument", operation, "`dims` must be 1 for a matrix")
-  result <- .Call(C_reduce_margin, x, reducer, margin, check_flag(na.rm, operation))
+  result <- margin_values(x, reducer, margin, check_flag(na.rm, operation))
   if (is.null(dimnames(x))) result else labelled(result, names = dimnames(x)[[margin]])
 }
 
@@ -42,7 +53,7 @@ truth <- function(x, generic, na.rm) {
   if (is_real(x) && length(x) > 0L) {
     warning("coercing argument of type 'double' to logical", call. = FALSE)
   }
-  x <- converted(reshaped(x), "logical")
+  x <- converted(unordered(x), "logical")
   reducer <- if (generic == "any") "max" else "min"
   value <- extreme(x, reducer, na.rm)
   if (anyNA(value)) c(NA, extreme(x, reducer, TRUE)) else value
@@ -137,7 +148,7 @@ weighted.mean.gpuArray <- function(x, w, ..., na.rm = FALSE) {
   if (length(w) != length(x)) {
     fail("shape", "weighted.mean", "`x` is ", describe(x), " but `w` is ", describe(w))
   }
-  operands <- lapply(on_device(list(as_real(x), w), "weighted.mean"), reshaped)
+  operands <- lapply(on_device(list(as_real(x), w), "weighted.mean"), unordered)
   x <- operands[[1L]]
   w <- if (na.rm) where(is.na(x), 0L, operands[[2L]]) else operands[[2L]]
   sum(where(w == 0L, 0L, x * w)) / sum(w)

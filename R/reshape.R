@@ -30,6 +30,9 @@ repeated_each <- function(x, times, shape = length(x) * as.double(times)) {
 
 # A matrix like `x` whose column j is full of `values[j]`.
 across_columns <- function(values, x) {
+  if (is_split(x)) {
+    return(with_whole(function(piece, values) across_columns(values, piece), x, values))
+  }
   repeated_each(on_device(list(x, values), "recycle")[[2L]], nrow(x), dim(x))
 }
 

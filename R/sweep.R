@@ -32,6 +32,10 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   if (check.margin && length(STATS) > 0L && prod(dim(x)[margin]) %% length(STATS) != 0) {
     warning("STATS does not recycle exactly across MARGIN", call. = FALSE)
   }
+  if (is_split(x) && length(margin) == 1L && length(STATS) == dim(x)[margin]) {
+    STATS <- if (is_device(STATS)) reshaped(STATS) else as.vector(as_operand(STATS, "sweep"))
+    return(FUN(x, if (margin == 1L) STATS else across_columns(STATS, x), ...))
+  }
   operands <- on_device(list(x, STATS), "sweep")
   values <- if (length(STATS) == 0L) missing_like(operands[[2L]]) else operands[[2L]]
   values <- if (margin[1L] == 1L) {

@@ -45,7 +45,7 @@ setMethod("which", "gpuArray", function(x, arr.ind = FALSE, useNames = TRUE) {
 })
 
 which_extreme <- function(x, reducer) {
-  position <- reduce_whole(x, reducer, TRUE)
+  position <- if (is_split(x)) split_position(x, reducer) else reduce_whole(x, reducer, TRUE)
   if (is.na(position)) integer() else stats::setNames(position, names(x)[position])
 }
 

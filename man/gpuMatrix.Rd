@@ -40,7 +40,8 @@ the Matrix package or device object. A single value is filled in on the device.}
 \item{type}{\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}. By default the type of \code{data},
 with the option \code{clmatrix.type} deciding for ordinary doubles.}
 
-\item{device}{As for \code{\link[=gpuUse]{gpuUse()}}. By default where \code{data} is, or else the current device.}
+\item{device}{As for \code{\link[=gpuUse]{gpuUse()}}. By default where \code{data} is, or else the current device. Several
+devices share the rows: see \link{gpu-split}.}
 
 \item{length}{The vector's length, to which \code{data} is recycled. With no \code{data} it holds zeros.}
 }

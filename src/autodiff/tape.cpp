@@ -8,12 +8,6 @@
 namespace clm::autodiff {
 namespace {
 
-// So that the device works while the host builds what comes next.
-void start(const Array& x) {
-  x.compute();
-  x.device().flush();
-}
-
 // Such as a product with a vector. Its result is always stored, so waiting would gain nothing.
 bool is_long_margin(const Definition& definition, const Array& result) {
   const auto* reduce = std::get_if<definition::Reduce>(&definition);
@@ -67,7 +61,7 @@ class Tape final : public Tracer {
   void note(const Definition& definition, const std::vector<Array>& inputs,
             const Array& result) override {
     if (!follows(inputs, result)) return;
-    if (is_long_margin(definition, result)) start(result);
+    if (is_long_margin(definition, result)) result.start();
     add(result, [definition, inputs](const Array& own, const Array& adjoint, Adjoints& adjoints) {
       pull_back(definition, {inputs, own, adjoint, adjoints});
     });
@@ -109,7 +103,7 @@ Differentiated differentiate(const Array& x, const std::function<Array(const Arr
   Tracer::active = nullptr;
 
   if (value.node()->trace() == 0) return {value, number_like(0, x)};
-  start(value);
+  value.start();
   return {value, detached(tape.gradient(value, parameters))};
 }
 

@@ -1,4 +1,5 @@
 // Exports for making arrays, asking about them and bringing them back.
+#include "autodiff/moves.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/tracing.h"
@@ -16,7 +17,9 @@ SEXP construct(SEXP data, Shape shape, Type type, Device* device) {
   const auto array = from_r<Array>(data);
   // Whichever type is narrower crosses the bus, and a device never meets a type that it lacks.
   const bool narrows = type < array.type();
-  const Array moved = narrows ? cast(array, type).moved_to(*device) : array.moved_to(*device);
+  const Array sent = narrows ? cast(array, type) : array;
+  const bool stays = sent.node()->device_if_placed() == device;
+  const Array moved = stays ? sent : autodiff::moved({sent}, {device}).front();
   return to_r(recycle(cast(moved, type), shape));
 }
 EXPORT_TO_R(construct);
@@ -34,8 +37,7 @@ EXPORT_TO_R(on_device);
 SEXP download(const Array& array) {
   refuse_traced("download", {array});
   if (array.node()->as<definition::OnHost>() == nullptr && array.length() > 0) {
-    array.buffer();
-    array.device().flush();  // So that the device works while R allocates.
+    array.start();  // R allocates meanwhile.
   }
   const Rcpp::Shield<SEXP> values(new_vector(r_type_of(array.type()), array.length()));
   array.download(data_of(values));
@@ -45,13 +47,13 @@ EXPORT_TO_R(download);
 
 EXPORT_TO_R(is_device_object);
 
-SEXP shape(const Array& array) { return shape_to_r(array.shape()); }
+SEXP shape(SEXP x) { return shape_to_r(shape_of(x)); }
 EXPORT_TO_R(shape);
 
-SEXP array_length(const Array& array) { return count_to_r(static_cast<double>(array.length())); }
+SEXP array_length(SEXP x) { return count_to_r(static_cast<double>(shape_of(x).length())); }
 EXPORT_TO_R(array_length);
 
-std::string element_type(const Array& array) { return std::string(name_of(array.type())); }
+std::string element_type(SEXP x) { return std::string(name_of(pieces_of(x).front().type())); }
 EXPORT_TO_R(element_type);
 
 int device_id(const Array& array) { return array.device().id(); }

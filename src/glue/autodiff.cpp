@@ -31,7 +31,9 @@ Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
 }
 EXPORT_TO_R(differentiate);
 
-bool is_being_traced(SEXP x) { return is_device_object(x) && is_traced(from_r<Array>(x)); }
+bool is_being_traced(SEXP x) {
+  return is_device_object(x) && !is_split(x) && is_traced(from_r<Array>(x));
+}
 EXPORT_TO_R(is_being_traced);
 
 // A traced vector of one element as a traced number, and anything else as it is.

@@ -37,6 +37,19 @@ Type from_r<Type>(SEXP value) {
 }
 
 template <>
+kernels::Reducer from_r<kernels::Reducer>(SEXP value) {
+  using kernels::Reducer;
+  return choose<Reducer>(value, "reduction",
+                         {{"sum", Reducer::sum},
+                          {"mean", Reducer::mean},
+                          {"prod", Reducer::product},
+                          {"min", Reducer::min},
+                          {"max", Reducer::max},
+                          {"which.min", Reducer::which_min},
+                          {"which.max", Reducer::which_max}});
+}
+
+template <>
 Shape from_r<Shape>(SEXP value) {
   const Rcpp::NumericVector sizes(value);
   if (sizes.size() == 0) return {};

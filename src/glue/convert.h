@@ -33,6 +33,8 @@ Type from_r<Type>(SEXP value);
 // No numbers for a scalar, a length for a vector, or two for a matrix.
 template <>
 Shape from_r<Shape>(SEXP value);
+template <>
+kernels::Reducer from_r<kernels::Reducer>(SEXP value);
 // An id.
 template <>
 Device* from_r<Device*>(SEXP value);

@@ -83,9 +83,10 @@ EXPORT_TO_R(device_room);
 
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
   if (is_device_object(value)) {
-    const auto array = from_r<Array>(value);
-    array.compute();
-    devices.insert(&array.device());
+    for (const Array& piece : pieces_of(value)) {
+      piece.start();
+      devices.insert(&piece.device());
+    }
   } else if (TYPEOF(value) == VECSXP) {
     for (SEXP element : elements_of(value)) evaluate_within(element, devices);
   }
@@ -102,7 +103,9 @@ void synchronize(SEXP values) {
 }
 EXPORT_TO_R(synchronize);
 
-void start_evaluating(const Array& array) { array.compute(); }
+void start_evaluating(SEXP x) {
+  for (const Array& piece : pieces_of(x)) piece.compute();
+}
 EXPORT_TO_R(start_evaluating);
 
 Rcpp::List statistics(bool reset) {

@@ -26,6 +26,7 @@ SEXP class_attribute(const char* name) {
 struct Parts {
   SEXP handle = Rf_install(".handle");
   SEXP labels = Rf_install(".labels");
+  SEXP pieces = Rf_install(".pieces");
   SEXP no_labels = preserved(Rf_allocVector(VECSXP, 0));
   SEXP matrix_class = class_attribute("gpuMatrix");
   SEXP vector_class = class_attribute("gpuVector");
@@ -80,7 +81,20 @@ bool is_device_object(SEXP value) {
 
 template <>
 Array from_r<Array>(SEXP value) {
+  if (is_split(value)) r_function("fail_split")();
   return array_in(Rf_getAttrib(value, parts().handle));
+}
+
+bool is_split(SEXP value) { return Rf_getAttrib(value, parts().pieces) != R_NilValue; }
+
+std::vector<Array> pieces_of(SEXP value) {
+  SEXP list = Rf_getAttrib(value, parts().pieces);
+  if (TYPEOF(list) != VECSXP || Rf_xlength(list) == 0) {
+    return {array_in(Rf_getAttrib(value, parts().handle))};
+  }
+  std::vector<Array> pieces;
+  for (SEXP piece : elements_of(list)) pieces.push_back(from_r<Array>(piece));
+  return pieces;
 }
 
 SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); }
@@ -106,7 +120,12 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
 }
 
 Shape shape_of(SEXP value) {
-  if (is_device_object(value)) return from_r<Array>(value).shape();
+  if (is_device_object(value)) {
+    const std::vector<Array> pieces = pieces_of(value);
+    Shape shape = pieces.front().shape();
+    for (std::size_t i = 1; i < pieces.size(); ++i) shape.rows += pieces[i].rows();
+    return shape;
+  }
   SEXP dim = Rf_getAttrib(value, R_DimSymbol);
   return dim == R_NilValue ? Shape::vector(Rf_xlength(value)) : from_r<Shape>(dim);
 }

@@ -12,6 +12,11 @@ bool is_device_object(SEXP value);
 template <>
 Array from_r<Array>(SEXP value);
 
+// R/split.R describes split objects. They are no one Array, so from_r() refuses them.
+bool is_split(SEXP value);
+// The blocks of rows of a device object: one, unless it is split.
+std::vector<Array> pieces_of(SEXP value);
+
 // A device object with no names or, for a scalar that is not traced, an ordinary number.
 SEXP to_r(const Array& array);
 

@@ -7,18 +7,6 @@
 
 namespace clm::glue {
 
-template <>
-Reducer from_r<Reducer>(SEXP value) {
-  return choose<Reducer>(value, "reduction",
-                         {{"sum", Reducer::sum},
-                          {"mean", Reducer::mean},
-                          {"prod", Reducer::product},
-                          {"min", Reducer::min},
-                          {"max", Reducer::max},
-                          {"which.min", Reducer::which_min},
-                          {"which.max", Reducer::which_max}});
-}
-
 namespace {
 
 // R counts positions from 1.

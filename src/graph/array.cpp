@@ -144,6 +144,11 @@ void Array::compute() const {
   evaluate(node_);
 }
 
+void Array::start() const {
+  compute();
+  device().flush();
+}
+
 Buffer Array::buffer() const { return evaluate(node_); }
 
 void Array::download(void* host, Layout layout) const {
@@ -172,6 +177,9 @@ double Array::number() const {
 Array Array::moved_to(Device& device) const {
   device.require_type(type(), "move");
   if (node_->device_if_placed() == &device) return *this;
+  if (const auto* known = node_->as<definition::Constant>()) {
+    return constant(known->value, type(), shape_, &device);
+  }
   std::vector<char> bytes(bytes_of(type(), length()));
   download(bytes.data(), Layout::device);
   return leaf(&device, definition::OnHost{std::move(bytes)}, type(), shape_);

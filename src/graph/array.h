@@ -37,9 +37,11 @@ class Array {
 
   [[nodiscard]] Array reshaped(Shape shape) const;
 
-  // Queues the work that it needs. Unlike the next three, this may be asked of a traced array.
+  // Queues the work that it needs. These two may be asked of a traced array.
   void compute() const;
-  // Does so too. The buffer must not be written to.
+  // And sets the device going, so that it works while the host does something else.
+  void start() const;
+  // Queues it too. The buffer must not be written to.
   Buffer buffer() const;  // NOLINT(modernize-use-nodiscard): also called for that effect.
   void download(void* host, Layout layout = Layout::r) const;
   // The one element, as R's double.

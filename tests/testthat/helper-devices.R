@@ -29,3 +29,14 @@ in_new_process <- function(code, ..., env = character(), timeout = 300) {
     code(...)
   }, list(code, ...), env = c(callr::rcmd_safe_env(), env), timeout = timeout)
 }
+
+skip_without_two_devices <- function() {
+  skip_if(nrow(gpuDevices()) < 2L || !all(gpuDevices()$double[1:2]), "no two devices with doubles")
+}
+
+# Measured speeds would leave a CPU beside a GPU none of a few rows.
+local_speeds <- function(speeds, env = parent.frame()) {
+  previous <- state$speeds
+  state$speeds <- speeds
+  withr::defer(state$speeds <- previous, env)
+}

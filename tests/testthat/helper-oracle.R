@@ -1,9 +1,11 @@
 # Base R is the oracle. In an expression given to expect_as_base(), M and V make a matrix and a
-# vector, and MF and VF float ones; on the host they change nothing.
+# vector, MF and VF float ones, and MS and VS ones that are split between two devices; on the
+# host they change nothing.
 
 device_makers <- list(
   M = gpuMatrix, MF = function(x) gpuMatrix(x, type = "float"),
-  V = gpuVector, VF = function(x) gpuVector(x, type = "float")
+  V = gpuVector, VF = function(x) gpuVector(x, type = "float"),
+  MS = function(x) gpuMatrix(x, device = 1:2), VS = function(x) gpuVector(x, device = 1:2)
 )
 
 # Base R's own functions stand in front of those that the package masks.

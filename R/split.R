@@ -1,0 +1,196 @@
+#' Matrices and vectors that are split between devices
+#'
+#' With several devices in `device`, [gpuMatrix()] and [gpuVector()] give each a block of rows, in
+#' proportion to its speed, which is measured once, and within its free memory. A matrix that is
+#' larger than a device's largest array is cut in the same way, on that one device.
+#'
+#' These work on the pieces, with the devices running at the same time, and can be differentiated:
+#'
+#' | Operation | The result is |
+#' |---|---|
+#' | Operators, mathematics, densities, `ifelse()`, `pmin()`, `pmax()` | split |
+#' | `rowSums()` and its relatives, `sweep()`, `scale()`, `x[, j]` | split |
+#' | `x %*% y`, `tcrossprod(x, y)` and `gpuDots(x, y)`, for a `y` that is not split | split |
+#' | `sum()`, `mean()`, `range()`, `any()`, `which.max()` and the like | a number |
+#' | `colSums()` and its relatives, `crossprod()`, `cov()`, `cor()` | on the current device |
+#' | `x[i, j]` for some rows, `head()`, `tail()` | on the current device |
+#'
+#' An operand that is not split, or is split in other places, is sent to the pieces in each call. To
+#' keep it resident, split it over the same devices. Anything else is an error:
+#' `gpuMatrix(x, device = id)` gathers the rows on one device first.
+#'
+#' A split object is saved as its pieces, each as [gpuMatrix()] describes. When it is loaded they
+#' all go to the current device, and `gpuMatrix(x, device = ids)` spreads them again.
+#'
+#' @slot .pieces The blocks of rows in order, without names.
+#' @seealso `vignette("scaling", package = "clmatrix")`
+#' @examplesIf nrow(gpuDevices()) > 1
+#' x <- gpuMatrix(rnorm(3000), 1000, type = "float", device = 1:2)
+#' gpuDevice(x)
+#' crossprod(x, plogis(x %*% c(1, 2, 3)))
+#' @name gpu-split
+#' @aliases gpuSplitArray-class gpuSplitMatrix-class gpuSplitVector-class
+#' @exportClass gpuSplitArray gpuSplitMatrix gpuSplitVector
+#' @include classes.R
+NULL
+
+setClass(
+  "gpuSplitArray", representation("VIRTUAL", .pieces = "list"), contains = "gpuArray",
+  validity = function(object) {
+    kinds <- lapply(object@.pieces, function(x) if (is_device(x)) c(element_type(x), dim(x)[2L]))
+    if (length(unique(kinds)) == 1L) TRUE else "the pieces differ in type or in width"
+  }
+)
+setClass("gpuSplitMatrix", contains = c("gpuSplitArray", "gpuMatrix"))
+setClass("gpuSplitVector", contains = c("gpuSplitArray", "gpuVector"))
+
+is_split <- function(x) !is.null(attr(x, ".pieces", exact = TRUE))
+
+any_split <- function(values) {
+  for (value in values) {
+    if (is_split(value)) {
+      return(TRUE)
+    }
+  }
+  FALSE
+}
+
+# The elements in their shape, without names.
+bare <- function(x) reshaped(x, .Call(C_shape, x))
+
+pieces <- function(x) if (is_split(x)) attr(x, ".pieces") else list(bare(x))
+
+new_split <- function(blocks) {
+  has_rows <- vapply(blocks, NROW, 0) > 0
+  has_rows[1L] <- has_rows[1L] || !any(has_rows)
+  blocks <- lapply(blocks[has_rows], bare)
+  types <- vapply(blocks, element_type, "")
+  if (any(types != types[1L])) blocks <- lapply(blocks, converted, common_type(blocks))
+  x <- new(if (is.matrix(blocks[[1L]])) "gpuSplitMatrix" else "gpuSplitVector")
+  attr(x, ".handle") <- emptyenv()
+  attr(x, ".pieces") <- unname(blocks)
+  x
+}
+
+common_type <- function(blocks) {
+  types <- c("logical", "integer", "float", "double")
+  types[max(match(vapply(blocks, element_type, ""), types))]
+}
+
+# C++ calls this too. It names the call by which the user's code entered the package.
+fail_split <- function() {
+  homes <- vapply(seq_len(sys.nframe()), function(frame) {
+    defined_in <- environment(sys.function(frame))
+    if (is.null(defined_in)) "base" else environmentName(topenv(defined_in))
+  }, "")
+  is_ours <- homes == "clmatrix"
+  last_of_user <- max(0L, which(!is_ours & !homes %in% c("base", "methods")))
+  called <- sys.call(which(is_ours & seq_along(homes) > last_of_user)[1L])[[1L]]
+  operation <- if (is.function(called)) "split" else sub("\\.gpuArray$", "", deparse1(called))
+  fail("unsupported", operation, "this needs one device, and the rows of its operand are split; ",
+       "gather them with gpuMatrix(x, device = ) or gpuVector(x, device = ), or see ?\"gpu-split\"")
+}
+
+# A layout is the number of `rows` in each piece and the id of its device.
+layout_of <- function(x) {
+  list(rows = vapply(pieces(x), NROW, 0),
+       devices = vapply(pieces(x), function(piece) .Call(C_device_id, piece), 0L))
+}
+
+element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
+
+# NULL if one array on one device will do.
+planned_layout <- function(shape, type, ids, operation) {
+  row_bytes <- prod(shape[-1L]) * element_bytes[[type]]
+  largest <- function(id) device_room(id)[["largest"]]
+  if (length(ids) == 1L &&
+        (length(shape) == 1L || shape[1L] * row_bytes <= largest(ids) || row_bytes > largest(ids))) {
+    return(NULL)
+  }
+  # A piece of whole numbers still fits once it has been made real.
+  real_bytes <- prod(shape[-1L]) * element_bytes[[if (type == "float") type else "double"]]
+  rows <- Map(function(share, id) {
+    count <- max(ceiling(share / max(largest(id) %/% max(real_bytes, 1), 1)), 1)
+    diff(round(seq(0, share, length.out = count + 1)))
+  }, row_shares(shape[1L], ids, row_bytes, operation), ids)
+  list(rows = unlist(rows), devices = rep(ids, lengths(rows)))
+}
+
+# `count` rows after the first `skipped`, of an ordinary or unsplit object without names.
+row_block <- function(x, skipped, count) {
+  if (count == NROW(x)) {
+    return(x)
+  }
+  if (is_device(x)) {
+    columns <- if (is.matrix(x)) list(regular_subscript(1, ncol(x)))
+    return(.Call(C_extract, x, c(list(regular_subscript(skipped + 1, count)), columns)))
+  }
+  rows <- seq.int(skipped + 1, length.out = count)
+  if (is.matrix(x)) x[rows, , drop = FALSE] else x[rows]
+}
+
+moved <- function(objects, ids) .Call(C_move_each, objects, as.list(rep_len(ids, length(objects))))
+
+stacked <- function(blocks) {
+  if (length(blocks) == 1L) {
+    return(blocks[[1L]])
+  }
+  do.call(if (is.matrix(blocks[[1L]])) rbind else c, unname(blocks))
+}
+
+# The rows of `x` in the pieces of `layout`. Those of an ordinary `x` stay ordinary.
+laid_out <- function(x, layout) {
+  ends <- cumsum(layout$rows)
+  if (!is_device(x)) {
+    return(Map(row_block, list(unname(x)), ends - layout$rows, layout$rows))
+  }
+  if (is_split(x) && base::identical(layout_of(x), layout)) {
+    return(pieces(x))
+  }
+  sources <- pieces(x)
+  bounds <- c(0, cumsum(vapply(sources, NROW, 0)))
+  Map(function(start, end, id) {
+    skipped <- base::pmax(start - bounds[-length(bounds)], 0)
+    counts <- base::pmin(end, bounds[-1L]) - bounds[-length(bounds)] - skipped
+    used <- if (start == end) 1L else which(counts > 0)
+    blocks <- Map(row_block, sources[used], skipped[used] * (start < end),
+                  counts[used] * (start < end))
+    stacked(moved(blocks, id))
+  }, ends - layout$rows, ends, layout$devices)
+}
+
+# The whole of `x` for each piece of `layout`, sent once to each device.
+broadcast <- function(x, layout) {
+  if (is_split(x)) fail_split()
+  if (!is_device(x)) {
+    return(rep(list(x), length(layout$devices)))
+  }
+  ids <- unique(layout$devices)
+  moved(rep(list(x), length(ids)), ids)[match(layout$devices, ids)]
+}
+
+# construct(), where the data or the result is split. With no `layout`, the result is not.
+construct_in_pieces <- function(data, shape, type, layout, id) {
+  if (is_split(data) && !isTRUE(all.equal(.Call(C_shape, data), shape, tolerance = 0))) {
+    data <- construct_in_pieces(data, .Call(C_shape, data), element_type(data), NULL, id)
+  }
+  is_whole <- is.null(layout)
+  if (is_whole) layout <- list(rows = shape[1L], devices = id)
+  blocks <- if (length(data) == 1L && !is_split(data)) {
+    broadcast(data, layout)
+  } else if (is_device(data)) {
+    # Whichever type is narrower crosses the bus.
+    narrowest <- c(type, element_type(data))
+    narrowest <- narrowest[which.min(match(narrowest, names(element_bytes)))]
+    laid_out(converted(recycled(data, shape), narrowest), layout)
+  } else {
+    if (!identical(as.double(dim(data)), as.double(shape))) {
+      data <- if (length(shape) == 2L) array(data, shape) else rep_len(data, shape)
+    }
+    laid_out(data, layout)
+  }
+  blocks <- Map(function(block, rows, id) {
+    .Call(C_construct, if (length(block) == 0L) NA else block, c(rows, shape[-1L]), type, id)
+  }, blocks, layout$rows, layout$devices)
+  if (is_whole) blocks[[1L]] else new_split(blocks)
+}
