@@ -141,11 +141,11 @@ optim_box <- function(start, lower, upper, control) {
 
 checked_bound <- function(bound, size, name) {
   bound <- to_host(bound)
-  if (!is.numeric(bound) || anyNA(bound) || !length(bound) %in% c(1, size)) {
-    fail("argument", "gpuOptim", "`", name, "` must be one number or one for each of the ",
-         plain_number(size), " parameters, with no NA; it is ", describe(bound))
+  if (!(is.numeric(bound) || all(is.na(bound))) || !isTRUE(size %% length(bound) == 0)) {
+    fail("argument", "gpuOptim", "`", name, "` must be numbers that recycle to the ",
+         plain_number(size), " parameters; it is ", describe(bound))
   }
-  as.double(bound)
+  replace(as.double(bound), is.na(bound), if (name == "lower") -Inf else Inf)
 }
 
 # Rounding a bound to the nearest float could move it outwards.

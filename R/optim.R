@@ -57,7 +57,7 @@
 #' @param ... Passed to `fn` and `gr`.
 #' @param method `"BFGS"`; or `"L-BFGS"`, also called `"L-BFGS-B"`, which remembers only the latest
 #'   steps and so suits any number of parameters. All take bounds.
-#' @param lower,upper Bounds, of length one or as long as `par`. A start outside them is moved
+#' @param lower,upper Bounds, which are recycled; `NA` is none. A start outside them is moved
 #'   inside, and `fn` and `gr` are never called outside them.
 #' @param control A list: see below.
 #' @param hessian Whether to compute the Hessian at the end, from differences of the gradient.
@@ -104,6 +104,7 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   }
   earlier <- if (inherits(par, "gpuOptim")) par
   if (!is.null(earlier)) par <- earlier$par
+  if (is.list(par) && all(lengths(par) == 1L)) par <- unlist(par)
   check_parameters(par)
   control <- optim_control(control, par, method, earlier)
   start <- optim_start(par, control)
@@ -150,7 +151,8 @@ optim_start <- function(par, control) {
 # The values as a vector of the kind, type and place of `model`.
 vector_like <- function(values, model) {
   if (!is_device(model)) {
-    return(rep_len(as.double(values), length(model)))
+    values <- as.double(values)
+    return(if (length(values) == length(model)) values else rep_len(values, length(model)))
   }
   gpuVector(values, length(model), element_type(model), gpuDevice(model))
 }

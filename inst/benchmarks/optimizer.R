@@ -6,7 +6,7 @@ source(system.file("benchmarks", "optimizer-problems.R", package = "clmatrix", m
 given <- as.numeric(commandArgs(trailingOnly = TRUE))
 size <- if (length(given) >= 1) given[1] else 6144
 long_run <- if (length(given) >= 2) given[2] else 5000
-now <- function() 1000 * as.numeric(Sys.time())
+now <- function() 1000 * unclass(Sys.time())
 
 # The first run compiles and is left out, unless it is the only one.
 timed <- function(run, repeats) {
@@ -38,30 +38,24 @@ rosenbrock <- function(start, kind, ...) {
   compared(paste("Rosenbrock", length(start), kind), extended_rosenbrock(start), 1e-10, ...)
 }
 
-# Milliseconds of each iteration outside `fn` and `gr`, and its launches: three with a dense matrix.
+# Milliseconds of each iteration outside `fn` and `gr`.
 own_work <- function(problem, iterations) {
   outside <- 0
-  clocked <- function(f) {
+  calls <- 0
+  marks <- numeric(20 * iterations)
+  clocked <- function(f, counts) {
     function(x) {
       start <- now()
+      calls <<- calls + counts
+      marks[calls] <<- start - outside
       result <- f(x)
       outside <<- outside + (now() - start)
       result
     }
   }
-  marks <- launches <- rep(NA_real_, iterations + 1)
-  mark <- clocked(function(progress) {
-    marks[progress$iteration + 1] <<- now() - outside
-    launches[progress$iteration + 1] <<- gpuStats()$launches
-  })
-  gpuOptim(problem$start, clocked(problem$fn), clocked(problem$gr),
-           control = list(maxit = iterations, gradtol = 0, progress = mark))
-  # What the three clocks of an iteration cost beyond what they see.
-  idle <- clocked(identity)
-  before <- now() - outside
-  for (i in 1:3000) idle(0)
-  clocks <- (now() - outside - before) / 1000
-  list(ms = diff(marks) - clocks, launches = diff(launches))
+  fit <- gpuOptim(problem$start, clocked(problem$fn, 1), clocked(problem$gr, 0),
+                  control = list(maxit = iterations, gradtol = 0, progress = FALSE))
+  diff(marks[fit$history$evaluations])
 }
 
 set.seed(1)
@@ -79,11 +73,10 @@ print(row.names = FALSE, rbind(
 valley <- chained_rosenbrock(size)
 invisible(own_work(valley, size / 8 + 50))
 work <- own_work(valley, long_run + 320)
-spans <- list(1:200, ceiling(size / 8) - 0:63, long_run + 1:320)
+spans <- list(1:200, ceiling(size / 8) - 0:63, ceiling(size / 4) + 1:320, long_run + 1:320)
 cat("\nOwn work in an iteration at", size, "parameters, in ms:\n")
 print(row.names = FALSE, data.frame(
   iterations = vapply(spans, function(span) paste(range(span), collapse = " to "), ""),
-  mean = vapply(spans, function(span) round(mean(work$ms[span]), 3), 0),
-  median = vapply(spans, function(span) round(median(work$ms[span]), 3), 0),
-  launches = vapply(spans, function(span) median(work$launches[span]), 0)
+  mean = vapply(spans, function(span) round(mean(work[span]), 3), 0),
+  median = vapply(spans, function(span) round(median(work[span]), 3), 0)
 ))

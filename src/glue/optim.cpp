@@ -26,7 +26,6 @@ DeviceVector vector_from_r(SEXP value) {
   return DeviceVector(array.reshaped(Shape::vector(array.length())));
 }
 
-// Always a new object, since the user's function may keep it.
 Rcpp::RObject vector_to_r(const HostVector& vector, SEXP names) {
   Rcpp::RObject result(new_vector(REALSXP, vector.size()));
   std::copy_n(vector.data(), vector.size(), REAL(result));
@@ -38,12 +37,18 @@ Rcpp::RObject vector_to_r(const DeviceVector& vector, SEXP names) {
   return to_r(vector.array(), {}, names, R_NilValue);
 }
 
-bool holds(SEXP par, const HostVector& vector) {
-  return par != R_NilValue &&
-         std::memcmp(REAL(par), vector.data(), bytes_of(Type::float64, vector.size())) == 0;
+// Whether `par` now holds `vector`. It is overwritten only if the user's functions have not kept
+// it.
+bool reuse(SEXP par, const HostVector& vector) {
+  if (par == R_NilValue) return false;
+  const std::size_t bytes = bytes_of(Type::float64, vector.size());
+  if (std::memcmp(REAL(par), vector.data(), bytes) == 0) return true;
+  if (MAYBE_SHARED(par)) return false;
+  std::memcpy(REAL(par), vector.data(), bytes);
+  return true;
 }
 
-bool holds(SEXP /*par*/, const DeviceVector& /*vector*/) { return false; }
+bool reuse(SEXP /*par*/, const DeviceVector& /*vector*/) { return false; }
 
 // `run` is the environment that run_optimizer() describes.
 template <typename Vector>
@@ -86,15 +91,13 @@ class RObjective final : public optim::Objective<Vector> {
  private:
   // By name, so that a traceback shows neither the function's text nor all the parameters.
   Rcpp::RObject call(const char* function, const Vector& x) {
-    if (!holds(last_par_, x)) last_par_ = vector_to_r(x, names_);
-    run_.assign("par", last_par_);
+    if (!reuse(run_.get("par"), x)) run_.assign("par", vector_to_r(x, names_));
     const Rcpp::Shield<SEXP> expression(Rf_lang2(Rf_install(function), Rf_install("par")));
     return Rcpp::Rcpp_fast_eval(expression, run_);
   }
 
   Rcpp::Environment run_;
   SEXP names_;
-  Rcpp::RObject last_par_;  // A gradient is mostly asked for where the value just was.
 };
 
 template <typename Value>

@@ -38,7 +38,7 @@ class Bfgs final : public Model<Vector> {
       matrix_.fold(scale_);
       scale_ = 1;
     }
-    const auto [of_change, of_gradient] = matrix_.times(change, gradient);
+    auto [of_change, of_gradient] = matrix_.times(change, gradient);
     const double ratio = (change * of_change).sum() / curvature;
     // BFGS soon mends a matrix that is too large, but not one that is too small. Growing it by
     // the whole shortfall overreacts to one step, so it grows by the root.
@@ -46,11 +46,13 @@ class Bfgs final : public Model<Vector> {
     if (scaling_ == Scaling::adaptive && expected > 0 && expected < 1) {
       scale_ /= std::sqrt(expected);
     }
-    const Vector partner = (step * ((1 / scale_ + ratio) / 2) - of_change) * (1 / curvature);
+    Vector& partner = of_change;
+    partner = (step * ((1 / scale_ + ratio) / 2) - of_change) * (1 / curvature);
     matrix_.add(step, partner);
     ++steps_;
-    return (of_gradient + step * inner(partner, gradient) + partner * inner(step, gradient)) *
-           scale_;
+    of_gradient =
+        (of_gradient + step * inner(partner, gradient) + partner * inner(step, gradient)) * scale_;
+    return std::move(of_gradient);
   }
 
   [[nodiscard]] bool is_young() const override { return 2 * steps_ < matrix_.size(); }

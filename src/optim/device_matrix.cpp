@@ -37,7 +37,6 @@ void DeviceMatrix::set_base(Buffer base, bool is_dense) {
   matrix_.base = std::move(base);
   matrix_.is_dense = is_dense;
   matrix_.count = 0;
-  waiting_.clear();
 }
 
 void DeviceMatrix::set_dense(const Array& matrix) {
@@ -59,10 +58,10 @@ void DeviceMatrix::add(const DeviceVector& s, const DeviceVector& z) {
 std::pair<HostVector, HostVector> DeviceMatrix::times(const HostVector& first,
                                                       const HostVector& second) {
   append(first, second);
-  send_waiting();
-  const HostVector both = to_host(Array::stored(device_, kernels::multiply_pair(device_, matrix_),
-                                                matrix_.type, Shape::vector(2 * size())));
-  return {both.head(size()), both.tail(size())};
+  std::pair<HostVector, HostVector> products(size(), size());
+  download(device_, {kernels::multiply_pair(device_, matrix_), matrix_.type, 2 * size()},
+           {products.first.data(), products.second.data()});
+  return products;
 }
 
 std::pair<DeviceVector, DeviceVector> DeviceMatrix::times(const DeviceVector& first,
@@ -74,13 +73,9 @@ std::pair<DeviceVector, DeviceVector> DeviceMatrix::times(const DeviceVector& fi
           DeviceVector(view(both, {size()}, Shape::vector(size())))};
 }
 
-void DeviceMatrix::fold(double scale) {
-  send_waiting();
-  kernels::fold(device_, matrix_, scale);
-}
+void DeviceMatrix::fold(double scale) { kernels::fold(device_, matrix_, scale); }
 
 Array DeviceMatrix::release(double scale) {
-  send_waiting();
   const Type type = matrix_.type;
   const Shape square = Shape::matrix(size(), size());
   const Array places = Array::positions(Shape::vector(size()), &device_);
@@ -116,9 +111,8 @@ void DeviceMatrix::make_room() {
 
 void DeviceMatrix::append(const HostVector& first, const HostVector& second) {
   make_room();
-  if (waiting_.empty()) first_waiting_ = 2 * size() * terms();
-  waiting_.insert(waiting_.end(), first.data(), first.data() + size());
-  waiting_.insert(waiting_.end(), second.data(), second.data() + size());
+  upload(device_, {matrix_.terms, matrix_.type, 2 * size(), 2 * size() * terms()},
+         {first.data(), second.data()});
 }
 
 void DeviceMatrix::append(const DeviceVector& first, const DeviceVector& second) {
@@ -130,13 +124,6 @@ void DeviceMatrix::append(const DeviceVector& first, const DeviceVector& second)
     kernels::store(device_, copy, size(), matrix_.terms);
     offset += size();
   }
-}
-
-void DeviceMatrix::send_waiting() {
-  upload(device_,
-         {matrix_.terms, matrix_.type, static_cast<Index>(waiting_.size()), first_waiting_},
-         waiting_.data());
-  waiting_.clear();
 }
 
 }  // namespace clm::optim

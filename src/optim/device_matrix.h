@@ -1,15 +1,13 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "kernels/low_rank.h"
 #include "optim/vectors.h"
 
 namespace clm::optim {
 
-// HostMatrix's counterpart on a device, for vectors on either side. With host vectors, a new term
-// waits for the next product, so that an iteration makes one upload and one download.
+// HostMatrix's counterpart on a device, for vectors on either side.
 class DeviceMatrix {
  public:
   DeviceMatrix(Device& device, Index size, Type type);
@@ -45,13 +43,10 @@ class DeviceMatrix {
   void append(const HostVector& first, const HostVector& second);
   void append(const DeviceVector& first, const DeviceVector& second);
   void make_room();
-  void send_waiting();
 
   Device& device_;
   kernels::LowRank matrix_;
   Index capacity_ = 0;  // In pairs of columns.
-  std::vector<double> waiting_;
-  Index first_waiting_ = 0;  // The place of those elements among the terms'.
 };
 
 }  // namespace clm::optim

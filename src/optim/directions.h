@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <utility>
 
 #include "optim/model.h"
 #include "optim/scale_estimate.h"
@@ -30,10 +31,11 @@ class Directions {
     return is_blind_ ? Vector(diagonal_ * gradient) : model_.times(gradient);
   }
 
-  Vector after(const Vector& step, const Vector& change, const Vector& gradient) {
-    const Secant<Vector> secant{step, change, (step * change).sum()};
+  Vector after(Vector step, Vector change, const Vector& gradient) {
+    const double curvature = (step * change).sum();
+    const Secant<Vector> secant{std::move(step), std::move(change), curvature};
     // Such a step would spoil the model's positive definiteness.
-    if (!(secant.curvature > 0 && std::isnormal(secant.curvature))) return at(gradient);
+    if (!(curvature > 0 && std::isnormal(curvature))) return at(gradient);
 
     const bool adapts = scaling_ == Scaling::adaptive;
     if (adapts && model_.is_young()) {
@@ -44,7 +46,7 @@ class Directions {
     }
     if (model_.is_full()) forget();
     if (adapts && is_blind_) {
-      model_.restart(diagonal_ * (secant.curvature / (change * diagonal_ * change).sum()));
+      model_.restart(diagonal_ * (curvature / (secant.change * diagonal_ * secant.change).sum()));
     }
     is_blind_ = false;
     return model_.updated_times(secant, gradient);

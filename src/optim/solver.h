@@ -70,24 +70,26 @@ class Solver {
 
   Stop descend() {
     record();
-    Vector ascent = directions_.at(here_.gradient);
+    Vector direction = directions_.at(here_.gradient);
     while (true) {
       if (const std::optional<Stop> stop = reason_to_stop()) return *stop;
       session().check_interrupt();
-      const Search outcome = search(direction_from(ascent));
-      if (found_) ascent = advance();
+      turn_downhill(direction);
+      const Search outcome = search(direction);
+      if (found_) direction = advance();
       if (outcome == Search::endless) return Stop::unbounded;
       if (outcome == Search::succeeded) continue;
       if (const std::optional<Stop> stop = reason_to_stop()) return *stop;
       if (const std::optional<Stop> stop = recover()) return *stop;
-      ascent = directions_.at(here_.gradient);
+      direction = directions_.at(here_.gradient);
     }
   }
 
-  [[nodiscard]] Vector direction_from(const Vector& ascent) const {
-    if (!problem_.bounds) return -ascent;
-    const Vector of_free = (here_.gradient == here_.whole_gradient).select(-ascent, 0.0);
-    return problem_.bounds->feasible(of_free, here_.x);
+  void turn_downhill(Vector& direction) const {
+    direction = -direction;
+    if (!problem_.bounds) return;
+    const Vector of_free = (here_.gradient == here_.whole_gradient).select(direction, 0.0);
+    direction = problem_.bounds->feasible(of_free, here_.x);
   }
 
   // Even a search that fails may have found a lower point.
@@ -117,15 +119,18 @@ class Solver {
     return line.falls_without_end() ? Search::endless : Search::failed;
   }
 
-  // Moves to the point found, and gives the next direction.
+  // Moves to the point found, and gives the next direction. Vectors are overwritten where they can
+  // be: the objective empties the cache, so each one that is touched costs a trip to memory.
   Vector advance() {
-    const Point<Vector> before = std::exchange(here_, *std::exchange(found_, std::nullopt));
-    const Vector step = here_.x - before.x;
-    Vector change = evaluator_.whole_gradient(here_) - evaluator_.whole_gradient(before);
+    Point<Vector> before = std::exchange(here_, *std::exchange(found_, std::nullopt));
+    Vector& step = before.x;
+    Vector& change = problem_.bounds ? before.whole_gradient : before.gradient;
+    step = here_.x - step;
+    change = evaluator_.whole_gradient(here_) - change;
     // The model then describes the free parameters with the others held.
     if (problem_.bounds) change = (step != 0.0).select(change, 0.0);
     record();
-    return directions_.after(step, change, here_.gradient);
+    return directions_.after(std::move(step), std::move(change), here_.gradient);
   }
 
   void record() {

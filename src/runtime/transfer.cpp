@@ -1,6 +1,7 @@
 #include "runtime/transfer.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <future>
 #include <thread>
@@ -18,8 +19,9 @@ constexpr Index most_threads = 8;
 // A region cut into pieces that fit a slot, dealt out in turn to several threads.
 class Pieces {
  public:
-  Pieces(const Device& device, const Region& region, Layout layout)
+  Pieces(const Device& device, const Region& region, std::size_t parts, Layout layout)
       : region_(region),
+        part_length_(region.count / static_cast<Index>(parts)),
         layout_(layout),
         step_(static_cast<Index>(Slot::bytes / size_of(region.type, layout))) {
     const Index most = device.description().tuned("transfer.threads", most_threads);
@@ -29,11 +31,23 @@ class Pieces {
   }
 
   struct Piece {
+    Index start;
     Index count;
     std::size_t bytes;
     std::size_t device_offset;
-    std::size_t host_offset;
   };
+
+  // Calls `visit(memory on the host, offset in the piece, count)` for each part that it meets.
+  template <typename Byte, typename Part, typename Visit>
+  void each_run(const Piece& piece, const std::vector<Part>& parts, const Visit& visit) const {
+    for (Index done = 0; done < piece.count;) {
+      const auto [part, place] = std::lldiv(piece.start + done, part_length_);
+      const Index count = std::min<Index>(piece.count - done, part_length_ - place);
+      visit(static_cast<Byte*>(parts[part]) + bytes_of(region_.type, place, layout_),
+            bytes_of(region_.type, done), count);
+      done += count;
+    }
+  }
 
   [[nodiscard]] Index threads() const { return threads_; }
 
@@ -41,9 +55,8 @@ class Pieces {
     std::vector<Piece> pieces;
     for (Index start = thread * step_; start < region_.count; start += threads_ * step_) {
       const Index count = std::min(step_, region_.count - start);
-      pieces.push_back({count, bytes_of(region_.type, count),
-                        bytes_of(region_.type, region_.first + start),
-                        bytes_of(region_.type, start, layout_)});
+      pieces.push_back({start, count, bytes_of(region_.type, count),
+                        bytes_of(region_.type, region_.first + start)});
     }
     return pieces;
   }
@@ -60,6 +73,7 @@ class Pieces {
 
  private:
   const Region& region_;
+  Index part_length_;
   Layout layout_;
   Index step_;
   Index threads_;
@@ -86,12 +100,14 @@ void through_mapping(Device& device, const Region& region, const Pieces& pieces,
 
 }  // namespace
 
-void upload(Device& device, const Region& to, const void* host, Layout layout) {
+void upload(Device& device, const Region& to, const std::vector<const void*>& parts,
+            Layout layout) {
   if (to.count == 0) return;
-  const Pieces pieces(device, to, layout);
+  const Pieces pieces(device, to, parts.size(), layout);
   const auto fill = [&](void* target, const Pieces::Piece& piece) {
-    encode(to.type, layout, static_cast<const char*>(host) + piece.host_offset, target,
-           piece.count);
+    pieces.each_run<const char>(piece, parts, [&](const char* host, std::size_t at, Index count) {
+      encode(to.type, layout, host, static_cast<char*>(target) + at, count);
+    });
   };
   if (device.description().unified_memory) {
     through_mapping(device, to, pieces, CL_MAP_WRITE_INVALIDATE_REGION, fill);
@@ -118,14 +134,25 @@ void upload(Device& device, const Region& to, const void* host, Layout layout) {
   session().counters.upload_bytes += bytes_of(to.type, to.count);
 }
 
-void download(Device& device, const Region& from, void* host, Layout layout) {
+void download(Device& device, const Region& from, const std::vector<void*>& parts, Layout layout) {
   if (from.count == 0) return;
-  const Pieces pieces(device, from, layout);
-  char* const target = static_cast<char*>(host);
+  const Pieces pieces(device, from, parts.size(), layout);
   const auto drain = [&](const void* source, const Pieces::Piece& piece) {
-    decode(from.type, layout, source, target + piece.host_offset, piece.count);
+    pieces.each_run<char>(piece, parts, [&](char* host, std::size_t at, Index count) {
+      decode(from.type, layout, static_cast<const char*>(source) + at, host, count);
+    });
   };
-  ask_for_huge_pages(target, bytes_of(from.type, from.count, layout));
+  const auto prepare = [&](const Pieces::Piece& piece) {
+    pieces.each_run<char>(piece, parts, [&](char* host, std::size_t /*at*/, Index count) {
+      fault_in(host, bytes_of(from.type, count, layout));
+      // A lone piece has to wait for the device, which is time to bring its target into cache.
+      if (piece.count == from.count) std::memset(host, 0, bytes_of(from.type, count, layout));
+    });
+  };
+  for (void* part : parts) {
+    ask_for_huge_pages(static_cast<char*>(part),
+                       bytes_of(from.type, from.count, layout) / parts.size());
+  }
   device.request_status();
   if (device.description().unified_memory) {
     through_mapping(device, from, pieces, CL_MAP_READ, drain);
@@ -142,10 +169,7 @@ void download(Device& device, const Region& from, void* host, Layout layout) {
       for (std::size_t i = 0; i < mine.size(); ++i) {
         Slot* current = arriving;
         if (i + 1 < mine.size()) arriving = request(mine[i + 1]);
-        fault_in(target + mine[i].host_offset, bytes_of(from.type, mine[i].count, layout));
-        // A lone piece has to wait for the device, which is time to bring its target into cache.
-        if (from.count == mine[i].count)
-          std::memset(target, 0, bytes_of(from.type, from.count, layout));
+        prepare(mine[i]);
         drain(current->await(), mine[i]);
       }
     });

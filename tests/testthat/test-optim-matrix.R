@@ -55,15 +55,15 @@ test_that("L-BFGS with room for every step is BFGS", {
   expect_null(run(method = "L-BFGS")$inverse_hessian)
 })
 
-test_that("an iteration makes one upload, one download and at most three launches", {
+test_that("an iteration makes two uploads, one download and at most three launches", {
   skip_without_device()
   seen <- list()
   note <- function(progress) seen[[length(seen) + 1L]] <<- unlist(gpuStats(reset = TRUE))
   solved(chained_rosenbrock(600), control = list(maxit = 150, progress = note))
   each <- do.call(rbind, seen[-(1:3)])
   expect_true(all(each[, "downloads"] == 1))
-  # A fold, or more room for terms, adds one launch, and a fold one upload.
-  expect_lte(sum(each[, "uploads"] - 1), 3)
+  # A fold, or more room for terms, adds one launch, and a restart one upload.
+  expect_lte(sum(each[, "uploads"] - 2), 3)
   expect_lte(sum(each[, "launches"] > 3), 3)
   expect_lte(max(each[, "launches"]), 4)
   expect_identical(median(each[1:60, "launches"]), 2)

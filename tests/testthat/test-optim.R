@@ -194,3 +194,27 @@ test_that("compiled code links to the C entry point", {
   expect_error(run(c(100, 0), NULL), "out of range")
   expect_error(run(c(NA, 0), NULL), "par must be finite", class = "clmatrix_argument_error")
 })
+
+test_that("parameters that the functions keep are never overwritten", {
+  kept <- closures <- copies <- list()
+  fn <- function(x) {
+    if (length(copies) %% 2L == 0L) kept[[length(kept) + 1L]] <<- x
+    copies[[length(copies) + 1L]] <<- x + 0
+    sum((x - 1:3)^4)
+  }
+  gpuOptim(c(0, 0, 0), fn, function(x) 4 * (x - 1:3)^3)
+  expect_identical(kept, copies[c(TRUE, FALSE)])
+  copies <- list()
+  remembering <- function(x) {
+    closures[[length(closures) + 1L]] <<- function() x
+    fn(x + 0)
+  }
+  gpuOptim(c(0, 0, 0), remembering, function(x) 4 * (x - 1:3)^3)
+  expect_identical(lapply(closures, do.call, list()), copies)
+})
+
+test_that("a list of numbers, recycled bounds and NA bounds are taken as optim() takes them", {
+  arguments <- list(list(a = 3, b = 3, c = 3, d = 3), function(x) sum((x + 1)^2),
+                    method = "L-BFGS-B", lower = c(2, NA))
+  expect_equal(do.call(gpuOptim, arguments)$par, do.call(optim, arguments)$par, tolerance = 1e-5)
+})
