@@ -2,30 +2,32 @@
 // of `terms` are s and z of each term in turn, and then the two vectors.
 
 #define PAIR JOIN(T, 2)
-#define QUAD JOIN(T, 4)
 #define SLICES (GROUP / ROWS)
 
 // One work-group for each term: s and z against both vectors.
-KERNEL(GROUP) term_dots(global QUAD* dots, global const T* terms, long size, long count) {
-  local QUAD shared[GROUP];
+KERNEL(GROUP) term_dots(global PAIR* dots, global const T* terms, long size, long count) {
+  local PAIR shared[2][GROUP];
   const uint item = get_local_id(0);
   global const T* term = terms + 2 * size * get_group_id(0);
   global const T* vectors = terms + 2 * size * count;
   const long share = (size + GROUP - 1) / GROUP;
   const long first = SERIAL_ITEMS ? item * share : item;
   const long end = SERIAL_ITEMS ? min(size, first + share) : size;
-  QUAD total = 0;
+  PAIR totals[2];
+  EACH_LANE (2) totals[u] = 0;
 #pragma unroll 4
   for (long i = first; i < end; i += SERIAL_ITEMS ? 1 : GROUP) {
     const PAIR both = (PAIR)(vectors[i], vectors[size + i]);
-    total += (QUAD)(term[i] * both, term[size + i] * both);
+    EACH_LANE (2) totals[u] += term[u * size + i] * both;
   }
-  shared[item] = total;
+  EACH_LANE (2) shared[u][item] = totals[u];
   for (uint width = GROUP / 2; width > 0; width /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < width) shared[item] += shared[item + width];
+    if (item < width)
+      EACH_LANE (2) shared[u][item] += shared[u][item + width];
   }
-  if (item == 0) dots[get_group_id(0)] = shared[0];
+  if (item == 0)
+    EACH_LANE (2) dots[2 * get_group_id(0) + u] = shared[u][0];
 }
 
 // One work-group for each tile of the lower triangle, which also stands for its mirror image: half
@@ -74,7 +76,7 @@ dense_parts(global PAIR* parts, global const T* dense, global const T* terms, lo
 // SLICES work-items share each row. The base is `diagonal` if there are no parts.
 KERNEL(GROUP)
 add_up(global T* out, global const T* diagonal, global const PAIR* parts, long part_count,
-       global const QUAD* dots, global const T* terms, long size, long count) {
+       global const PAIR* dots, global const T* terms, long size, long count) {
   local PAIR shared[GROUP];
   const uint item = get_local_id(0);
   const long wanted = (long)get_group_id(0) * ROWS + item % ROWS;
@@ -86,8 +88,7 @@ add_up(global T* out, global const T* diagonal, global const PAIR* parts, long p
   }
 #pragma unroll 4
   for (long term = item / ROWS; term < count; term += SLICES) {
-    const QUAD four = dots[term];
-    total += terms[2 * term * size + row] * four.hi + terms[(2 * term + 1) * size + row] * four.lo;
+    EACH_LANE (2) total += terms[(2 * term + u) * size + row] * dots[2 * term + 1 - u];
   }
   shared[item] = total;
   barrier(CLK_LOCAL_MEM_FENCE);

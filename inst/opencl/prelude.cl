@@ -53,6 +53,14 @@ INLINE char PACK_logical(int x) { return x < 0 ? CHAR_MIN : x; }
 #define PACK_float(x) (x)
 #define PACK_double(x) (x)
 
+// These change nothing where size_t has 32 bits, and let tests stand in for such a device.
+#if ADDRESS_BITS == 32
+#define get_global_id(dimension) ((uint)get_global_id(dimension))
+#define get_global_offset(dimension) ((uint)get_global_offset(dimension))
+#define get_group_id(dimension) ((uint)get_group_id(dimension))
+#define get_local_id(dimension) ((uint)get_local_id(dimension))
+#endif
+
 // get_group_id(), in a launch that may have been cut into slices.
 #define group_id(dimension) \
   (get_group_id(dimension) + get_global_offset(dimension) / ((dimension) == 0 ? GROUP : 1))

@@ -152,6 +152,8 @@ void restrict_device(Device* device, const Rcpp::List& settings) {
       description.unified_memory = value != 0;
     } else if (name == "nvidia_capability") {
       description.nvidia_capability = static_cast<int>(value);
+    } else if (name == "address_bits") {
+      description.address_bits = static_cast<int>(value);
     } else if (name == "units") {
       description.compute_units = value;
     } else if (name == "max_group_size") {

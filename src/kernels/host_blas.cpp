@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "kernels/store.h"
+#include "runtime/session.h"
 
 namespace clm::kernels {
 namespace {
@@ -36,6 +38,21 @@ bool is_finite(const HostMatrix& x) {
 bool uses_host_blas(const Device& device) {
   const Description& description = device.description();
   return description.kind == DeviceKind::cpu && description.tuned("host_blas", 1) != 0;
+}
+
+void in_host_slices(const Device& device, int lines, double operations_per_line,
+                    const std::function<void(int, int)>& step) {
+  constexpr Index operations_per_unit = 10'000'000'000;
+  constexpr double fewest_lines = 256;  // Thinner slices are bound by memory.
+  const Description& description = device.description();
+  const auto operations = static_cast<double>(description.compute_units *
+                                              description.tuned("slice.work", operations_per_unit));
+  const auto width = static_cast<int>(
+      std::min<double>(lines, std::max(fewest_lines, operations / operations_per_line)));
+  for (int left = lines; left > 0; left -= width) {
+    if (left < lines && !Uninterrupted::is_active()) session().check_interrupt();
+    step(lines - left, std::min(width, left));
+  }
 }
 
 bool is_for_host(const Device& device, const ProductShape& shape) {
@@ -86,24 +103,28 @@ Buffer multiply_on_host(Device& device, const ProductShape& shape, const Express
   const Block result = Block::uninitialised(device, left.type(), shape.rows, shape.columns);
   const bool is_gram = shape.symmetric && first.buffer == second.buffer;
   const char* left_form = shape.left_transposed ? "T" : "N";
-  const auto depth = static_cast<int>(shape.depth);
   const double one = 1;
-  const double zero = 0;
 
   const HostMatrix a(first, Access::read);
   if (!is_finite(a)) return nullptr;
+  std::optional<HostMatrix> b;
+  if (!is_gram && !is_finite(b.emplace(second, Access::read))) return nullptr;
   const HostMatrix c(result, Access::update);
-  if (is_gram) {
-    F77_CALL(dsyrk)
-    ("U", left_form, &c.rows, &depth, &one, a.data(), &a.stride, &zero, c.data(),
-     &c.stride FCONE FCONE);
-  } else {
-    const HostMatrix b(second, Access::read);
-    if (!is_finite(b)) return nullptr;
+  const auto add_terms = [&](int start, int count) {
+    const double kept = start == 0 ? 0 : 1;
+    const double* of_left = shape.left_transposed ? a.data() + start : a.column(start);
+    if (!b) {
+      F77_CALL(dsyrk)
+      ("U", left_form, &c.rows, &count, &one, of_left, &a.stride, &kept, c.data(),
+       &c.stride FCONE FCONE);
+      return;
+    }
     F77_CALL(dgemm)
-    (left_form, shape.right_transposed ? "T" : "N", &c.rows, &c.columns, &depth, &one, a.data(),
-     &a.stride, b.data(), &b.stride, &zero, c.data(), &c.stride FCONE FCONE);
-  }
+    (left_form, shape.right_transposed ? "T" : "N", &c.rows, &c.columns, &count, &one, of_left,
+     &a.stride, shape.right_transposed ? b->column(start) : b->data() + start, &b->stride, &kept,
+     c.data(), &c.stride FCONE FCONE);
+  };
+  in_host_slices(device, static_cast<int>(shape.depth), 2.0 * c.rows * c.columns, add_terms);
   if (shape.symmetric) c.mirror_upper_half();
   return result.buffer;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "kernels/block.h"
@@ -9,6 +10,11 @@
 namespace clm::kernels {
 
 bool uses_host_blas(const Device& device);
+
+// A library call cannot be interrupted, so a long one is made in slices. This calls `step(first,
+// count)` for stretches of `lines` that each take a fraction of a second, and checks between them.
+void in_host_slices(const Device& device, int lines, double operations_per_line,
+                    const std::function<void(int, int)>& step);
 
 // A block that is not empty, as doubles that the host may use while this object lives. Doubles are
 // mapped; floats are widened, and rounded back if they may have been written.

@@ -37,6 +37,7 @@ Source& Source::use_type(Type type) {
 std::string Source::expanded(const Description& description) const {
   Source prelude;
   prelude.define("NVIDIA_CAPABILITY", description.nvidia_capability);
+  prelude.define("ADDRESS_BITS", description.address_bits);
   prelude.define("HAS_DOUBLE", static_cast<Index>(description.has_double));
   for (std::size_t bit = 0; bit < status_flags.size(); ++bit) {
     prelude.define(status_flags[bit].macro, Index{1} << bit);

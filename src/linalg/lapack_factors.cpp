@@ -8,15 +8,43 @@
 
 #include "linalg/lapack.h"
 #include "runtime/error.h"
+#include "runtime/session.h"
 #include "runtime/transfer.h"
 
 namespace clm::linalg::lapack {
 namespace {
 
 using kernels::HostMatrix;
+using kernels::in_host_slices;
 using Access = HostMatrix::Access;
 
 constexpr int step = 1;
+constexpr double one = 1;
+constexpr double minus_one = -1;
+
+// Factorises some columns and updates the rest. Gives the first zero pivot's place, or 0.
+int eliminate(const HostMatrix& a, int first, int count, int* partners) {
+  const int height = a.rows - first;
+  const int rest = height - count;
+  double* corner = a.column(first) + first;
+  int zero_pivot = 0;
+  F77_CALL(dgetrf)(&height, &count, corner, &a.stride, partners + first, &zero_pivot);
+  const int from = first + 1;
+  const int to = first + count;
+  for (int row = first; row < to; ++row) partners[row] += first;
+  F77_CALL(dlaswp)(&first, a.data(), &a.stride, &from, &to, partners, &step);
+  if (rest > 0) {
+    double* beside = a.column(to) + first;
+    F77_CALL(dlaswp)(&rest, a.column(to), &a.stride, &from, &to, partners, &step);
+    F77_CALL(dtrsm)
+    ("L", "L", "N", "U", &count, &rest, &one, corner, &a.stride, beside,
+     &a.stride FCONE FCONE FCONE FCONE);
+    F77_CALL(dgemm)
+    ("N", "N", &rest, &rest, &count, &minus_one, corner + count, &a.stride, beside, &a.stride, &one,
+     beside + count, &a.stride FCONE FCONE);
+  }
+  return zero_pivot == 0 ? 0 : first + zero_pivot;
+}
 
 }  // namespace
 
@@ -27,11 +55,12 @@ void solve_triangular(const Triangle& triangle, const Block& b) {
   const char* half = (triangle.half == Half::upper) != is_transposed ? "U" : "L";
   const char* form = is_transposed ? "T" : "N";
   const char* diagonal = triangle.diagonal == Diagonal::unit ? "U" : "N";
-  const double one = 1;
   if (x.columns > 2) {
-    F77_CALL(dtrsm)
-    ("L", half, form, diagonal, &x.rows, &x.columns, &one, t.data(), &t.stride, x.data(),
-     &x.stride FCONE FCONE FCONE FCONE);
+    in_host_slices(*b.device, x.columns, one * x.rows * x.rows, [&](int first, int count) {
+      F77_CALL(dtrsm)
+      ("L", half, form, diagonal, &x.rows, &count, &one, t.data(), &t.stride, x.column(first),
+       &x.stride FCONE FCONE FCONE FCONE);
+    });
     return;
   }
   for (Index j = 0; j < x.columns; ++j) {
@@ -43,7 +72,21 @@ void solve_triangular(const Triangle& triangle, const Block& b) {
 Index cholesky(const Block& x) {
   const HostMatrix a(x, Access::update);
   int failed_minor = 0;
-  F77_CALL(dpotrf)("U", &a.rows, a.data(), &a.stride, &failed_minor FCONE);
+  in_host_slices(*x.device, a.rows, one * a.rows * a.rows, [&](int first, int count) {
+    if (failed_minor != 0) return;
+    double* corner = a.column(first) + first;
+    F77_CALL(dpotrf)("U", &count, corner, &a.stride, &failed_minor FCONE);
+    if (failed_minor != 0) failed_minor += first;
+    const int rest = a.rows - first - count;
+    if (failed_minor != 0 || rest == 0) return;
+    double* beside = a.column(first + count) + first;
+    F77_CALL(dtrsm)
+    ("L", "U", "T", "N", &count, &rest, &one, corner, &a.stride, beside,
+     &a.stride FCONE FCONE FCONE FCONE);
+    F77_CALL(dsyrk)
+    ("U", "T", &rest, &count, &minus_one, beside, &a.stride, &one, beside + count,
+     &a.stride FCONE FCONE);
+  });
   // Not every library stops at a pivot that is not a number.
   for (Index j = 0; j < a.rows && failed_minor == 0; ++j) {
     if (!(a.column(j)[j] > 0)) return j + 1;
@@ -64,7 +107,10 @@ kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
   std::vector<int> partners(x.rows);
   {
     const HostMatrix a(x, Access::update);
-    F77_CALL(dgetrf)(&a.rows, &a.rows, a.data(), &a.stride, partners.data(), &summary.zero_pivot);
+    in_host_slices(*x.device, a.rows, 2.0 * a.rows * a.rows, [&](int first, int count) {
+      const int zero_pivot = eliminate(a, first, count, partners.data());
+      if (summary.zero_pivot == 0) summary.zero_pivot = zero_pivot;
+    });
   }
   std::vector<Index> order(x.rows);
   std::iota(order.begin(), order.end(), 0);
@@ -100,6 +146,7 @@ void reflect(const Block& vectors, bool transposed, const Block& x) {
   std::vector<double> work(c.columns);
   for (Index turn = 0; turn < u.columns; ++turn) {
     const Index j = transposed ? turn : u.columns - 1 - turn;
+    session().check_interrupt();
     const double* vector = u.column(j) + j;
     const auto length = static_cast<int>(u.rows - j);
     const double squares = F77_CALL(ddot)(&length, vector, &step, vector, &step);

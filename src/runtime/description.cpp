@@ -61,6 +61,7 @@ Description describe(cl_platform_id platform, cl_device_id device) {
   const auto floats = device_value<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
   result.exact_float_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   result.float_denormals = (floats & CL_FP_DENORM) != 0;
+  result.address_bits = static_cast<int>(device_value<cl_uint>(device, CL_DEVICE_ADDRESS_BITS));
   result.compute_units = device_value<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS);
   result.max_group_size =
       static_cast<Index>(device_value<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));

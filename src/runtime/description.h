@@ -29,6 +29,7 @@ struct Description {
   bool unified_memory = false;
   bool exact_float_division = false;
   bool float_denormals = false;
+  int address_bits = 64;
   Index compute_units = 1;
   Index max_group_size = 1;
   std::size_t local_memory = 0;

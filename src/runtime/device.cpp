@@ -87,6 +87,10 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
   if (grid.group_size > description_.max_group_size) {
     fail(ErrorKind::device, "launch", label(), " has no work-groups of ", grid.group_size);
   }
+  const Index widest = std::max({groups[0] * grid.group_size, groups[1], groups[2]});
+  if (description_.address_bits < 64 && widest >> description_.address_bits != 0) {
+    fail(ErrorKind::device, "launch", label(), " cannot number ", widest, " work-items");
+  }
   const double most_work = static_cast<double>(
       description_.compute_units *
       description_.tuned("slice.work",

@@ -25,6 +25,18 @@ test_that("work cut into slices gives the same results", {
   })
 })
 
+test_that("so do the library calls of a CPU device", {
+  withr::local_seed(1)
+  x <- random_matrix(530, 530)
+  positive <- crossprod(x) + diag(530)
+  with_device_settings(list(slice.work = 2000), expect_all_as_base(
+    scale = 10, tolerance = 1e-8,
+    M(x) %*% x[, 1:9], tcrossprod(M(x[1:9, ]), x), crossprod(M(x)), tcrossprod(M(x)), solve(M(x)),
+    chol(M(positive)), chol(M(replace(positive, 530 * 300 + 301, -1))), determinant(M(x)),
+    solve(M(cbind(x[, -1L], 0)))
+  ))
+})
+
 test_that("an interrupt stops work that would take many minutes, and leaves objects valid", {
   skip_on_os("windows")
   seen <- in_new_process(timeout = 90, function() {

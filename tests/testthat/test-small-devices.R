@@ -2,7 +2,7 @@ skip_without_device()
 
 # With `double = FALSE` a kernel that names the type does not compile, and a kernel past the limits
 # on local memory or work-groups is refused.
-laptop <- c(small_gpu, double = FALSE, denormals = FALSE, max_buffer = 1.5e9)
+laptop <- c(small_gpu, double = FALSE, denormals = FALSE, max_buffer = 1.5e9, address_bits = 32)
 withr::local_options(clmatrix.type = "float")
 withr::local_seed(1)
 x <- as_float_values(random_matrix(150, 40))
@@ -15,6 +15,15 @@ test_that("every family of kernels runs in float on a laptop's GPU", {
   ))
   with_device_settings(laptop[names(laptop) != "stream.longest_interpreted"], {
     expect_as_base(VF(c(1.5, 2)) / 3L + VF(c(NA, 1)))
+  })
+})
+
+test_that("positions pass 2^32 where addresses have 32 bits", {
+  side <- 65600L
+  with_device_settings(laptop[c("address_bits", "max_buffer")], {
+    is_below <- outer(gpuVector(1:side), 1:side, ">")
+    expect_identical(sum(is_below), side * (side - 1) / 2)
+    expect_error(gpuSync(is_below), class = "clmatrix_memory_error")
   })
 })
 
