@@ -54,16 +54,19 @@ state <- new.env(parent = emptyenv())
   attached <- as.environment(paste0("package:", pkgname))
   # The functions that the package masks are unchanged for ordinary objects.
   assign(".conflicts.OK", TRUE, envir = attached)
-  for (name in ls(attached)) {
-    if (is(attached[[name]], "standardGeneric")) {
-      attached[[name]] <- evaluating_first(attached[[name]])
-    }
+  wrap_when_used <- function(name) {
+    force(name)
+    delayedAssign(name, evaluating_first(getExportedValue(pkgname, name)), assign.env = attached)
   }
+  for (name in ls(attached)) wrap_when_used(name)
 }
 
 # If an argument fails while S4 dispatch evaluates it, R replaces the error with one of its own. So
 # that conditions keep their class, as they do without this package, the generic evaluates first.
 evaluating_first <- function(generic) {
+  if (!is(generic, "standardGeneric")) {
+    return(generic)
+  }
   dispatched <- lapply(generic@signature[seq_len(environment(generic)$.SigLength)], as.name)
   evaluations <- lapply(dispatched, function(name) bquote(if (!missing(.(name))) .(name)))
   # Dispatch also trips over a missing second argument that is handed on, as in solve(a, b).

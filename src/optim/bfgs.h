@@ -29,7 +29,12 @@ class Bfgs final : public Model<Vector> {
   }
 
   Vector times(const Vector& gradient) override {
+    matrix_.start_times(gradient, gradient);
     return matrix_.times(gradient, gradient).first * scale_;
+  }
+
+  void anticipate(const Vector& change, const Vector& gradient) override {
+    if (matrix_.terms() < terms_before_fold()) matrix_.start_times(change, gradient);
   }
 
   Vector updated_times(const Secant<Vector>& secant, const Vector& gradient) override {

@@ -37,6 +37,7 @@ void DeviceMatrix::set_base(Buffer base, bool is_dense) {
   matrix_.base = std::move(base);
   matrix_.is_dense = is_dense;
   matrix_.count = 0;
+  started_ = nullptr;
 }
 
 void DeviceMatrix::set_dense(const Array& matrix) {
@@ -57,23 +58,26 @@ void DeviceMatrix::add(const DeviceVector& s, const DeviceVector& z) {
 
 std::pair<HostVector, HostVector> DeviceMatrix::times(const HostVector& first,
                                                       const HostVector& second) {
-  append(first, second);
+  if (!started_) start_times(first, second);
   std::pair<HostVector, HostVector> products(size(), size());
-  download(device_, {kernels::multiply_pair(device_, matrix_), matrix_.type, 2 * size()},
+  download(device_, {std::exchange(started_, nullptr), matrix_.type, 2 * size()},
            {products.first.data(), products.second.data()});
   return products;
 }
 
 std::pair<DeviceVector, DeviceVector> DeviceMatrix::times(const DeviceVector& first,
                                                           const DeviceVector& second) {
-  append(first, second);
-  const Array both = Array::stored(device_, kernels::multiply_pair(device_, matrix_), matrix_.type,
+  if (!started_) start_times(first, second);
+  const Array both = Array::stored(device_, std::exchange(started_, nullptr), matrix_.type,
                                    Shape::vector(2 * size()));
   return {DeviceVector(view(both, {0}, Shape::vector(size()))),
           DeviceVector(view(both, {size()}, Shape::vector(size())))};
 }
 
-void DeviceMatrix::fold(double scale) { kernels::fold(device_, matrix_, scale); }
+void DeviceMatrix::fold(double scale) {
+  started_ = nullptr;
+  kernels::fold(device_, matrix_, scale);
+}
 
 Array DeviceMatrix::release(double scale) {
   const Type type = matrix_.type;

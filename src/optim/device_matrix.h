@@ -27,6 +27,14 @@ class DeviceMatrix {
   void add(const HostVector& s, const HostVector& z);
   void add(const DeviceVector& s, const DeviceVector& z);
 
+  // Unless the matrix changes first, the next times() gives these products.
+  template <typename Vector>
+  void start_times(const Vector& first, const Vector& second) {
+    append(first, second);
+    started_ = kernels::multiply_pair(device_, matrix_);
+    device_.flush();
+  }
+
   std::pair<HostVector, HostVector> times(const HostVector& first, const HostVector& second);
   std::pair<DeviceVector, DeviceVector> times(const DeviceVector& first,
                                               const DeviceVector& second);
@@ -46,6 +54,7 @@ class DeviceMatrix {
 
   Device& device_;
   kernels::LowRank matrix_;
+  Buffer started_;
   Index capacity_ = 0;  // In pairs of columns.
 };
 

@@ -31,6 +31,11 @@ class Directions {
     return is_blind_ ? Vector(diagonal_ * gradient) : model_.times(gradient);
   }
 
+  // So that the device works while the host keeps its books.
+  void before(const Vector& change, const Vector& gradient) {
+    if (!is_blind_ && !model_.is_full()) model_.anticipate(change, gradient);
+  }
+
   Vector after(Vector step, Vector change, const Vector& gradient) {
     const double curvature = (step * change).sum();
     const Secant<Vector> secant{std::move(step), std::move(change), curvature};

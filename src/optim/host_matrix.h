@@ -33,6 +33,8 @@ class HostMatrix {
 
   void add(const HostVector& s, const HostVector& z) { terms_.emplace_back(s, z); }
 
+  static void start_times(const HostVector& /*first*/, const HostVector& /*second*/) {}
+
   [[nodiscard]] std::pair<HostVector, HostVector> times(const HostVector& first,
                                                         const HostVector& second) const {
     return {times(first), times(second)};

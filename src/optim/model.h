@@ -28,6 +28,9 @@ class Model {
 
   virtual Vector times(const Vector& gradient) = 0;
 
+  // Sets a device going on what the next updated_times() will need, if it has these arguments.
+  virtual void anticipate(const Vector& /*change*/, const Vector& /*gradient*/) {}
+
   // Takes in a step and then multiplies, which together need one pass over the model.
   virtual Vector updated_times(const Secant<Vector>& secant, const Vector& gradient) = 0;
 

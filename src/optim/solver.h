@@ -129,6 +129,7 @@ class Solver {
     change = evaluator_.whole_gradient(here_) - change;
     // The model then describes the free parameters with the others held.
     if (problem_.bounds) change = (step != 0.0).select(change, 0.0);
+    directions_.before(change, here_.gradient);
     record();
     return directions_.after(std::move(step), std::move(change), here_.gradient);
   }

@@ -62,10 +62,10 @@ test_that("an iteration makes two uploads, one download and at most three launch
   solved(chained_rosenbrock(600), control = list(maxit = 150, progress = note))
   each <- do.call(rbind, seen[-(1:3)])
   expect_true(all(each[, "downloads"] == 1))
-  # A fold, or more room for terms, adds one launch, and a restart one upload.
+  # A fold, or more room for terms, adds one launch, and a restart repeats the product.
   expect_lte(sum(each[, "uploads"] - 2), 3)
   expect_lte(sum(each[, "launches"] > 3), 3)
-  expect_lte(max(each[, "launches"]), 4)
+  expect_lte(max(each[, "launches"]), 6)
   expect_identical(median(each[1:60, "launches"]), 2)
 })
 
