@@ -45,9 +45,21 @@
 state <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
-  .Call(C_start_session, enc2utf8(system.file("opencl", package = pkgname, mustWork = TRUE)))
+  under_check <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
+  if (under_check) confine_drivers()
+  .Call(C_start_session, enc2utf8(system.file("opencl", package = pkgname, mustWork = TRUE)),
+        if (under_check) 2L else 8L)
   # A driver that is still working when the process ends can crash it.
   reg.finalizer(state, function(state) suppressWarnings(gpuSync()), onexit = TRUE)
+}
+
+# A check may use two cores, and write only to the temporary folder. Child processes inherit this.
+confine_drivers <- function() {
+  Sys.setenv(POCL_MAX_PTHREAD_COUNT = 2L, POCL_CPU_MAX_CU_COUNT = 2L)
+  if (!nzchar(Sys.getenv("CLMATRIX_CACHE"))) {
+    Sys.setenv(CLMATRIX_CACHE = tempdir(), XDG_CACHE_HOME = tempdir(), POCL_CACHE_DIR = tempdir(),
+               CUDA_CACHE_PATH = tempdir())
+  }
 }
 
 .onAttach <- function(libname, pkgname) {
@@ -91,10 +103,7 @@ cache_folder <- function() {
   if (folder == "none") {
     return("")
   }
-  if (!nzchar(folder)) {
-    under_check <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
-    folder <- if (under_check) tempdir() else tools::R_user_dir("clmatrix", "cache")
-  }
+  if (!nzchar(folder)) folder <- tools::R_user_dir("clmatrix", "cache")
   enc2utf8(path.expand(folder))
 }
 

@@ -129,14 +129,21 @@ solve.gpuQR <- function(a, b, ...) {
   dressed_as(or_else(result, 0L), result)
 }
 
-#' @rdname gpu-qr
-#' @usage qr.solve(a, b, tol = 1e-7)
-#' @export qr.solve
-qr.solve <- function(a, b, tol = 1e-7) {
+solve_by_qr <- function(a, b, tol = 1e-7) {
   if (is.matrix(a) && !missing(b) && is_device(b)) a <- in_real_type(a, b, "qr.solve")[[1L]]
   if (is_device(a)) a <- qr.gpuArray(a, if (!missing(tol)) tol)
   if (inherits(a, "gpuQR")) solve.gpuQR(a, b) else base::qr.solve(a, b, tol)
 }
+
+#' @rdname gpu-qr
+#' @aliases qr.solve,gpuArray,gpuArray-method qr.solve,gpuArray,ANY-method
+#'   qr.solve,ANY,gpuArray-method qr.solve,gpuQR,gpuArray-method
+#' @export
+setMethod("qr.solve", c("gpuQR", "ANY"), solve_by_qr)
+
+setMethod("qr.solve", c("gpuQR", "gpuArray"), solve_by_qr)
+
+set_binary_method("qr.solve", solve_by_qr)
 
 #' @rdname gpu-qr
 #' @export

@@ -6,7 +6,6 @@
 #'
 #' @param x,m A device object.
 #' @param arr.ind,useNames,ties.method As in base R.
-#' @param ... Not used.
 #' @return A device object, or an ordinary number.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(c(1, 5, 7, 2), 2)
@@ -58,12 +57,8 @@ setMethod("which.min", "gpuArray", function(x) which_extreme(x, "which.min"))
 setMethod("which.max", "gpuArray", function(x) which_extreme(x, "which.max"))
 
 #' @rdname gpu-which
-#' @rawNamespace export(max.col)
-#' @usage max.col(m, ties.method = c("random", "first", "last"), ...)
-max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
-  if (!is_device(m)) {
-    return(base::max.col(m, ties.method, ...))
-  }
+#' @export
+setMethod("max.col", "gpuArray", function(m, ties.method = c("random", "first", "last")) {
   ties <- check_choice(ties.method, c("random", "first", "last"), "max.col")
   m <- labelled(as_device_matrix(m))
   first_largest <- function(x) reduce_margin(x, "which.max", 1L, FALSE, "max.col")
@@ -81,4 +76,4 @@ max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
     return(first_largest(is_tied))
   }
   first_largest(where(is_tied, random_lots(m), -1L))
-}
+})

@@ -10,7 +10,11 @@
 \alias{qr.fitted,gpuQR-method}
 \alias{qr.coef,gpuQR-method}
 \alias{solve.gpuQR}
-\alias{qr.solve}
+\alias{qr.solve,gpuQR,ANY-method}
+\alias{qr.solve,gpuArray,gpuArray-method}
+\alias{qr.solve,gpuArray,ANY-method}
+\alias{qr.solve,ANY,gpuArray-method}
+\alias{qr.solve,gpuQR,gpuArray-method}
 \alias{qr.Q,gpuQR-method}
 \alias{qr.R,gpuQR-method}
 \alias{qr.X,gpuQR-method}
@@ -30,7 +34,7 @@
 
 \method{solve}{gpuQR}(a, b, ...)
 
-qr.solve(a, b, tol = 1e-7)
+\S4method{qr.solve}{gpuQR,ANY}(a, b, tol = 1e-07)
 
 \S4method{qr.Q}{gpuQR}(qr, complete = FALSE, Dvec)
 

@@ -5,7 +5,7 @@
 \alias{which,gpuArray-method}
 \alias{which.min,gpuArray-method}
 \alias{which.max,gpuArray-method}
-\alias{max.col}
+\alias{max.col,gpuArray-method}
 \title{Find elements of device objects}
 \usage{
 \S4method{which}{gpuArray}(x, arr.ind = FALSE, useNames = TRUE)
@@ -14,14 +14,12 @@
 
 \S4method{which.max}{gpuArray}(x)
 
-max.col(m, ties.method = c("random", "first", "last"), ...)
+\S4method{max.col}{gpuArray}(m, ties.method = c("random", "first", "last"))
 }
 \arguments{
 \item{x, m}{A device object.}
 
 \item{arr.ind, useNames, ties.method}{As in base R.}
-
-\item{...}{Not used.}
 }
 \value{
 A device object, or an ordinary number.

@@ -31,7 +31,7 @@ elsewhere a value that is not finite makes the step shorter.}
 \item{method}{\code{"BFGS"}; or \code{"L-BFGS"}, also called \code{"L-BFGS-B"}, which remembers only the latest
 steps and so suits any number of parameters. All take bounds.}
 
-\item{lower, upper}{Bounds, of length one or as long as \code{par}. A start outside them is moved
+\item{lower, upper}{Bounds, which are recycled; \code{NA} is none. A start outside them is moved
 inside, and \code{fn} and \code{gr} are never called outside them.}
 
 \item{control}{A list: see below.}

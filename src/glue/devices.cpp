@@ -27,9 +27,10 @@ Type default_real_type() {
                       {{"double", Type::float64}, {"float", Type::float32}});
 }
 
-void start_session(const std::string& kernel_folder) {
+void start_session(const std::string& kernel_folder, Index most_threads) {
   Session& hooks = session();
   hooks.kernel_folder = kernel_folder;
+  hooks.most_threads = most_threads;
   hooks.cache_folder = [] { return Rcpp::as<std::string>(r_function("cache_folder")()); };
   hooks.memory_limit = memory_limit;
   hooks.current_device = []() -> Device& {

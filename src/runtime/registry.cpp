@@ -1,6 +1,8 @@
 #include "runtime/registry.h"
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <algorithm>
 
@@ -20,7 +22,9 @@ std::deque<Device>* make_devices() {
     devices->emplace_back(static_cast<int>(devices->size()) + 1, std::move(description));
   }
   has_discovered = true;
+#ifndef _WIN32
   pthread_atfork(nullptr, nullptr, [] { has_forked_since = true; });
+#endif
   return devices;
 }
 

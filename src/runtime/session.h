@@ -26,6 +26,7 @@ struct Counters {
 // What the core needs from, and reports to, the R session. Only R's thread may use it.
 struct Session {
   std::string kernel_folder;
+  Index most_threads = 1;                     // For copying.
   std::function<std::string()> cache_folder;  // Empty for no disk cache.
   std::function<std::optional<double>()> memory_limit;
   std::function<Device&()> current_device;

@@ -14,8 +14,6 @@
 namespace clm {
 namespace {
 
-constexpr Index most_threads = 8;
-
 // A region cut into pieces that fit a slot, dealt out in turn to several threads.
 class Pieces {
  public:
@@ -24,7 +22,7 @@ class Pieces {
         part_length_(region.count / static_cast<Index>(parts)),
         layout_(layout),
         step_(static_cast<Index>(Slot::bytes / size_of(region.type, layout))) {
-    const Index most = device.description().tuned("transfer.threads", most_threads);
+    const Index most = device.description().tuned("transfer.threads", session().most_threads);
     // Asking reads a file.
     static const Index cores = std::max(1U, std::thread::hardware_concurrency());
     threads_ = std::min({ceil_div(region.count, step_), most, cores});
