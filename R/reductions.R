@@ -18,7 +18,11 @@
 NULL
 
 reduce_whole <- function(x, reducer, na.rm = FALSE) {
-  .Call(if (is_split(x)) C_reduce_whole_pieces else C_reduce_whole, x, reducer, na.rm)
+  if (is_split(x)) {
+    .Call(C_reduce_whole_pieces, x, reducer, na.rm)
+  } else {
+    .Call(C_reduce_whole, x, reducer, na.rm)
+  }
 }
 
 # For each row or column, without names.

@@ -1,11 +1,11 @@
 #' Find elements of device objects
 #'
-#' `which()` and `max.col()` give device vectors, and `which.min()` and `which.max()` ordinary
-#' numbers. `max.col()` breaks ties at random by default, as base R does, with R's generator but not
+#' `which()` and `max.col(m, ties.method)` give device vectors, and `which.min()` and `which.max()`
+#' ordinary numbers. `max.col()` breaks ties at random by default, as base R does, with R's generator but not
 #' with the same draws; `ties.method = "first"` reads the matrix only once.
 #'
-#' @param x,m A device object.
-#' @param arr.ind,useNames,ties.method As in base R.
+#' @param x A device object.
+#' @param arr.ind,useNames As in base R.
 #' @return A device object, or an ordinary number.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' x <- gpuMatrix(c(1, 5, 7, 2), 2)
@@ -56,9 +56,18 @@ setMethod("which.min", "gpuArray", function(x) which_extreme(x, "which.min"))
 #' @export
 setMethod("which.max", "gpuArray", function(x) which_extreme(x, "which.max"))
 
+# R CMD check of R 4.2 takes max.col() for a method of max(). It is content if that has `...`, has no
+# usage in the help, and there is such a method, so here is one that changes nothing.
+max_as_usual <- function(..., na.rm = FALSE) NextMethod()
+
 #' @rdname gpu-which
-#' @export
-setMethod("max.col", "gpuArray", function(m, ties.method = c("random", "first", "last")) {
+#' @rawNamespace export(max.col)
+#' @rawNamespace if (getRversion() < "4.3.0") S3method(max, col, max_as_usual)
+#' @usage NULL
+max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
+  if (!is_device(m)) {
+    return(base::max.col(m, ties.method, ...))
+  }
   ties <- check_choice(ties.method, c("random", "first", "last"), "max.col")
   m <- labelled(as_device_matrix(m))
   first_largest <- function(x) reduce_margin(x, "which.max", 1L, FALSE, "max.col")
@@ -76,4 +85,4 @@ setMethod("max.col", "gpuArray", function(m, ties.method = c("random", "first", 
     return(first_largest(is_tied))
   }
   first_largest(where(is_tied, random_lots(m), -1L))
-})
+}

@@ -5,7 +5,7 @@
 \alias{which,gpuArray-method}
 \alias{which.min,gpuArray-method}
 \alias{which.max,gpuArray-method}
-\alias{max.col,gpuArray-method}
+\alias{max.col}
 \title{Find elements of device objects}
 \usage{
 \S4method{which}{gpuArray}(x, arr.ind = FALSE, useNames = TRUE)
@@ -13,20 +13,18 @@
 \S4method{which.min}{gpuArray}(x)
 
 \S4method{which.max}{gpuArray}(x)
-
-\S4method{max.col}{gpuArray}(m, ties.method = c("random", "first", "last"))
 }
 \arguments{
-\item{x, m}{A device object.}
+\item{x}{A device object.}
 
-\item{arr.ind, useNames, ties.method}{As in base R.}
+\item{arr.ind, useNames}{As in base R.}
 }
 \value{
 A device object, or an ordinary number.
 }
 \description{
-\code{which()} and \code{max.col()} give device vectors, and \code{which.min()} and \code{which.max()} ordinary
-numbers. \code{max.col()} breaks ties at random by default, as base R does, with R's generator but not
+\code{which()} and \code{max.col(m, ties.method)} give device vectors, and \code{which.min()} and \code{which.max()}
+ordinary numbers. \code{max.col()} breaks ties at random by default, as base R does, with R's generator but not
 with the same draws; \code{ties.method = "first"} reads the matrix only once.
 }
 \examples{
