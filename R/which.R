@@ -1,8 +1,8 @@
 #' Find elements of device objects
 #'
 #' `which()` and `max.col(m, ties.method)` give device vectors, and `which.min()` and `which.max()`
-#' ordinary numbers. `max.col()` breaks ties at random by default, as base R does, with R's generator but not
-#' with the same draws; `ties.method = "first"` reads the matrix only once.
+#' ordinary numbers. `max.col()` breaks ties at random by default, as base R does, with R's
+#' generator but not with the same draws; `ties.method = "first"` reads the matrix only once.
 #'
 #' @param x A device object.
 #' @param arr.ind,useNames As in base R.

@@ -24,8 +24,8 @@ A device object, or an ordinary number.
 }
 \description{
 \code{which()} and \code{max.col(m, ties.method)} give device vectors, and \code{which.min()} and \code{which.max()}
-ordinary numbers. \code{max.col()} breaks ties at random by default, as base R does, with R's generator but not
-with the same draws; \code{ties.method = "first"} reads the matrix only once.
+ordinary numbers. \code{max.col()} breaks ties at random by default, as base R does, with R's
+generator but not with the same draws; \code{ties.method = "first"} reads the matrix only once.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
