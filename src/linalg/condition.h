@@ -14,4 +14,8 @@ double norm_of(const Array& x, Norm norm);
 // safeguards. It is 0 where solving overflows.
 double estimate_reciprocal_condition(std::vector<Triangle> factors, Norm norm, double size);
 
+// Whether one solve shows the reciprocal condition number of `x`, the product of the triangles but
+// for the order of its rows, to be far above `tolerance`. If not, it may still be.
+bool is_far_from_singular(const std::vector<Triangle>& factors, const Array& x, double tolerance);
+
 }  // namespace clm::linalg

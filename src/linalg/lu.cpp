@@ -104,7 +104,9 @@ Lu factors_to_solve(const Array& a, const Array& b, double tolerance) {
     fail(ErrorKind::singular, "solve", "system is exactly singular: U[", lu.zero_pivot(), ",",
          lu.zero_pivot(), "] = 0");
   }
-  if (const double size = tolerance > 0 ? norm_of(real, Norm::one) : 0; size > 0) {
+  if (!(tolerance > 0) || is_far_from_singular({lu.lower(), lu.upper()}, real, tolerance))
+    return lu;
+  if (const double size = norm_of(real, Norm::one); size > 0) {
     const double estimate = lu.reciprocal_condition(Norm::one, size);
     if (estimate < tolerance) {
       fail(ErrorKind::singular, "solve",

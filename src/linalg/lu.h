@@ -23,11 +23,10 @@ class Lu {
   [[nodiscard]] Determinant determinant() const;
   // `size` is the matrix's norm.
   [[nodiscard]] double reciprocal_condition(Norm norm, double size) const;
-
- private:
   [[nodiscard]] Triangle lower() const { return {factors_, Half::lower, Diagonal::unit}; }
   [[nodiscard]] Triangle upper() const { return {factors_, Half::upper}; }
 
+ private:
   Block factors_;
   Block row_order_;  // The row of the matrix that each row of the factors is for.
   Index exchanges_ = 0;

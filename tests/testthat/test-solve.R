@@ -127,3 +127,17 @@ test_that("an interrupt stops each factorisation part of the way", {
   })
   expect_lt(max(shares), 0.5)
 })
+
+test_that("the quick look at the condition number passes no matrix that base R refuses", {
+  withr::local_seed(3)
+  for (size in c(2, 9, 40)) {
+    bases <- replicate(2L, qr.Q(qr(random_matrix(size, size))), simplify = FALSE)
+    for (smallest in c(1e-3, 1e-9, 1e-13)) {
+      a <- bases[[1L]] %*% (c(rep(1, size - 1), smallest) * bases[[2L]])
+      expect_as_base(length(solve(M(a), 1:size, tol = 1e-11)))
+    }
+  }
+  well_posed <- gpuSync(gpuMatrix(a + diag(9, 40)))
+  waits <- function(tol) counted(solve(well_posed, 1:40, tol = tol))$downloads
+  expect_identical(waits(1e-16), waits(0) + 1)
+})
