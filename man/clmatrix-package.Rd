@@ -48,8 +48,9 @@ an error. PSOCK workers can, and device objects can be sent to them.
 
 Errors have class \code{clmatrix_error} and one of \code{clmatrix_argument_error}, \code{clmatrix_shape_error},
 \code{clmatrix_type_error}, \code{clmatrix_index_error}, \code{clmatrix_device_error}, \code{clmatrix_memory_error},
-\code{clmatrix_driver_error}, \code{clmatrix_format_error}, \code{clmatrix_singular_error} (a matrix is
-singular or not positive definite) and \code{clmatrix_unsupported_error}.
+\code{clmatrix_driver_error}, \code{clmatrix_compile_error} (from \code{\link[=gpuKernel]{gpuKernel()}}), \code{clmatrix_format_error},
+\code{clmatrix_singular_error} (a matrix is singular or not positive definite) and
+\code{clmatrix_unsupported_error}.
 }
 
 \author{

@@ -37,6 +37,8 @@ const char* name_of(ErrorKind kind) {
       return "memory";
     case ErrorKind::driver:
       return "driver";
+    case ErrorKind::compile:
+      return "compile";
     case ErrorKind::format:
       return "format";
     case ErrorKind::singular:

@@ -23,6 +23,15 @@ bool only_widens(const Node& node) {
          elementwise->operation == &kernels::cast_to(node.type());
 }
 
+// Random draws, and what is made of them alone, may be more numerous than memory could hold.
+bool is_too_large_to_keep(Node& node) {
+  constexpr std::size_t memory_fraction = 16;
+  if (!node.is_generated(kernels::Cost::special)) return false;
+  Device& device = node.device();
+  return bytes_of(node.type(), node.length()) >
+         std::min(device.pool().limit() / memory_fraction, device.description().max_buffer);
+}
+
 }  // namespace
 
 Fusion::Fusion(NodePtr root, Root role, int root_uses) : root_(std::move(root)), role_(role) {
@@ -86,7 +95,7 @@ bool Fusion::must_store(const Member& member) const {
   const int excused = role_ == Root::stored ? root_->times_fused() : 0;
   return (member.access == Access::resampled || member.uses < node.consumers() ||
           node.times_fused() > excused) &&
-         !node.is_generated() && !only_widens(node);
+         !node.is_generated() && !only_widens(node) && !is_too_large_to_keep(*member.node);
 }
 
 Fusion::Value Fusion::lower(kernels::Expression& expression, Lowered& lowered, const Node& node,

@@ -57,12 +57,11 @@ bool Node::is_fusable() const {
          as<Positions>() != nullptr || as<Gather>() != nullptr;
 }
 
-bool Node::is_generated() const {
+bool Node::is_generated(kernels::Cost dearest) const {
   const auto* elementwise = as<Elementwise>();
-  return is_fusable() &&
-         (elementwise == nullptr || elementwise->operation->cost == kernels::Cost::light) &&
+  return is_fusable() && (elementwise == nullptr || elementwise->operation->cost <= dearest) &&
          std::all_of(inputs_.begin(), inputs_.end(),
-                     [](const NodePtr& input) { return input->is_generated(); });
+                     [&](const NodePtr& input) { return input->is_generated(dearest); });
 }
 
 // Without recursion, since the history of an assigned array can be any length.

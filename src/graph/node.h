@@ -83,8 +83,8 @@ class Node {
 
   // Whether a kernel can compute it in passing.
   [[nodiscard]] bool is_fusable() const;
-  // Whether that is cheap and reads no memory, so that storing it would gain nothing.
-  [[nodiscard]] bool is_generated() const;
+  // Whether that reads no memory and is cheap, so that storing it would gain nothing.
+  [[nodiscard]] bool is_generated(kernels::Cost dearest = kernels::Cost::light) const;
 
   // What the unevaluated work under a node amounts to. Nodes that it reaches twice count twice, and
   // later evaluation is not seen, so these are upper bounds.

@@ -140,7 +140,15 @@ class SlotWriter {
 
 void add_functions(Source& source, const std::set<Instance>& instances) {
   std::set<Type> types;
-  for (const auto& [id, type] : instances) types.insert(function_type(type));
+  std::set<std::pair<Type, std::string_view>> helpers;
+  for (const auto& [id, type] : instances) {
+    types.insert(function_type(type));
+    const Operation& operation = all_operations()[id];
+    if (!operation.helpers.empty()) {
+      helpers.emplace(operation.result.value_or(type), operation.helpers);
+    }
+  }
+  for (const auto& [type, file] : helpers) source.use_type(type).include(file);
   for (const Type type : types) {
     std::set<const Operation*> operations;
     for (const auto& [id, computed] : instances) {

@@ -44,6 +44,16 @@ Operation addressing(string_view name, int arity, string_view formula) {
   return {name, arity, Domain::number, NaRule::own, Cost::light, {}, formula};
 }
 
+// The draw at position a of the stream that starts at the counter b and has the key c.
+Operation draw(string_view name, Type type, string_view formula) {
+  return {name, 3, Domain::number, NaRule::own, Cost::special, {}, formula, type, {}, "random.cl"};
+}
+
+// Gives the standard draw a the parameters b and c.
+Operation rescaling(string_view name, string_view formula) {
+  return {name, 3, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "random.cl"};
+}
+
 }  // namespace
 
 const std::vector<Operation>& all_operations() {
@@ -158,6 +168,15 @@ const std::vector<Operation>& all_operations() {
                             "ifelse(d, a * (1 / c) - (b - a) * (1 / (1 - c)), "
                             "b * (dbinom(a - 1, pmax(b - 1, 0), c, 0) - "
                             "dbinom(a, pmax(b - 1, 0), c, 0)))"),
+
+      draw("runif.float", Type::float32, "unit_float(philox(a + b, c))"),
+      draw("runif.double", Type::float64, "unit_double(philox(a + b, c))"),
+      draw("rnorm.float", Type::float32, "normal_float(philox(a + b, c))"),
+      draw("rnorm.double", Type::float64, "normal_double(philox(a + b, c))"),
+      rescaling("runif", "FN(draw_between)(b + FN(times)(c - b, a), b, c, status)")
+          .with_derivatives("c - b", "1 - a", "a"),
+      rescaling("rnorm", "FN(draw_around)(b + FN(times)(c, a), b, c, status)")
+          .with_derivatives("c", "1", "a"),
 
       cast("as.logical", Type::logical, NaRule::strict, "a != 0", "a != 0"),
       cast("as.integer", Type::integer, NaRule::strict, "FN(to_integer)(a, status)",

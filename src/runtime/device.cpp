@@ -27,13 +27,15 @@ void Arguments::add_real(Type type, double value) {
 
 void Arguments::add_bytes(const void* value, std::size_t size) {
   bytes_.append(static_cast<const char*>(value), size);
-  sizes_.push_back(size);
+  sizes_.push_back({size, false});
 }
 
 void Arguments::bind_to(cl_kernel kernel) const {
   const char* value = bytes_.data();
-  for (cl_uint position = 0; position < sizes_.size(); value += sizes_[position++]) {
-    check(clSetKernelArg(kernel, position, sizes_[position], value), "clSetKernelArg");
+  for (cl_uint position = 0; position < sizes_.size(); ++position) {
+    const auto [size, is_local] = sizes_[position];
+    check(clSetKernelArg(kernel, position, size, is_local ? nullptr : value), "clSetKernelArg");
+    if (!is_local) value += size;
   }
 }
 
@@ -104,9 +106,8 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
   const Index slice =
       grid.group_work == 0 ? groups[cut] : wave * std::max<Index>(1, std::llround(slice_waves));
 
-  const Sizes local{static_cast<std::size_t>(grid.group_size), 1, 1};
-  Sizes offset{};
-  Sizes global{local[0] * groups[0], local[1] * groups[1], local[2] * groups[2]};
+  const Range::Sizes local{static_cast<std::size_t>(grid.group_size), 1, 1};
+  Range range{{local[0] * groups[0], local[1] * groups[1], local[2] * groups[2]}, local};
   for (Index first = 0; first < groups[cut]; first += slice) {
     if (queued_work_ > most_work / 2 && !Uninterrupted::is_active()) {
       check(clFinish(queue()), "clFinish");
@@ -114,20 +115,26 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
       session().check_interrupt();
     }
     const Index count = std::min(slice, groups[cut] - first);
-    offset[cut] = local[cut] * first;
-    global[cut] = local[cut] * count;
-    enqueue(kernel, arguments, offset, global, local);
+    range.offset[cut] = local[cut] * first;
+    range.global[cut] = local[cut] * count;
+    enqueue(kernel, arguments, range);
     queued_work_ += work_abreast * static_cast<double>(count);
   }
   ++session().counters.launches;
 }
 
-void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Sizes& offset,
-                     const Sizes& global, const Sizes& local) {
+void Device::launch_whole(cl_kernel kernel, const Range& range, const Arguments& arguments) {
+  if (std::count(range.global.begin(), range.global.end(), 0) != 0) return;
+  enqueue(kernel, arguments, range);
+  ++session().counters.launches;
+}
+
+void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range) {
   pool_.insist(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&, queue = queue()] {
     arguments.bind_to(kernel);
-    return clEnqueueNDRangeKernel(queue, kernel, 3, offset.data(), global.data(), local.data(), 0,
-                                  nullptr, nullptr);
+    return clEnqueueNDRangeKernel(queue, kernel, range.dimensions, range.offset.data(),
+                                  range.global.data(), range.local ? range.local->data() : nullptr,
+                                  0, nullptr, nullptr);
   });
 }
 

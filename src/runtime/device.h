@@ -36,12 +36,18 @@ class Arguments {
   // A value of the kernel's `real` type.
   void add_real(Type type, double value);
   void add_bytes(const void* value, std::size_t size);
+  void add_local_memory(std::size_t size) { sizes_.push_back({size, true}); }
   void bind_to(cl_kernel kernel) const;
   [[nodiscard]] std::size_t buffer_bytes() const;
 
  private:
+  struct Size {
+    std::size_t bytes;
+    bool is_local;
+  };
+
   std::string bytes_;
-  std::vector<std::size_t> sizes_;
+  std::vector<Size> sizes_;
   std::vector<Buffer> buffers_;  // Kept from the pool until the launch is queued.
 };
 
@@ -54,6 +60,15 @@ struct Grid {
   // About how many arithmetic operations a group does. A kernel that gives this must find its
   // group by group_id() of prelude.cl, since a long launch is cut into slices.
   double group_work = 0;
+};
+
+// Work-items, as OpenCL counts them. With no `local` the driver chooses the work-groups.
+struct Range {
+  using Sizes = std::array<std::size_t, 3>;
+  Sizes global;
+  std::optional<Sizes> local;
+  Sizes offset = {};
+  cl_uint dimensions = 3;
 };
 
 // While one of these lives, long work does not stop for the user. For writes in place.
@@ -102,6 +117,9 @@ class Device {
   // second is ever queued: beyond that this waits, and throws if the user has asked to stop.
   void launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments);
 
+  // Queues a kernel that knows nothing of slices.
+  void launch_whole(cl_kernel kernel, const Range& range, const Arguments& arguments);
+
   // Starts the queued work, without waiting.
   void flush() { check(clFlush(queue()), "clFlush"); }
   // Waits for all queued work and raises its warnings.
@@ -114,9 +132,7 @@ class Device {
   void report_status();
 
  private:
-  using Sizes = std::array<std::size_t, 3>;
-  void enqueue(cl_kernel kernel, const Arguments& arguments, const Sizes& offset,
-               const Sizes& global, const Sizes& local);
+  void enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range);
   void clear_status();
 
   int id_;

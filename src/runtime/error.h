@@ -16,6 +16,7 @@ enum class ErrorKind {
   device,
   memory,
   driver,
+  compile,
   format,
   singular,
   unsupported

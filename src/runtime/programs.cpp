@@ -15,9 +15,10 @@ std::string build_options(const Description& description) {
               description.float_denormals ? "" : " -cl-denorms-are-zero");
 }
 
-cl_int build_for(const Description& description, cl_program program) {
-  return clBuildProgram(program, 1, &description.handle, build_options(description).c_str(),
-                        nullptr, nullptr);
+cl_int build_for(const Description& description, cl_program program,
+                 const std::string& options = "") {
+  return clBuildProgram(program, 1, &description.handle,
+                        (build_options(description) + options).c_str(), nullptr, nullptr);
 }
 
 std::string build_log(cl_program program, cl_device_id device) {
@@ -28,15 +29,17 @@ std::string build_log(cl_program program, cl_device_id device) {
   return log;
 }
 
-OwnedProgram from_source(Device& device, const std::string& source) {
+// `blame` is the kind of error that a rejection is.
+OwnedProgram from_source(Device& device, const std::string& source,
+                         ErrorKind blame = ErrorKind::driver, const std::string& options = "") {
   const char* characters = source.c_str();
   cl_int status = CL_SUCCESS;
   OwnedProgram program(
       clCreateProgramWithSource(device.context().handle, 1, &characters, nullptr, &status));
   check(status, "clCreateProgramWithSource");
   ++session().counters.compiles;
-  if (build_for(device.description(), program.get()) != CL_SUCCESS) {
-    fail(ErrorKind::driver, "compile", "the driver of ", device.label(), " rejected a kernel:\n",
+  if (build_for(device.description(), program.get(), options) != CL_SUCCESS) {
+    fail(blame, "compile", "the driver of ", device.label(), " rejected a kernel:\n",
          build_log(program.get(), device.description().handle));
   }
   return program;
@@ -92,6 +95,17 @@ OwnedProgram Programs::build(const std::string& source) {
   const std::string binary = binary_of(program.get());
   if (!binary.empty()) disk_cache::store(folder, key, binary);
   return program;
+}
+
+cl_program Programs::described(const std::string& source, const std::string& options) {
+  const std::string all_options = " -cl-kernel-arg-info " + options;
+  const std::string built_as = build_options(device_.description()) + all_options + source;
+  auto program = programs_.find(built_as);
+  if (program == programs_.end()) {
+    OwnedProgram built = from_source(device_, source, ErrorKind::compile, all_options);
+    program = programs_.emplace(built_as, std::move(built)).first;
+  }
+  return program->second.get();
 }
 
 cl_kernel Programs::kernel(const std::string& key, const char* name,

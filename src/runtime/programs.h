@@ -19,6 +19,10 @@ class Programs {
   cl_kernel kernel(const std::string& key, const char* name,
                    const std::function<std::string()>& source);
 
+  // The user's own source, as it stands. It is never read from disk, since a driver need not know
+  // the parameters of a kernel that it has from a binary.
+  cl_program described(const std::string& source, const std::string& options);
+
   // For when the device's description changes and keys no longer determine sources.
   void forget_keys() { kernels_.clear(); }
 

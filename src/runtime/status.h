@@ -16,6 +16,7 @@ inline constexpr std::array status_flags{
     StatusFlag{"OUT_OF_INTEGER_RANGE", "NAs introduced by coercion to integer range"},
     StatusFlag{"NON_INTEGER_COUNT", "non-integer x in a discrete density"},
     StatusFlag{"MODULUS_INACCURATE", "probable complete loss of accuracy in modulus"},
+    StatusFlag{"NA_PRODUCED", "NAs produced"},
 };
 
 }  // namespace clm

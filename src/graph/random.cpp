@@ -1,0 +1,36 @@
+#include "graph/random.h"
+
+#include "graph/elementwise.h"
+#include "runtime/error.h"
+
+namespace clm {
+namespace {
+
+const char* name_of(Distribution distribution) {
+  return distribution == Distribution::uniform ? "runif" : "rnorm";
+}
+
+bool is_constant(const Array& x, double value) {
+  const auto* constant = x.node()->as<definition::Constant>();
+  return constant != nullptr && constant->value == value && x.node()->trace() == 0;
+}
+
+}  // namespace
+
+Array draws(Distribution distribution, const Stream& stream, Type type, Index count,
+            Device& device) {
+  return apply(text(name_of(distribution), ".", name_of(type)),
+               {Array::positions(Shape::vector(count), &device),
+                Array::constant(static_cast<double>(stream.first_counter), Type::index),
+                Array::constant(stream.key, Type::index)});
+}
+
+Array rescaled(Distribution distribution, const Array& standard, const Array& first,
+               const Array& second) {
+  if (standard.length() == 0 || (is_constant(first, 0) && is_constant(second, 1))) return standard;
+  return apply(name_of(distribution),
+               {standard, cast(first, standard.type()), cast(second, standard.type())},
+               standard.shape());
+}
+
+}  // namespace clm

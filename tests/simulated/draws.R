@@ -1,0 +1,22 @@
+# Random draws, and a user's kernel with local memory, for tools/oclgrind.
+library(clmatrix)
+
+draws <- function() {
+  set.seed(1)
+  c(gpuRunif(1100, 1:3, 5)[], gpuRnorm(1100, 2, type = "float")[], mean(gpuRnorm(3300)))
+}
+in_form <- function(...) clmatrix:::with_device_settings(list(pool.reuse = 0, ...), draws())
+on_gpu <- in_form(gpu = TRUE, units = 2, stream.longest_interpreted = 100)
+stopifnot(all.equal(on_gpu, in_form(gpu = FALSE, stream.longest_interpreted = 2000)))
+cat("draws agree\n")
+
+reverse <- gpuKernel("
+  kernel void reverse(global int* out, global const int* x, local int* shared, int by) {
+    shared[get_local_id(0)] = x[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = by * shared[get_local_size(0) - 1 - get_local_id(0)];
+  }")
+reversed <- clmatrix:::with_device_settings(list(pool.reuse = 0),
+                                            reverse(integer(8), 1:8, 4, 2, local = 4)[])
+stopifnot(identical(reversed, 2L * c(4:1, 8:5)))
+cat("a user's kernel agrees\n")
