@@ -37,8 +37,8 @@
 #'
 #' @section What is not checked:
 #' Staying within the bounds of each array is the kernel's job, and so yours. One that strays can
-#' corrupt other objects, make the device unusable until R is restarted, or crash R. A running kernel
-#' cannot be interrupted.
+#' corrupt other objects, make the device unusable until R is restarted, or crash R. A running
+#' kernel cannot be interrupted.
 #'
 #' A kernel has no derivative, so within [gpuGrad()] an argument that depends on the parameters is
 #' an error.

@@ -1,7 +1,8 @@
 #' Random numbers on the device
 #'
 #' [runif()] and [rnorm()] for a device. The draws are computed inside the kernel that uses them, so
-#' a Monte Carlo mean needs no memory for them, however many there are.
+#' a Monte Carlo mean needs no memory for them, however many there are. As with any chain, one that
+#' is too long for a kernel, at about six uses of normal draws, stores its partial results.
 #'
 #' Each call takes four numbers from R's generator, so [set.seed()] makes it reproducible, though
 #' the draws are not those of `runif()` and `rnorm()`. The result is an ordinary `gpuVector` whose
@@ -32,33 +33,30 @@
 #' rowMeans(x)
 #' @export
 gpuRunif <- function(n, min = 0, max = 1, type = NULL, device = NULL) {
-  random_draws("gpuRunif", n, list(min, max), type, device)
+  random_draws("gpuRunif", n, min, max, type, device)
 }
 
 #' @rdname gpuRunif
 #' @export
 gpuRnorm <- function(n, mean = 0, sd = 1, type = NULL, device = NULL) {
-  random_draws("gpuRnorm", n, list(mean, sd), type, device)
+  random_draws("gpuRnorm", n, mean, sd, type, device)
 }
 
-random_draws <- function(operation, n, parameters, type, device) {
+random_draws <- function(operation, n, first, second, type, device) {
   if (is.null(n)) fail("argument", operation, "`n` must be a number, not NULL")
   n <- if (length(n) == 1L) to_host(n) else length(n)
   count <- check_count(if (is.logical(n)) as.integer(n) else n, operation, "n")
-  parameters <- lapply(parameters, plain_data, operation)
-  resident <- Filter(is_device, parameters)
-  if (!is.null(type)) {
-    type <- check_choice(type, c("double", "float"), operation)
-  } else {
-    type <- if (length(resident) > 0L) common_real_type(resident) else .Call(C_default_type)
+  first <- plain_data(first, operation)
+  second <- plain_data(second, operation)
+  if (!is.null(type)) type <- check_choice(type, c("double", "float"), operation)
+  if (is_device(first) || is_device(second)) {
+    resident <- Filter(is_device, list(first, second))
+    if (is.null(type)) type <- common_real_type(resident)
+    if (is.null(device)) device <- gpuDevice(resident[[1L]])
   }
-  if (is.null(device) && length(resident) > 0L) device <- gpuDevice(resident[[1L]])
-  # An empty parameter becomes NA, as in base R.
-  parameters <- lapply(parameters, function(x) {
-    construct(x, max(length(x), 1L), type, device, operation)
-  })
+  if (is.null(type)) type <- .Call(C_default_type)
   # Every generator of R's has this many good bits.
-  seed <- floor(stats::runif(4L) * 2^c(16, 16, 26, 26))
-  .Call(C_random_draws, operation, count, parameters[[1L]], parameters[[2L]], type,
+  seed <- floor(stats::runif(4L) * c(2^16, 2^16, 2^26, 2^26))
+  .Call(C_random_draws, operation, count, first, second, type, device_id(device, operation),
         seed[1L] * 2^16 + seed[2L], seed[3L] * 2^26 + seed[4L])
 }

@@ -67,8 +67,8 @@ converted to it. Vector types such as \code{float4} work too. To give a type ano
 \section{What is not checked}{
 
 Staying within the bounds of each array is the kernel's job, and so yours. One that strays can
-corrupt other objects, make the device unusable until R is restarted, or crash R. A running kernel
-cannot be interrupted.
+corrupt other objects, make the device unusable until R is restarted, or crash R. A running
+kernel cannot be interrupted.
 
 A kernel has no derivative, so within \code{\link[=gpuGrad]{gpuGrad()}} an argument that depends on the parameters is
 an error.

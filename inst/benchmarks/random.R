@@ -1,4 +1,4 @@
-# Random draws beside PyTorch, in milliseconds. Base R is timed on 1e7 draws and scaled.
+# Random draws beside PyTorch, in milliseconds. Base R is timed on 1e6 draws and scaled.
 # Usage: Rscript random.R [--n=1e9]
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
@@ -12,11 +12,11 @@ job <- function(name, code, python, count = n, type = "double", bar = NA_real_) 
   old <- options(clmatrix.type = type)
   on.exit(options(old))
   gpuFree()
-  on_host <- min(count, 1e7)
+  on_host <- list2env(list(n = min(count, 1e6)))
   data.frame(
-    job = name, draws = format(count, scientific = TRUE), type = type,
+    job = name, draws = format(count), type = type,
     clmatrix = median_ms(code, on_device), bar = bar,
-    base_r = if (type == "double") base_ms(code, list2env(list(n = on_host))) * count / on_host else NA,
+    base_r = if (type == "double") base_ms(code, on_host) * count / on_host$n else NA,
     setup = sprintf("n = %.0f; t = torch.%s", count, type), python = python
   )
 }

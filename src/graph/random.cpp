@@ -19,15 +19,20 @@ bool is_constant(const Array& x, double value) {
 
 Array draws(Distribution distribution, const Stream& stream, Type type, Index count,
             Device& device) {
-  return apply(text(name_of(distribution), ".", name_of(type)),
-               {Array::positions(Shape::vector(count), &device),
-                Array::constant(static_cast<double>(stream.first_counter), Type::index),
-                Array::constant(stream.key, Type::index)});
+  const Array drawn =
+      apply(text(name_of(distribution), ".", name_of(type)),
+            {Array::positions(Shape::vector(count), &device),
+             Array::constant(static_cast<double>(stream.first_counter), Type::index),
+             Array::constant(stream.key, Type::index)});
+  return distribution == Distribution::normal ? apply("rnorm.finish", {drawn}) : drawn;
 }
 
 Array rescaled(Distribution distribution, const Array& standard, const Array& first,
                const Array& second) {
   if (standard.length() == 0 || (is_constant(first, 0) && is_constant(second, 1))) return standard;
+  Device& device = *shared_device(name_of(distribution), {standard, first, second});
+  first.node()->place(device);
+  second.node()->place(device);
   return apply(name_of(distribution),
                {standard, cast(first, standard.type()), cast(second, standard.type())},
                standard.shape());

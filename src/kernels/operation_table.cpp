@@ -49,9 +49,9 @@ Operation draw(string_view name, Type type, string_view formula) {
   return {name, 3, Domain::number, NaRule::own, Cost::special, {}, formula, type, {}, "random.cl"};
 }
 
-// Gives the standard draw a the parameters b and c.
-Operation rescaling(string_view name, string_view formula) {
-  return {name, 3, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "random.cl"};
+// A function of the draw a and of its parameters.
+Operation of_draw(string_view name, int arity, string_view formula) {
+  return {name, arity, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "random.cl"};
 }
 
 }  // namespace
@@ -171,11 +171,12 @@ const std::vector<Operation>& all_operations() {
 
       draw("runif.float", Type::float32, "unit_float(philox(a + b, c))"),
       draw("runif.double", Type::float64, "unit_double(philox(a + b, c))"),
-      draw("rnorm.float", Type::float32, "normal_float(philox(a + b, c))"),
-      draw("rnorm.double", Type::float64, "normal_double(philox(a + b, c))"),
-      rescaling("runif", "FN(draw_between)(b + FN(times)(c - b, a), b, c, status)")
+      draw("rnorm.float", Type::float32, "normal_centre_float(philox(a + b, c))"),
+      draw("rnorm.double", Type::float64, "normal_centre_double(philox(a + b, c))"),
+      of_draw("rnorm.finish", 1, "FN(normal_finish)(a)"),
+      of_draw("runif", 3, "FN(draw_between)(b + FN(times)(c - b, a), b, c, status)")
           .with_derivatives("c - b", "1 - a", "a"),
-      rescaling("rnorm", "FN(draw_around)(b + FN(times)(c, a), b, c, status)")
+      of_draw("rnorm", 3, "FN(draw_around)(b + FN(times)(c, a), b, c, status)")
           .with_derivatives("c", "1", "a"),
 
       cast("as.logical", Type::logical, NaRule::strict, "a != 0", "a != 0"),

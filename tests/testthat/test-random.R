@@ -32,7 +32,9 @@ seeded <- function(expr, seed = 1L) withr::with_seed(seed, expr)
 # A kernel of the tests' own that can call the functions of random.cl.
 kernel_with_generator <- function(type, code) {
   opencl <- function(file) readLines(system.file("opencl", file, package = "clmatrix"))
-  gpuKernel(c("#define HAS_DOUBLE 1", "#define NA_PRODUCED 1", "#define TYPE_float 4",
+  is_nvidia <- grepl("NVIDIA", gpuDevices()$vendor[gpuDevice()], fixed = TRUE)
+  gpuKernel(c(paste("#define NVIDIA_CAPABILITY", as.integer(is_nvidia)),
+              "#define HAS_DOUBLE 1", "#define NA_PRODUCED 1", "#define TYPE_float 4",
               "#define TYPE_double 5", paste0("#define TYPE TYPE_", type),
               opencl("prelude.cl"), opencl("typed.cl"), opencl("random.cl"), code))
 }
@@ -83,8 +85,10 @@ test_that("the most extreme bits give uniforms inside (0, 1) and the true normal
       kernel void extremes(global T* out, global const double* small) {
         const size_t i = get_global_id(0);
         const ulong bits = small[i];
-        vstore4((JOIN(T, 4))(FN(unit)(bits), FN(unit)(~bits), FN(normal)(bits), FN(normal)(~bits)),
-                i, out);
+        out[4 * i] = FN(unit)(bits);
+        out[4 * i + 1] = FN(unit)(~bits);
+        out[4 * i + 2] = FN(normal_finish)(FN(normal_centre)(bits));
+        out[4 * i + 3] = FN(normal_finish)(FN(normal_centre)(~bits));
       }")
     got <- extremes(matrix(0, 4L, length(small)), small, global = length(small))[]
     expect_true(all(got[1:2, ] > 0 & got[1:2, ] < 1))
