@@ -107,6 +107,7 @@ gpuDevice <- function(x) {
 #'
 #' Operations on device objects return at once and run when their result is needed, so
 #' `system.time(a %*% b)` times nothing. `system.time(gpuSync(a %*% b))` times the product.
+#' [gpuBench()] and [gpuProfile()] wait for you.
 #'
 #' @param ... Device objects, or lists that hold some. With none, `gpuSync()` waits for the work
 #'   that the devices have been given.

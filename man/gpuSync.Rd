@@ -16,6 +16,7 @@ The first argument, invisibly.
 \description{
 Operations on device objects return at once and run when their result is needed, so
 \code{system.time(a \%*\% b)} times nothing. \code{system.time(gpuSync(a \%*\% b))} times the product.
+\code{\link[=gpuBench]{gpuBench()}} and \code{\link[=gpuProfile]{gpuProfile()}} wait for you.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "kernels/store.h"
+#include "runtime/profile.h"
 #include "runtime/session.h"
 
 namespace clm::kernels {
@@ -96,6 +97,7 @@ void HostMatrix::mirror_upper_half() const {
 
 Buffer multiply_on_host(Device& device, const ProductShape& shape, const Expression& left,
                         const Expression& right) {
+  const Timed timed(Stage::computing, "product");
   using Access = HostMatrix::Access;
   const Block first = stored_factor(device, left, shape.rows, shape.depth, shape.left_transposed);
   const Block second =

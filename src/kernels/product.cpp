@@ -5,6 +5,7 @@
 #include "kernels/interpreter.h"
 #include "kernels/product_plan.h"
 #include "kernels/reduce.h"
+#include "runtime/profile.h"
 
 namespace clm::kernels {
 namespace {
@@ -86,6 +87,7 @@ struct Job {
     const double term_work = shape.term == Term::product ? 1 : shape.term == Term::power ? 128 : 4;
     const double group_work = static_cast<double>(tile.rows * tile.columns) *
                               (term_work * static_cast<double>(plan.part_depth) + finish.work());
+    const Naming naming([&] { return shape.term == Term::product ? "product" : "distances"; });
     FusedKernel(device, "product")
         .slot("A", left, tile.rows * tile.depth / tile.group_size())
         .slot("B", right, tile.columns * tile.depth / tile.group_size())

@@ -4,8 +4,10 @@
 
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
+#include "kernels/naming.h"
 #include "kernels/store.h"
 #include "kernels/tuning.h"
+#include "runtime/profile.h"
 
 namespace clm::kernels {
 namespace {
@@ -104,6 +106,7 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
     const Buffer stored = store(device, expression, length);
     return reduce(device, Expression::reading(stored, type), reduction);
   }
+  const Naming naming([&] { return words_for(reduction, expression); });
   const Index outputs = reduction.outputs();
   const Index extent = reduction.extent();
   Buffer out = device.allocate(reduction.result_type(type), outputs);

@@ -5,7 +5,9 @@
 
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
+#include "kernels/naming.h"
 #include "kernels/tuning.h"
+#include "runtime/profile.h"
 
 namespace clm::kernels {
 namespace {
@@ -19,6 +21,7 @@ constexpr Index widest_patch = 32;
 
 void store(Device& device, const Expression& expression, Index length, const Buffer& out) {
   if (length == 0) return;
+  const Naming naming([&] { return words_for_store(expression); });
   if (!is_worth_compiling(device, length) && can_interpret(device, expression)) {
     interpret(device, expression, length, out);
     return;

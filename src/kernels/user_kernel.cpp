@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/error.h"
+#include "runtime/profile.h"
 #include "runtime/registry.h"
 
 namespace clm::kernels {
@@ -25,16 +26,6 @@ constexpr std::array numbers_of_opencl{
     Number{"short", 2, true, std::nullopt},   Number{"ushort", 2, false, std::nullopt},
     Number{"long", 8, true, std::nullopt},    Number{"ulong", 8, false, std::nullopt},
 };
-
-// `query` takes the last three arguments of one of OpenCL's functions for information.
-template <typename Query>
-std::string text_from(const char* call, const Query& query) {
-  std::size_t size = 0;
-  check(query(0, nullptr, &size), call);
-  std::string answer(size, '\0');
-  if (size > 0) check(query(size, answer.data(), nullptr), call);
-  return answer.substr(0, answer.find('\0'));
-}
 
 std::string chosen_name(cl_program program, const std::string& wanted) {
   std::size_t count = 0;
@@ -70,10 +61,10 @@ bool is_count(double value) { return value >= 0 && value <= 0x1p53 && value == s
 UserKernel::UserKernel(Device& device, const std::string& source, std::string name)
     : device_(device), name_(std::move(name)) {
   require_unforked();
-  cl_program program = device.programs().described(source, missing_values);
-  name_ = chosen_name(program, name_);
+  program_ = device.programs().described(source, missing_values);
+  name_ = chosen_name(program_, name_);
   cl_int status = CL_SUCCESS;
-  kernel_.reset(clCreateKernel(program, name_.c_str(), &status));
+  kernel_.reset(clCreateKernel(program_, name_.c_str(), &status));
   check(status, "clCreateKernel");
   cl_uint count = 0;
   check(clGetKernelInfo(kernel_.get(), CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr),
@@ -218,7 +209,8 @@ Range UserKernel::range(const std::vector<double>& global, const std::vector<dou
 }
 
 void UserKernel::launch(const Range& range, const Arguments& arguments) const {
-  device_.launch_whole(kernel_.get(), range, arguments);
+  const Naming naming([&] { return "your kernel " + name_; });
+  device_.launch_whole(program_, kernel_.get(), range, arguments);
 }
 
 }  // namespace clm::kernels

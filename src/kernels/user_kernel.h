@@ -59,6 +59,7 @@ class UserKernel {
 
   Device& device_;
   std::string name_;
+  cl_program program_ = nullptr;
   OwnedKernel kernel_;
   std::vector<Parameter> parameters_;
   double local_bytes_ = 0;

@@ -8,6 +8,7 @@
 
 #include "linalg/lapack.h"
 #include "runtime/error.h"
+#include "runtime/profile.h"
 #include "runtime/session.h"
 #include "runtime/transfer.h"
 
@@ -49,6 +50,7 @@ int eliminate(const HostMatrix& a, int first, int count, int* partners) {
 }  // namespace
 
 void solve_triangular(const Triangle& triangle, const Block& b) {
+  const Timed timed(Stage::computing, "substitute");
   const HostMatrix t(triangle.square, Access::read);
   const HostMatrix x(b, Access::update);
   const bool is_transposed = triangle.square.is_transposed;
@@ -70,6 +72,7 @@ void solve_triangular(const Triangle& triangle, const Block& b) {
 }
 
 Index cholesky(const Block& x) {
+  const Timed timed(Stage::computing, "cholesky_columns");
   const HostMatrix a(x, Access::update);
   int failed_minor = 0;
   in_host_slices(*x.device, a.rows, one * a.rows * a.rows, [&](int first, int count) {
@@ -96,6 +99,7 @@ Index cholesky(const Block& x) {
 }
 
 void cholesky_inverse(const Block& factor) {
+  const Timed timed(Stage::computing, "chol2inv");
   const HostMatrix a(factor, Access::update);
   int zero_pivot = 0;
   F77_CALL(dpotri)("U", &a.rows, a.data(), &a.stride, &zero_pivot FCONE);
@@ -103,6 +107,7 @@ void cholesky_inverse(const Block& factor) {
 }
 
 kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
+  const Timed timed(Stage::computing, "eliminate");
   kernels::Elimination::Summary summary{};
   std::vector<int> partners(x.rows);
   {
@@ -123,6 +128,7 @@ kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
 }
 
 ColumnOrder qr(const Block& x, const Block& heads, double tolerance) {
+  const Timed timed(Stage::computing, "qr");
   if (x.length() > std::numeric_limits<int>::max()) {
     fail(ErrorKind::shape, "qr", "too large a matrix for LINPACK, which a CPU device uses");
   }
@@ -141,6 +147,7 @@ ColumnOrder qr(const Block& x, const Block& heads, double tolerance) {
 }
 
 void reflect(const Block& vectors, bool transposed, const Block& x) {
+  const Timed timed(Stage::computing, "qr.qy, qr.qty");
   const HostMatrix u(vectors, Access::read);
   const HostMatrix c(x, Access::update);
   std::vector<double> work(c.columns);

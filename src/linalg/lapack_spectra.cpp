@@ -5,6 +5,7 @@
 
 #include "linalg/lapack.h"
 #include "runtime/error.h"
+#include "runtime/profile.h"
 
 namespace clm::linalg::lapack {
 namespace {
@@ -68,6 +69,7 @@ struct EigenCall {
 }  // namespace
 
 Spectrum eigen(const Block& x, bool wants_vectors) {
+  const Timed timed(Stage::computing, "eigen");
   const Index kept = wants_vectors ? x.rows : 1;
   Spectrum result;
   result.right = Block::zeros(*x.device, x.type, kept, kept);
@@ -88,6 +90,7 @@ Spectrum eigen(const Block& x, bool wants_vectors) {
 }
 
 Spectrum tridiagonal_eigen(Device& device, Type type, Band band, bool wants_vectors) {
+  const Timed timed(Stage::computing, "eigen");
   Square z(wants_vectors ? band.order() : 1);
   EigenCall all(band.order());
   band.beside.push_back(0);  // The routine's workspace.
@@ -106,6 +109,7 @@ Spectrum tridiagonal_eigen(Device& device, Type type, Band band, bool wants_vect
 }
 
 Spectrum svd(const Block& x, Index left_count, Index right_count) {
+  const Timed timed(Stage::computing, "svd");
   const Index least = std::min(x.rows, x.columns);
   const Index most = std::max(left_count, right_count);
   const char* job = most == 0 ? "N" : most <= least ? "S" : "A";
@@ -135,6 +139,7 @@ Spectrum svd(const Block& x, Index left_count, Index right_count) {
 }
 
 Spectrum bidiagonal_svd(Device& device, Type type, Band band, bool wants_vectors) {
+  const Timed timed(Stage::computing, "svd");
   auto order = static_cast<int>(band.order());
   Square u(wants_vectors ? order : 1);
   Square v(u.order);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/error.h"
+#include "runtime/profile.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
 #include "runtime/status.h"
@@ -72,13 +73,19 @@ void Device::require_fits(double bytes) const {
 
 const Context& Device::context() {
   require_unforked();
-  if (!context_) context_ = open_context(description_);
+  if (!context_) {
+    const Timed timed(Stage::starting);
+    context_ = open_context(description_);
+  }
   return *context_;
 }
 
 std::deque<Channel>& Device::channels(Index at_least) {
   const Context& opened = context();
-  while (static_cast<Index>(channels_.size()) < at_least) channels_.emplace_back(opened);
+  while (static_cast<Index>(channels_.size()) < at_least) {
+    const Timed timed(Stage::starting);
+    channels_.emplace_back(opened);
+  }
   return channels_;
 }
 
@@ -117,29 +124,79 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
     const Index count = std::min(slice, groups[cut] - first);
     range.offset[cut] = local[cut] * first;
     range.global[cut] = local[cut] * count;
-    enqueue(kernel, arguments, range);
+    enqueue(kernel, arguments, range, programs_.is_first_launch(kernel));
     queued_work_ += work_abreast * static_cast<double>(count);
   }
   ++session().counters.launches;
 }
 
-void Device::launch_whole(cl_kernel kernel, const Range& range, const Arguments& arguments) {
+void Device::launch_whole(cl_program program, cl_kernel kernel, const Range& range,
+                          const Arguments& arguments) {
   if (std::count(range.global.begin(), range.global.end(), 0) != 0) return;
-  enqueue(kernel, arguments, range);
+  enqueue(kernel, arguments, range, programs_.is_first_launch(program));
   ++session().counters.launches;
 }
 
-void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range) {
-  pool_.insist(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&, queue = queue()] {
+void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range,
+                     bool is_first) {
+  if (Profile::active != nullptr) {
+    run_timed(kernel, arguments, range, is_first);
+  } else {
+    submit(queue(), kernel, arguments, range, nullptr);
+  }
+}
+
+void Device::submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments,
+                    const Range& range, cl_event* event) {
+  pool_.insist(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&] {
     arguments.bind_to(kernel);
-    return clEnqueueNDRangeKernel(queue, kernel, range.dimensions, range.offset.data(),
+    return clEnqueueNDRangeKernel(to, kernel, range.dimensions, range.offset.data(),
                                   range.global.data(), range.local ? range.local->data() : nullptr,
-                                  0, nullptr, nullptr);
+                                  0, nullptr, event);
   });
+}
+
+// The kernel gets the time that the device measured, and the driver the rest of the wait.
+void Device::run_timed(cl_kernel kernel, const Arguments& arguments, const Range& range,
+                       bool is_first) {
+  const bool compiles = is_first && description_.kind == DeviceKind::cpu;
+  const Timed timed(compiles ? Stage::compiling : Stage::launching);
+  if (timed_queue_ == nullptr) {
+    cl_int status = CL_SUCCESS;
+    timed_queue_ = clCreateCommandQueue(context().handle, description_.handle,
+                                        CL_QUEUE_PROFILING_ENABLE, &status);
+    check(status, "clCreateCommandQueue");
+  }
+  check(clFinish(queue()), "clFinish");
+  const double start = clock_seconds();
+  cl_event event = nullptr;
+  submit(timed_queue_, kernel, arguments, range, &event);
+  const OwnedEvent owned(event);
+  check(clFinish(timed_queue_), "clFinish");
+  const double waited = clock_seconds() - start;
+
+  const auto nanoseconds_at = [&](cl_profiling_info moment) {
+    cl_ulong time = 0;
+    check(clGetEventProfilingInfo(event, moment, sizeof time, &time, nullptr),
+          "clGetEventProfilingInfo");
+    return time;
+  };
+  const auto ran = static_cast<double>(nanoseconds_at(CL_PROFILING_COMMAND_END) -
+                                       nanoseconds_at(CL_PROFILING_COMMAND_START));
+  std::string name = Profile::active->job;
+  if (name.empty()) {
+    name = text_from("clGetKernelInfo", [&](auto... rest) {
+      return clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, rest...);
+    });
+  }
+  const bool is_first_slice = range.offset == Range::Sizes{};
+  Profile::active->add(Stage::computing, name,
+                       {is_first_slice ? 1.0 : 0.0, std::min(ran / 1e9, waited)});
 }
 
 void Device::finish() {
   if (!context_) return;
+  const Timed timed(Stage::launching);
   request_status();
   check(clFinish(queue()), "clFinish");
   report_status();

@@ -117,8 +117,9 @@ class Device {
   // second is ever queued: beyond that this waits, and throws if the user has asked to stop.
   void launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments);
 
-  // Queues a kernel that knows nothing of slices.
-  void launch_whole(cl_kernel kernel, const Range& range, const Arguments& arguments);
+  // Queues a kernel of a user's program, which knows nothing of slices.
+  void launch_whole(cl_program program, cl_kernel kernel, const Range& range,
+                    const Arguments& arguments);
 
   // Starts the queued work, without waiting.
   void flush() { check(clFlush(queue()), "clFlush"); }
@@ -132,13 +133,17 @@ class Device {
   void report_status();
 
  private:
-  void enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range);
+  void enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range, bool is_first);
+  void run_timed(cl_kernel kernel, const Arguments& arguments, const Range& range, bool is_first);
+  void submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments, const Range& range,
+              cl_event* event);
   void clear_status();
 
   int id_;
   Description actual_description_;
   Description description_;
   std::optional<Context> context_;
+  cl_command_queue timed_queue_ = nullptr;  // Its clocks would slow every launch of the usual one.
   Pool pool_{*this};
   Programs programs_{*this};
   std::deque<Channel> channels_;

@@ -8,6 +8,7 @@
 #endif
 
 #include <memory>
+#include <string>
 #include <type_traits>
 
 namespace clm {
@@ -16,6 +17,16 @@ namespace clm {
 void check(cl_int status, const char* call);
 
 bool is_out_of_memory(cl_int status);
+
+// `query` takes the last three arguments of one of OpenCL's functions for information.
+template <typename Query>
+std::string text_from(const char* call, const Query& query) {
+  std::size_t size = 0;
+  check(query(0, nullptr, &size), call);
+  std::string answer(size, '\0');
+  if (size > 0) check(query(size, answer.data(), nullptr), call);
+  return answer.substr(0, answer.find('\0'));
+}
 
 template <auto release>
 struct Releaser {

@@ -5,6 +5,7 @@
 
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/profile.h"
 
 namespace clm {
 namespace {
@@ -53,6 +54,7 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
   if (!fits()) fail_for(bytes, "");
   if (Buffer buffer = reuse(size)) return buffer;
 
+  const Timed timed(Stage::allocating);
   trim_to(std::min(2 * share, most - in_use_ - size));
   Allocation allocation;
   insist(bytes, "clCreateBuffer", [&] {
@@ -110,6 +112,7 @@ Buffer Pool::lend(Allocation allocation) {
 }
 
 void Pool::collect(Collection depth) {
+  const Timed timed(Stage::allocating);
   session().collect_garbage(depth);
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;

@@ -3,6 +3,7 @@
 #include "runtime/device.h"
 #include "runtime/disk_cache.h"
 #include "runtime/error.h"
+#include "runtime/profile.h"
 #include "runtime/session.h"
 
 namespace clm {
@@ -82,6 +83,7 @@ void require_local_memory(const Device& device, cl_kernel kernel, const char* na
 }  // namespace
 
 OwnedProgram Programs::build(const std::string& source) {
+  const Timed timed(Stage::compiling);
   const std::string folder = session().cache_folder();
   if (folder.empty()) return from_source(device_, source);
 
@@ -102,8 +104,10 @@ cl_program Programs::described(const std::string& source, const std::string& opt
   const std::string built_as = build_options(device_.description()) + all_options + source;
   auto program = programs_.find(built_as);
   if (program == programs_.end()) {
+    const Timed timed(Stage::compiling);
     OwnedProgram built = from_source(device_, source, ErrorKind::compile, all_options);
     program = programs_.emplace(built_as, std::move(built)).first;
+    unlaunched_.insert(program->second.get());
   }
   return program->second.get();
 }
@@ -122,6 +126,7 @@ cl_kernel Programs::kernel(const std::string& key, const char* name,
   OwnedKernel kernel(clCreateKernel(program->second.get(), name, &status));
   check(status, "clCreateKernel");
   require_local_memory(device_, kernel.get(), name);
+  unlaunched_.insert(kernel.get());
   return kernels_.emplace(named_key, std::move(kernel)).first->second.get();
 }
 

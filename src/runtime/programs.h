@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "runtime/opencl.h"
 
@@ -23,6 +24,12 @@ class Programs {
   // the parameters of a kernel that it has from a binary.
   cl_program described(const std::string& source, const std::string& options);
 
+  // Whether this is the first launch of a kernel, or of any kernel of a user's program. Some
+  // drivers compile only then.
+  bool is_first_launch(const void* code) {
+    return !unlaunched_.empty() && unlaunched_.erase(code) != 0;
+  }
+
   // For when the device's description changes and keys no longer determine sources.
   void forget_keys() { kernels_.clear(); }
 
@@ -32,6 +39,7 @@ class Programs {
   Device& device_;
   std::unordered_map<std::string, OwnedProgram> programs_;
   std::unordered_map<std::string, OwnedKernel> kernels_;
+  std::unordered_set<const void*> unlaunched_;
 };
 
 }  // namespace clm

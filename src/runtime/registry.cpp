@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "runtime/error.h"
+#include "runtime/profile.h"
 
 namespace clm {
 namespace {
@@ -15,6 +16,7 @@ bool has_discovered = false;
 bool has_forked_since = false;
 
 std::deque<Device>* make_devices() {
+  const Timed timed(Stage::starting);
   std::vector<Description> found = discover_devices();
   std::stable_sort(found.begin(), found.end(), is_better);
   auto* devices = new std::deque<Device>();

@@ -9,6 +9,7 @@
 
 #include "runtime/error.h"
 #include "runtime/host_memory.h"
+#include "runtime/profile.h"
 #include "runtime/session.h"
 
 namespace clm {
@@ -101,6 +102,7 @@ void through_mapping(Device& device, const Region& region, const Pieces& pieces,
 void upload(Device& device, const Region& to, const std::vector<const void*>& parts,
             Layout layout) {
   if (to.count == 0) return;
+  const Timed timed(Stage::uploading, "", bytes_of(to.type, to.count));
   const Pieces pieces(device, to, parts.size(), layout);
   const auto fill = [&](void* target, const Pieces::Piece& piece) {
     pieces.each_run<const char>(piece, parts, [&](const char* host, std::size_t at, Index count) {
@@ -128,12 +130,14 @@ void upload(Device& device, const Region& to, const std::vector<const void*>& pa
       return CL_SUCCESS;
     });
   }
+  if (Profile::active != nullptr) check(clFinish(device.queue()), "clFinish");
   ++session().counters.uploads;
   session().counters.upload_bytes += bytes_of(to.type, to.count);
 }
 
 void download(Device& device, const Region& from, const std::vector<void*>& parts, Layout layout) {
   if (from.count == 0) return;
+  const Timed timed(Stage::downloading, "", bytes_of(from.type, from.count));
   const Pieces pieces(device, from, parts.size(), layout);
   const auto drain = [&](const void* source, const Pieces::Piece& piece) {
     pieces.each_run<char>(piece, parts, [&](char* host, std::size_t at, Index count) {
