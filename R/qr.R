@@ -6,11 +6,12 @@
 #' take ordinary or device data for `y`, and give device objects.
 #'
 #' `qr(LAPACK = TRUE)` downloads the matrix, computes on the host and uploads the result. Otherwise
-#' only a few numbers for each column are downloaded.
+#' only a few numbers for each column are downloaded. `kappa()` downloads the triangular factor,
+#' and makes base R's estimate from it on the host.
 #'
 #' @param x,a A device object or, for `a`, the result of `qr()`.
 #' @param tol By default `1e-7` for doubles, as in base R, and `1e-5` for floats.
-#' @param qr The result of `qr()` on a device object.
+#' @param qr,z The result of `qr()` on a device object.
 #' @param y,b A device object or ordinary data.
 #' @param LAPACK,complete,Dvec,ncol,k,... As in base R.
 #' @return As in base R, with device objects for matrices and vectors of reals.
@@ -182,3 +183,7 @@ setMethod("qr.X", "gpuQR", function(qr, complete = FALSE, ncol) {
   unmoved <- c(base::order(qr$pivot), shape[2L] + seq_len(ncol))[seq_len(ncol)]
   reflected(qr, columns, FALSE, "qr.X")[, unmoved, drop = FALSE]
 })
+
+#' @rdname gpu-qr
+#' @export
+kappa.gpuQR <- function(z, ...) kappa(structure(list(qr = to_host(qr.R(z))), class = "qr"), ...)

@@ -127,3 +127,8 @@ predict.gpuPrcomp <- function(object, newdata, ...) {
   newdata <- in_real_type(object$rotation, newdata, "predict")[[2L]]
   scale(newdata, object$center, object$scale) %*% object$rotation
 }
+
+#' @rdname gpu-spectra
+#' @importFrom stats biplot
+#' @export
+biplot.gpuPrcomp <- function(x, ...) biplot(structure(lapply(x, to_host), class = "prcomp"), ...)

@@ -18,6 +18,7 @@
 \alias{qr.Q,gpuQR-method}
 \alias{qr.R,gpuQR-method}
 \alias{qr.X,gpuQR-method}
+\alias{kappa.gpuQR}
 \title{QR factorisation and least squares on the device}
 \usage{
 \method{qr}{gpuArray}(x, tol = NULL, LAPACK = FALSE, ...)
@@ -41,6 +42,8 @@
 \S4method{qr.R}{gpuQR}(qr, complete = FALSE, ...)
 
 \S4method{qr.X}{gpuQR}(qr, complete = FALSE, ncol = if (complete) nrow(R) else min(dim(R)))
+
+\method{kappa}{gpuQR}(z, ...)
 }
 \arguments{
 \item{x, a}{A device object or, for \code{a}, the result of \code{qr()}.}
@@ -49,7 +52,7 @@
 
 \item{LAPACK, complete, Dvec, ncol, k, ...}{As in base R.}
 
-\item{qr}{The result of \code{qr()} on a device object.}
+\item{qr, z}{The result of \code{qr()} on a device object.}
 
 \item{y, b}{A device object or ordinary data.}
 }
@@ -64,7 +67,8 @@ take ordinary or device data for \code{y}, and give device objects.
 }
 \details{
 \code{qr(LAPACK = TRUE)} downloads the matrix, computes on the host and uploads the result. Otherwise
-only a few numbers for each column are downloaded.
+only a few numbers for each column are downloaded. \code{kappa()} downloads the triangular factor,
+and makes base R's estimate from it on the host.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

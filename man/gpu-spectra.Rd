@@ -7,6 +7,7 @@
 \alias{svd}
 \alias{prcomp.gpuArray}
 \alias{predict.gpuPrcomp}
+\alias{biplot.gpuPrcomp}
 \title{Eigenvalues, singular values and principal components on the device}
 \usage{
 \method{isSymmetric}{gpuArray}(object, tol = NULL, tol1 = 8 * tol, ...)
@@ -26,6 +27,8 @@ svd(x, nu = min(n, p), nv = min(n, p), LINPACK = FALSE)
 )
 
 \method{predict}{gpuPrcomp}(object, newdata, ...)
+
+\method{biplot}{gpuPrcomp}(x, ...)
 }
 \arguments{
 \item{tol, tol1}{As in base R. For \code{isSymmetric()}, the default follows the type.}

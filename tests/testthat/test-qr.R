@@ -110,3 +110,8 @@ test_that("least squares downloads no more than a few numbers for each column", 
   y <- gpuVector(rnorm(500))
   in_each_form(forms = factor_forms, expect_lt(counted(qr.solve(x, y))$download_bytes, 300))
 })
+
+test_that("kappa() of the factors is base R's estimate", {
+  expect_all_as_base(kappa(qr(M(design))), kappa(qr(M(design)), exact = TRUE),
+                     kappa(qr(M(design), LAPACK = TRUE)), kappa(M(design)), tolerance = 1e-9)
+})

@@ -135,3 +135,13 @@ test_that("a float matrix with small elements is not taken for symmetric", {
   expect_all_as_base(isSymmetric(MF(small)), eigen(MF(small))$values,
                      isSymmetric(MF(small + t(small))))
 })
+
+test_that("principal components can be plotted", {
+  withr::local_pdf(NULL)
+  extent <- function(x) {
+    biplot(prcomp(x, scale. = TRUE), choices = 2:3)
+    sort(abs(par("usr")))
+  }
+  expect_equal(extent(gpuMatrix(USArrests)), extent(USArrests))
+  expect_silent(plot(prcomp(gpuMatrix(USArrests))))
+})
