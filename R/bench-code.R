@@ -49,12 +49,13 @@ is_path <- function(code, reader) {
   }
   is_part <- callee(code) %in% c("$", "@") ||
     callee(code) == "[[" && length(code) == 3L && is.atomic(code[[3L]])
-  is_conversion <- callee(code) %in% c("as.matrix", "data.matrix") && length(code) == 2L
-  if (!(is_part || is_conversion) || !is_path(code[[2L]], reader)) {
+  is_of_frame <- callee(code) %in% c("as.matrix", "data.matrix", "[", "[[") && length(code) > 1L &&
+    !any(all.vars(code) %in% c(reader$assigned, reader$bound, reader$columns))
+  if (!(is_part || is_of_frame) || !is_path(code[[2L]], reader)) {
     return(FALSE)
   }
   whole <- eval(code[[2L]], reader$env)
-  if (is_conversion) is.data.frame(whole) else !is.atomic(whole) && !is_device(whole)
+  if (is_part) !is.atomic(whole) && !is_device(whole) else is.data.frame(whole)
 }
 
 # `place$code` is the innermost loop, or all the code; `place$is_dropped` says that the value is not
@@ -135,6 +136,7 @@ rewritten_call <- function(code, reader, place) {
     visit(last, is_dropped = TRUE, code = code)
   } else if (name == "with" && last == 3L && is_path(code[[2L]], reader)) {
     columns <- names(eval(code[[2L]], reader$env))
+    reader$columns <- c(reader$columns, columns)
     paths <- sapply(columns, function(column) call("$", code[[2L]], as.name(column)))
     visit(3L, columns = c(paths, place$columns))
     code <- call("local", code[[3L]])

@@ -1,6 +1,6 @@
 # How the device's answer differs from the CPU's, in words; NULL if it does not.
 disagreement <- function(got, want, tolerance, label = "the result") {
-  if (is.data.frame(want) && is.matrix(got)) want <- as.matrix(want)
+  if (is.matrix(got) && (is.data.frame(want) || inherits(want, "Matrix"))) want <- as.matrix(want)
   if (is.list(want) && is.list(got) && length(got) == length(want)) {
     part <- if (is.null(names(want))) seq_along(want) else paste0("`", names(want), "`")
     return(unlist(Map(disagreement, unclass(got), unclass(want), tolerance,

@@ -39,7 +39,7 @@ print.gpuBench <- function(x, ...) {
     with_speedup <- function(side) {
       paste0(readable_seconds(times[[side]]), " (", three_digits(times$cpu / times[[side]]), "x)")
     }
-    print(data.frame(n = format(times$n, big.mark = ",", scientific = FALSE),
+    print(data.frame(n = prettyNum(times$n, big.mark = ",", scientific = FALSE, digits = 3L),
                      CPU = readable_seconds(times$cpu), resident = with_speedup("resident"),
                      `with transfer` = with_speedup("with_transfer"),
                      `first call` = readable_seconds(times$first_call), check.names = FALSE),

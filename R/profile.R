@@ -101,18 +101,22 @@ advice_on <- function(parts, total) {
   # Below these, a transfer or a launch costs more than what it carries.
   has_small_crossings <- crossings >= 20 && bytes / crossings < 1e5
   has_small_launches <- launches >= 20 && costs[["kernels"]] / launches < 1e-4
+  small_crossings <- paste(plain_number(crossings), "small transfers, each of which has a fixed",
+                           "cost; work on whole vectors, not on elements")
   cause <- switch(
     names(which.max(costs)),
     first = "starting the device and compiling, which a second run does not repeat",
     transfers = if (has_small_crossings) {
-      paste(plain_number(crossings), "small transfers; work on whole vectors, not on elements")
+      small_crossings
     } else {
       paste("copying", readable_bytes(bytes), "between host and device; upload once with",
             "gpuMatrix(), and download only the final result")
     },
     memory = "getting device memory, which later runs reuse; remove large objects with rm()",
     kernels = paste("computing, most of all in", parts$name[parts$part == "kernels"][1L]),
-    host = if (has_small_launches) {
+    host = if (has_small_crossings) {
+      paste("R and the driver, in", small_crossings)
+    } else if (has_small_launches) {
       paste("R and the driver, which started", plain_number(launches), "kernels too small to keep",
             "the device busy; work on larger arrays at a time")
     } else {
@@ -134,21 +138,30 @@ readable_seconds <- function(seconds) {
 
 three_digits <- function(x) vapply(signif(x, 3L), format, "", scientific = FALSE, big.mark = ",")
 
-part_labels <- function(parts) {
-  base::ifelse(nzchar(parts$name), paste("kernel:", parts$name), parts$part)
+# With a `label` for each, and the smallest kernels as one.
+shown_parts <- function(parts, most_kernels = 7L) {
+  parts$label <- base::ifelse(nzchar(parts$name), paste("kernel:", parts$name), parts$part)
+  kernels <- which(parts$part == "kernels")
+  if (length(kernels) <= most_kernels) {
+    return(parts)
+  }
+  rest <- kernels[-seq_len(most_kernels - 1L)]
+  parts[rest[1L], c("calls", "seconds")] <- lapply(parts[rest, c("calls", "seconds")], sum)
+  parts$label[rest[1L]] <- paste(length(rest), "other kernels")
+  parts[-rest[-1L], ]
 }
 
 #' @rdname gpuProfile
 #' @export
 print.gpuProfile <- function(x, ...) {
-  parts <- x$parts
+  parts <- shown_parts(x$parts)
   is_counted <- parts$part %in% c("uploads", "downloads", "kernels")
   right <- function(...) format(c(...), justify = "right")
   writeLines(trimws(which = "right", paste(
     right("ms", formatC(1000 * c(parts$seconds, x$total), format = "f", digits = 2L)),
     right("share", paste0(round(100 * c(parts$seconds / x$total, 1)), "%")),
     right("calls", base::ifelse(is_counted, plain_number(parts$calls), ""), ""),
-    c("", paste0(part_labels(parts),
+    c("", paste0(parts$label,
                  base::ifelse(parts$bytes > 0, paste(" of", readable_bytes(parts$bytes)), "")),
       "total"),
     sep = "  "
@@ -160,17 +173,9 @@ print.gpuProfile <- function(x, ...) {
 #' @rdname gpuProfile
 #' @export
 plot.gpuProfile <- function(x, ...) {
-  most_bars <- 12L
-  labels <- part_labels(x$parts)
-  seconds <- x$parts$seconds
-  is_kernel <- x$parts$part == "kernels"
-  if (length(seconds) > most_bars) {
-    kept <- seq_len(most_bars - 1L)
-    labels <- c(labels[kept], "all the rest")
-    seconds <- c(seconds[kept], sum(seconds[-kept]))
-    is_kernel <- c(is_kernel[kept], FALSE)
-  }
-  time_bars(seconds, labels, base::ifelse(is_kernel, side_colours[["resident"]], "grey70"),
+  parts <- shown_parts(x$parts)
+  time_bars(parts$seconds, parts$label,
+            base::ifelse(parts$part == "kernels", side_colours[["resident"]], "grey70"),
             paste("Where", readable_seconds(x$total), "went"), ...)
   invisible(x)
 }

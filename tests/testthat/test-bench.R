@@ -64,6 +64,8 @@ test_that("operands are found in lists and data frames", {
   expect_bench(with(frame, t(x * t)), c("frame$x", "frame$t"))
   expect_bench(crossprod(as.matrix(numbers)), "as.matrix(numbers)")
   expect_bench(list(cor(numbers), numbers * 2), "numbers")
+  expect_bench(colMeans(iris[, -5]), "iris[, -5]")
+  expect_bench(for (j in 1:2) total <- sum(frame[[j]]), "frame")
   expect_bench(sapply(numbers, sum), "numbers")
   expect_bench((function(data) data$X * data$k)(d), "d")
   expect_bench(Reduce(`+`, lapply(list(A, B), function(x) x^2)), c("A", "B"))

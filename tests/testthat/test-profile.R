@@ -60,7 +60,7 @@ test_that("the advice names the greatest cost", {
   expect_match(advice("downloads", 500, 4000), "1000 small transfers")
   expect_match(advice("kernels"), "computing.*chol")
   expect_match(advice("allocating"), "memory")
-  expect_match(advice("launching", 500), "500 kernels too small")
+  expect_match(advice("launching", 500, 1e9), "500 kernels too small")
   expect_match(advice("R"), "on the host")
 })
 
@@ -70,7 +70,8 @@ test_that("a profile prints and plots", {
   withr::local_pdf(NULL)
   margins <- par("mai")
   expect_identical(plot(profile, main = "Mine"), profile)
-  profile$parts <- profile$parts[rep(1L, 20L), ]
+  profile$parts <- profile$parts[rep(match("kernels", profile$parts$part), 20L), ]
+  expect_output(print(profile), "14 other kernels")
   expect_silent(plot(profile))
   expect_identical(par("mai"), margins)
 })
