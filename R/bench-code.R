@@ -1,6 +1,7 @@
 # Reads the code given to gpuBench(). The result has `code` to run in its place, in which parts of
-# lists such as `d$x` have become variables and results that nothing reads are computed all the same;
-# the `values` of the variables that it takes from `env`; and the names of those that are `operands`.
+# lists such as `d$x` have become variables and results that nothing reads are computed all the
+# same; the `values` of the variables that it takes from `env`; and the names of those that are
+# `operands`.
 bench_code <- function(expr, env) {
   reader <- new.env()
   reader$env <- env

@@ -1,17 +1,18 @@
+is_numbers <- function(x) is.numeric(x) || is.logical(x)
+
 # How the device's answer differs from the CPU's, in words; NULL if it does not.
 disagreement <- function(got, want, tolerance, label = "the result") {
-  if (is.matrix(got) && (is.data.frame(want) || inherits(want, "Matrix"))) want <- as.matrix(want)
+  if (is.matrix(got) && inherits(want, c("data.frame", "Matrix"))) want <- as.matrix(want)
   if (is.list(want) && is.list(got) && length(got) == length(want)) {
     part <- if (is.null(names(want))) seq_along(want) else paste0("`", names(want), "`")
     return(unlist(Map(disagreement, unclass(got), unclass(want), tolerance,
                       paste("part", part, "of", label)), use.names = FALSE)[1L])
   }
-  is_numbers <- function(x) is.numeric(x) || is.logical(x)
   if (is_numbers(got) && is_numbers(want)) {
     return(numeric_disagreement(got, want, tolerance, label))
   }
   # Code and formulas carry the environments of their own runs.
-  if (is.language(want) || is.function(want) || is.environment(want)) {
+  if (typeof(want) %in% c("language", "closure", "environment")) {
     return(NULL)
   }
   same <- all.equal(want, got, tolerance = tolerance)

@@ -33,8 +33,8 @@ print.gpuBench <- function(x, ...) {
     ratio <- times$cpu / seconds[-1L]
     verdict <- paste(three_digits(base::pmax(ratio, 1 / ratio)), "times",
                      base::ifelse(ratio >= 1, "faster", "slower"))
-    writeLines(trimws(paste(format(side_labels), format(readable_seconds(seconds), justify = "right"),
-                            c("", verdict), sep = "   ")))
+    shown <- format(readable_seconds(seconds), justify = "right")
+    writeLines(trimws(paste(format(side_labels), shown, c("", verdict), sep = "   ")))
   } else {
     with_speedup <- function(side) {
       paste0(readable_seconds(times[[side]]), " (", three_digits(times$cpu / times[[side]]), "x)")

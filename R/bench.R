@@ -19,8 +19,9 @@
 #' data frame, or such a part of one as `iris[, 1:4]`, becomes a matrix. Data that a function finds
 #' for itself is not moved, so pass it as an argument.
 #'
-#' Single numbers stay ordinary. So do subscripts, the sequences of `for` loops, classed objects such
-#' as factors, ordinary vectors of under 16 elements beside larger operands, and the names in `host`.
+#' Single numbers stay ordinary. So do subscripts, the sequences of `for` loops, classed objects
+#' such as factors, ordinary vectors of under 16 elements beside larger operands, and the names in
+#' `host`.
 #'
 #' @section Agreement:
 #' Both sides start from the same state of R's random numbers. If the value of `expr` is `NULL`, as
@@ -39,11 +40,11 @@
 #' @param seconds About how long to repeat each timing. There is always one run, and at most 200.
 #' @param x A result of `gpuBench()`.
 #' @param ... For `plot()`, graphical parameters.
-#' @return A list of class `gpuBench`. `times` is a data frame with a row for each size: `n`, the four
-#'   times in seconds, `speedup_resident`, `speedup_with_transfer`, and whether the answers `agree`.
-#'   `break_even` has the sizes, interpolated, from which the device stays ahead when `resident` and
-#'   `with_transfer`, or `NA` if it is behind at the largest. `operands` names what was moved, and
-#'   `notes` has the differences and other cautions.
+#' @return A list of class `gpuBench`. `times` is a data frame with a row for each size: `n`, the
+#'   four times in seconds, `speedup_resident`, `speedup_with_transfer`, and whether the answers
+#'   `agree`. `break_even` has the sizes, interpolated, from which the device stays ahead when
+#'   `resident` and `with_transfer`, or `NA` if it is behind at the largest. `operands` names what
+#'   was moved, and `notes` has the differences and other cautions.
 #' @seealso [gpuProfile()] for where the device's time goes.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' a <- matrix(rnorm(1e4), 100)
@@ -111,7 +112,6 @@ all_on_host <- function(x) with_each_array(x, to_host)
 
 # `values`, with each array that is to be moved replaced by a function that uploads it.
 upload_plan <- function(values, by_column, settings) {
-  is_numbers <- function(x) is.numeric(x) || is.logical(x)
   for (name in setdiff(names(Filter(is.data.frame, values)), by_column)) {
     if (all(vapply(values[[name]], is_numbers, NA))) values[[name]] <- as.matrix(values[[name]])
   }
@@ -126,7 +126,8 @@ upload_plan <- function(values, by_column, settings) {
     if (!is_moved(x)) {
       return(x)
     }
-    type <- if (is_real(x) && !is.null(settings$type)) settings$type else if (is_device(x)) typeof(x)
+    type <- if (is_real(x)) settings$type
+    if (is.null(type) && is_device(x)) type <- element_type(x)
     device <- if (is.null(settings$device) && is_device(x)) gpuDevice(x) else settings$device
     make <- if (is.matrix(x)) gpuMatrix else gpuVector
     x <- to_host(x)
@@ -199,7 +200,8 @@ bench_once <- function(read, env, n, settings) {
   warm <- suppressWarnings(timed_run(on_device))
 
   is_float <- any(vapply(arrays, element_type, "") == "float") || .Call(C_default_type) == "float"
-  tolerance <- if (!is.null(settings$tolerance)) settings$tolerance else if (is_float) 1e-3 else 1e-8
+  tolerance <- settings$tolerance
+  if (is.null(tolerance)) tolerance <- if (is_float) 1e-3 else 1e-8
   difference <- disagreement(first$value, all_on_host(host$value), tolerance)
   notes <- bench_cautions(host$counts, warm$counts, arrays)
   host$value <- first$value <- warm$value <- NULL

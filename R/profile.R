@@ -24,8 +24,8 @@
 #' @param expr Code to run, as for [system.time()]: its assignments take effect.
 #' @param x A result of `gpuProfile()`.
 #' @param ... For `plot()`, passed to [barplot()].
-#' @return A list of class `gpuProfile`, with the `total` in seconds; `parts`, a data frame of `part`,
-#'   `name` (for kernels), `calls`, `seconds` and `bytes`; and the `advice`, a sentence.
+#' @return A list of class `gpuProfile`, with the `total` in seconds; `parts`, a data frame of
+#'   `part`, `name` (for kernels), `calls`, `seconds` and `bytes`; and the `advice`, a sentence.
 #' @seealso [gpuBench()] to compare with the CPU, and [gpuStats()] for counts alone.
 #' @examplesIf nrow(gpuDevices()) > 0
 #' a <- matrix(runif(4e4), 200)

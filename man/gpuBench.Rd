@@ -45,11 +45,11 @@ the largest element of the CPU's answer. By default \code{1e-8}, or \code{1e-3} 
 \item{...}{For \code{plot()}, graphical parameters.}
 }
 \value{
-A list of class \code{gpuBench}. \code{times} is a data frame with a row for each size: \code{n}, the four
-times in seconds, \code{speedup_resident}, \code{speedup_with_transfer}, and whether the answers \code{agree}.
-\code{break_even} has the sizes, interpolated, from which the device stays ahead when \code{resident} and
-\code{with_transfer}, or \code{NA} if it is behind at the largest. \code{operands} names what was moved, and
-\code{notes} has the differences and other cautions.
+A list of class \code{gpuBench}. \code{times} is a data frame with a row for each size: \code{n}, the
+four times in seconds, \code{speedup_resident}, \code{speedup_with_transfer}, and whether the answers
+\code{agree}. \code{break_even} has the sizes, interpolated, from which the device stays ahead when
+\code{resident} and \code{with_transfer}, or \code{NA} if it is behind at the largest. \code{operands} names what
+was moved, and \code{notes} has the differences and other cautions.
 }
 \description{
 \code{gpuBench()} runs \code{expr} on ordinary operands and on device ones, checks that the answers agree,
@@ -75,8 +75,9 @@ ordinary or on a device, alone or in a list or data frame (\code{d$x}, \code{wit
 data frame, or such a part of one as \code{iris[, 1:4]}, becomes a matrix. Data that a function finds
 for itself is not moved, so pass it as an argument.
 
-Single numbers stay ordinary. So do subscripts, the sequences of \code{for} loops, classed objects such
-as factors, ordinary vectors of under 16 elements beside larger operands, and the names in \code{host}.
+Single numbers stay ordinary. So do subscripts, the sequences of \code{for} loops, classed objects
+such as factors, ordinary vectors of under 16 elements beside larger operands, and the names in
+\code{host}.
 }
 
 \section{Agreement}{

@@ -20,8 +20,8 @@ gpuProfile(expr)
 \item{...}{For \code{plot()}, passed to \code{\link[=barplot]{barplot()}}.}
 }
 \value{
-A list of class \code{gpuProfile}, with the \code{total} in seconds; \code{parts}, a data frame of \code{part},
-\code{name} (for kernels), \code{calls}, \code{seconds} and \code{bytes}; and the \code{advice}, a sentence.
+A list of class \code{gpuProfile}, with the \code{total} in seconds; \code{parts}, a data frame of
+\code{part}, \code{name} (for kernels), \code{calls}, \code{seconds} and \code{bytes}; and the \code{advice}, a sentence.
 }
 \description{
 \code{gpuProfile()} runs \code{expr} once, waits for its value, and splits the time into parts that add up

@@ -99,6 +99,12 @@ test_that("results that nothing reads are computed, and chains still fuse", {
   expect_identical(launches(str2lang("{ y <- x + 1; z <- x * 2; y <- y^2; exp(y) }")), 2)
 })
 
+test_that("a matrix of the Matrix package stays beside the operands", {
+  skip_if_not_installed("Matrix")
+  dense <- Matrix::Matrix(A)
+  expect_bench(dense %*% B, "B")
+})
+
 test_that("both sides see the same random numbers", {
   expect_bench(A %*% rnorm(20), "A")
 })

@@ -21,6 +21,7 @@ test_that("the parts add up, and count what the counters count", {
 
 test_that("kernels have R's names, and the value is computed", {
   x <- gpuSync(gpuMatrix(diag(40) + 0.01))
+  gpuSync(x %*% x) # The first product may test the device.
   long <- gpuSync(gpuVector(runif(5e4)))
   expect_identical(kernels_of(gpuProfile(x %*% x)), "matrix product (%*%, crossprod)")
   expect_identical(kernels_of(gpuProfile(mean(long * gpuRnorm(5e4)))), "mean, fused with rnorm *")
