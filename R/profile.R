@@ -64,7 +64,9 @@ kernel_jobs <- list(
   "gpuOptim's inverse Hessian" = c("term_dots", "dense_parts", "add_up"),
   "gpuIndex" = c("unit_factors", "find_centre", "encode_rows"),
   "gpuSearch" = c("take_queries", "encode_queries", "bound_rows", "bound_tiles", "find_cutoff",
-                  "collect", "score", "rank", "take_first"),
+                  "collect", "score", "rank", "take_first", "score_tiles", "drop_long_lists",
+                  "sort_runs", "merge_runs"),
+  "sparse product (%*%, gpuSolve)" = c("multiply", "add_carries", "find_cuts", "find_diagonal"),
   "a test of the device" = "probe"
 )
 

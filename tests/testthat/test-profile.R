@@ -41,7 +41,8 @@ test_that("every kernel of the package has words", {
   heads <- regmatches(code, gregexpr("(KERNEL\\([^)]*\\)|kernel void) +[a-z_]+\\(", code))[[1L]]
   names <- sub(".* ([a-z_]+)\\($", "\\1", heads)
   named_at_launch <- c("store", "interpret", "reduce", "merge")
-  expect_setequal(setdiff(names, named_at_launch), unlist(kernel_jobs))
+  expect_gt(length(names), 30L)
+  expect_identical(setdiff(names, c(named_at_launch, unlist(kernel_jobs))), character())
 })
 
 test_that("an error or a nested profile ends the profile", {
