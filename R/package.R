@@ -17,9 +17,9 @@
 #'
 #' @section Interrupts and forks:
 #' Ctrl-C stops long work on the device within about a second and leaves every object valid. The
-#' exceptions are `qr()`, `eigen()`, `svd()` and `chol2inv()` on a CPU device, each one call of LAPACK.
-#' A forked process, as from [parallel::mclapply()], cannot use a device once its parent has, and gets
-#' an error. PSOCK workers can, and device objects can be sent to them.
+#' exceptions are `qr()`, `eigen()`, `svd()` and `chol2inv()` on a CPU device, each one call of
+#' LAPACK. A forked process, as from [parallel::mclapply()], cannot use a device once its parent
+#' has, and gets an error. PSOCK workers can, and device objects can be sent to them.
 #'
 #' @section Options and environment variables:
 #' \describe{

@@ -28,9 +28,9 @@ download or wait after the work has run.
 \section{Interrupts and forks}{
 
 Ctrl-C stops long work on the device within about a second and leaves every object valid. The
-exceptions are \code{qr()}, \code{eigen()}, \code{svd()} and \code{chol2inv()} on a CPU device, each one call of LAPACK.
-A forked process, as from \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot use a device once its parent has, and gets
-an error. PSOCK workers can, and device objects can be sent to them.
+exceptions are \code{qr()}, \code{eigen()}, \code{svd()} and \code{chol2inv()} on a CPU device, each one call of
+LAPACK. A forked process, as from \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot use a device once its parent
+has, and gets an error. PSOCK workers can, and device objects can be sent to them.
 }
 
 \section{Options and environment variables}{
