@@ -60,7 +60,7 @@ kernel_jobs <- list(
   "triangular solve (solve, backsolve)" = "substitute",
   "reflections (qr, svd)" = "reflect_panel",
   "eigen, svd" = c("tail_dots", "reflect_line", "symmetrise", "bisect", "find_roots", "fit_weights",
-                   "form_vectors", "rotate_back"),
+                   "form_vectors", "rotate_back", "tridiagonalise"),
   "gpuOptim's inverse Hessian" = c("term_dots", "dense_parts", "add_up"),
   "gpuIndex" = c("unit_factors", "find_centre", "encode_rows"),
   "gpuSearch" = c("take_queries", "encode_queries", "bound_rows", "bound_tiles", "find_cutoff",

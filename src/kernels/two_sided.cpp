@@ -7,8 +7,35 @@ namespace {
 
 constexpr Index groups_per_unit = 6;
 constexpr Index most_chunks = 16;
+constexpr Index most_rows_in_one_group = 512;
+
+FactorTuning one_group_tuning(const Block& square) {
+  FactorTuning tuning(square);
+  const Description& description = square.device->description();
+  if (description.nvidia_capability != 0) {
+    tuning.group_size = description.tuned("factor.group_size", description.max_group_size);
+  }
+  return tuning;
+}
 
 }  // namespace
+
+bool fits_one_group(const Block& square) {
+  return square.rows <= one_group_tuning(square).group_size &&
+         square.rows <=
+             square.device->description().tuned("band.one_group", most_rows_in_one_group);
+}
+
+std::vector<double> tridiagonalise_in_one_group(const Block& square, const Block& vectors) {
+  Device& device = *square.device;
+  const FactorTuning tuning = one_group_tuning(square);
+  const Block band = Block::uninitialised(device, square.type, 2 * square.rows - 1, 1);
+  device.launch(
+      tuning.source(square.type, "small_tridiagonal.cl").kernel(device, "tridiagonalise"),
+      {tuning.group_size, 1},
+      Arguments(square.buffer, static_cast<cl_int>(square.rows), vectors.buffer, band.buffer));
+  return band.downloaded();
+}
 
 ReflectedSide::ReflectedSide(Device& device, Type type, Index rows, Index columns, Index reflectors,
                              Symmetry symmetry)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "kernels/factor_tuning.h"
 
 namespace clm::kernels {
@@ -45,5 +47,12 @@ class ReflectedSide {
   Buffer parts_;
   cl_kernel symmetrise_ = nullptr;
 };
+
+// For a symmetric matrix this small, launches take longer than one work-group needs for all the
+// work.
+bool fits_one_group(const Block& square);
+// Both halves of `square` are read, and overwritten. Gives the diagonal, and then the one beside
+// it.
+std::vector<double> tridiagonalise_in_one_group(const Block& square, const Block& vectors);
 
 }  // namespace clm::kernels

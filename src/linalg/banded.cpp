@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/views.h"
 #include "kernels/two_sided.h"
 #include "runtime/session.h"
 
@@ -36,6 +37,13 @@ Tridiagonal tridiagonalise(const Array& symmetric) {
   Device& device = symmetric.device();
   const Type type = symmetric.type();
   const Index order = symmetric.rows();
+  if (kernels::fits_one_group({&device, nullptr, type, order, order})) {
+    const Block vectors = Block::uninitialised(device, type, order, order - 1);
+    const std::vector<double> band = kernels::tridiagonalise_in_one_group(
+        writable_copy(with_halves(transpose(symmetric), symmetric)), vectors);
+    return {{{band.begin(), band.begin() + order}, {band.begin() + order, band.end()}},
+            vectors.from(1, 0)};
+  }
   ReflectedSide side(device, type, order, order, order - 1, Symmetry::lower_half);
   assign(side.matrix(), symmetric);
   const Block other_terms = Block::uninitialised(device, type, order, side.terms().columns);

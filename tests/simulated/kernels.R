@@ -16,7 +16,8 @@ jobs <- alist(
   sorting = list(order(long), sort(x), tabulate(abs(long) + 1)),
   solutions = list(chol2inv(chol(small + t(small) + diag(20, 19))), solve(small, small[, 1L])),
   reflections = list(qr.Q(qr(x[, 1:9])), abs(eigen(small + t(small))$vectors),
-                     abs(svd(small[, 1:11])$u), svd(small[, 1:11], 0, 0)$d)
+                     eigen(crossprod(x[, 1:7]))$values, abs(svd(small[, 1:11])$u),
+                     svd(small[, 1:11], 0, 0)$d)
 )
 
 plain <- function(value) if (isS4(value)) value[] else value
