@@ -132,7 +132,7 @@ EXPORT_TO_R(statistics);
 void release_memory() {
   if (!devices_discovered()) return;
   unpin_all();
-  for (Device& device : all_devices()) device.pool().relieve();
+  for (Device& device : all_devices()) device.pool().release_all();
 }
 EXPORT_TO_R(release_memory);
 

@@ -17,6 +17,9 @@ constexpr std::size_t garbage_fraction = 16;
 // On the host, new memory faults in page by page, which soon takes longer than a collection.
 constexpr std::size_t most_host_garbage = std::size_t{64} << 20;
 
+constexpr std::size_t most_slab_pieces = 64;
+constexpr std::size_t largest_slab = std::size_t{512} << 20;
+
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;
   while (step * sizes_per_doubling * 2 <= bytes) step *= 2;
@@ -29,13 +32,18 @@ std::string megabytes(std::size_t bytes) {
 
 }  // namespace
 
+struct Pool::Slab {
+  std::size_t lent = 0;
+  bool is_released = false;  // Its pieces go back together.
+};
+
 std::size_t Pool::limit() const {
   const auto memory = static_cast<double>(device_.description().memory);
   return static_cast<std::size_t>(std::min(memory, session().memory_limit().value_or(memory)));
 }
 
 Buffer Pool::take(std::size_t bytes, Fit fit) {
-  const Context& context = device_.context();
+  device_.context();
   device_.require_fits(static_cast<double>(bytes));
   const std::size_t size =
       fit == Fit::exact ? bytes : std::min(size_class(bytes), device_.description().max_buffer);
@@ -56,12 +64,43 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
 
   const Timed timed(Stage::allocating);
   trim_to(std::min(2 * share, most - in_use_ - size));
+  if (fit == Fit::rounded) add_slab(size, most - std::min(most, in_use_ + pooled_));
+  if (Buffer buffer = reuse(size)) return buffer;
+  return lend({ask_driver(bytes, size), nullptr});
+}
+
+Allocation Pool::ask_driver(std::size_t bytes, std::size_t size) {
   Allocation allocation;
   insist(bytes, "clCreateBuffer", [&] {
-    allocation = allocate(context, size, CL_MEM_READ_WRITE);
+    allocation = allocate(device_.context(), size, CL_MEM_READ_WRITE);
     return allocation.memory == nullptr ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
   });
-  return lend(std::move(allocation));
+  return allocation;
+}
+
+// Slabs double as the demand goes on. One piece can keep a whole slab, so together they are no more
+// than the garbage may be.
+void Pool::add_slab(std::size_t size, std::size_t room) {
+  const Description& description = device_.description();
+  if (description.tuned("pool.slabs", static_cast<Index>(description.nvidia_capability != 0)) ==
+          0 ||
+      description.tuned("pool.reuse", 1) == 0 || size % smallest_size != 0) {
+    return;
+  }
+  const std::size_t allowed = limit() / garbage_fraction;
+  const std::size_t most_bytes = std::min(
+      {largest_slab, description.max_buffer, room, allowed - std::min(allowed, in_slabs_)});
+  const std::size_t count = std::min({shortages_[size], most_slab_pieces, most_bytes / size});
+  shortages_[size] += std::max<std::size_t>(count, 1);
+  if (count < 2) return;
+  const Allocation whole = allocate(device_.context(), count * size, CL_MEM_READ_WRITE);
+  if (whole.memory == nullptr) return;
+  const auto slab = std::make_shared<Slab>();
+  for (std::size_t i = 0; i < count; ++i) {
+    idle_.emplace(size, Piece{part_of(device_.context(), whole, {i * size, size}), slab});
+    pooled_ += size;
+    in_slabs_ += size;
+  }
 }
 
 void Pool::insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt) {
@@ -85,9 +124,31 @@ void Pool::fail_for(std::size_t bytes, const char* doubt) const {
 
 void Pool::relieve() {
   collect(Collection::full);
+  give_back_idle();
+}
+
+void Pool::give_back_idle() {
   if (pooled_ == 0) return;
   trim_to(0);
   check(clFinish(device_.queue()), "clFinish");
+}
+
+void Pool::release_all() {
+  relieve();
+  while (!lent_from_slabs_.empty()) {
+    Piece& piece = **lent_from_slabs_.begin();
+    const std::size_t size = piece.bytes;
+    Allocation own = allocate(device_.context(), size, CL_MEM_READ_WRITE);
+    if (own.memory == nullptr || clEnqueueCopyBuffer(device_.queue(), piece.memory, own.memory, 0,
+                                                     0, size, 0, nullptr, nullptr) != CL_SUCCESS) {
+      break;  // The device is full, and the rest stay where they are.
+    }
+    take_back(piece);
+    piece = {std::move(own), nullptr};
+    in_use_ += size;
+  }
+  shortages_.clear();
+  give_back_idle();
 }
 
 Buffer Pool::reuse(std::size_t bytes) {
@@ -97,18 +158,30 @@ Buffer Pool::reuse(std::size_t bytes) {
   return lend(std::move(idle_.extract(found).mapped()));
 }
 
-Buffer Pool::lend(Allocation allocation) {
-  in_use_ += allocation.bytes;
-  const auto take_back = [this](Allocation* returned) {
-    const std::unique_ptr<Allocation> owned(returned);
-    in_use_ -= owned->bytes;
-    pooled_ += owned->bytes;
-    low_water_ = std::min(low_water_, in_use_);
-    live_ = std::min(live_, in_use_);
-    // First in line, since it is the likeliest to be in the device's cache.
-    idle_.emplace_hint(idle_.lower_bound(owned->bytes), owned->bytes, *owned);
-  };
-  return {new Allocation(std::move(allocation)), take_back};
+Buffer Pool::lend(Piece piece) {
+  in_use_ += piece.bytes;
+  const std::shared_ptr<Piece> lent(new Piece(std::move(piece)), [this](Piece* returned) {
+    const std::unique_ptr<Piece> owned(returned);
+    take_back(*owned);
+  });
+  if (lent->slab) {
+    ++lent->slab->lent;
+    lent_from_slabs_.insert(lent.get());
+  }
+  return lent;
+}
+
+void Pool::take_back(Piece& piece) {
+  in_use_ -= piece.bytes;
+  pooled_ += piece.bytes;
+  low_water_ = std::min(low_water_, in_use_);
+  live_ = std::min(live_, in_use_);
+  if (piece.slab) {
+    --piece.slab->lent;
+    lent_from_slabs_.erase(&piece);
+  }
+  // First in line, since it is the likeliest to be in the device's cache.
+  idle_.emplace_hint(idle_.lower_bound(piece.bytes), piece.bytes, piece);
 }
 
 void Pool::collect(Collection depth) {
@@ -118,11 +191,21 @@ void Pool::collect(Collection depth) {
   if (depth == Collection::full) live_ = in_use_;
 }
 
+// The largest go first.
 void Pool::trim_to(std::size_t bytes) {
-  while (pooled_ > bytes) {
-    const auto largest = std::prev(idle_.end());
-    pooled_ -= largest->first;
-    idle_.erase(largest);
+  std::size_t last_size = 0;
+  for (auto next = idle_.end(); next != idle_.begin();) {
+    const auto& [size, piece] = *--next;
+    if (pooled_ <= bytes && size != last_size) return;
+    const bool can_go = pooled_ > bytes && (!piece.slab || piece.slab->lent == 0);
+    if (!can_go && !(piece.slab && piece.slab->is_released)) continue;
+    if (piece.slab) {
+      piece.slab->is_released = true;
+      in_slabs_ -= size;
+    }
+    pooled_ -= size;
+    last_size = size;
+    next = idle_.erase(next);
   }
 }
 

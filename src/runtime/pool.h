@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 
 #include "runtime/session.h"
 #include "runtime/viennacl.h"
@@ -32,22 +33,39 @@ class Pool {
   // If `attempt` does, all that can be freed is, and it is made once more.
   void insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt);
 
-  // Collects garbage and gives every idle buffer back to the driver.
+  // Collects garbage and gives idle buffers back to the driver, but for the neighbours in a slab of
+  // one that is in use.
   void relieve();
+  // Gives those back too. No kernel's arguments may be waiting, since buffers move.
+  void release_all();
 
   [[nodiscard]] std::size_t limit() const;
   [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
   [[nodiscard]] std::size_t bytes_pooled() const { return pooled_; }
 
  private:
+  // Asking the driver for memory can take longer than the work on it, so buffers of a size that is
+  // often lacking are cut several at a time from one slab.
+  struct Slab;
+  struct Piece : Allocation {
+    std::shared_ptr<Slab> slab;  // Null for a buffer of its own.
+  };
+
+  Allocation ask_driver(std::size_t bytes, std::size_t size);
+  void add_slab(std::size_t size, std::size_t room);
   Buffer reuse(std::size_t bytes);
-  Buffer lend(Allocation allocation);
+  Buffer lend(Piece piece);
+  void take_back(Piece& piece);
+  void give_back_idle();
   [[noreturn]] void fail_for(std::size_t bytes, const char* doubt) const;
   void collect(Collection depth);
   void trim_to(std::size_t bytes);
 
   Device& device_;
-  std::multimap<std::size_t, Allocation> idle_;
+  std::multimap<std::size_t, Piece> idle_;
+  std::set<Piece*> lent_from_slabs_;
+  std::map<std::size_t, std::size_t> shortages_;  // How many buffers of each size have been made.
+  std::size_t in_slabs_ = 0;
   std::size_t in_use_ = 0;
   std::size_t pooled_ = 0;
   std::minstd_rand injection_;

@@ -12,6 +12,23 @@
 #include "runtime/error.h"
 
 namespace clm {
+namespace {
+
+Allocation owned(const Context& context, cl_mem memory, std::size_t bytes) {
+  // ViennaCL's destructor throws if the release fails, so the release is made here.
+  const auto release = [](viennacl::backend::mem_handle* handle) {
+    clReleaseMemObject(std::exchange(handle->opencl_handle().get(), nullptr));
+    delete handle;
+  };
+  std::shared_ptr<viennacl::backend::mem_handle> owner(new viennacl::backend::mem_handle, release);
+  owner->switch_active_handle_id(viennacl::OPENCL_MEMORY);
+  owner->opencl_handle() = memory;
+  owner->opencl_handle().context(*context.viennacl);
+  owner->raw_size(bytes);
+  return {owner, memory, bytes};
+}
+
+}  // namespace
 
 Context open_context(const Description& description) {
   // ViennaCL names no platform when it creates a context, which fails with several installed.
@@ -38,17 +55,15 @@ Allocation allocate(const Context& context, std::size_t bytes, cl_mem_flags flag
   if (is_out_of_memory(status)) return {};
   check(status, "clCreateBuffer");
 
-  // ViennaCL's destructor throws if the release fails, so the release is made here.
-  const auto release = [](viennacl::backend::mem_handle* handle) {
-    clReleaseMemObject(std::exchange(handle->opencl_handle().get(), nullptr));
-    delete handle;
-  };
-  std::shared_ptr<viennacl::backend::mem_handle> owner(new viennacl::backend::mem_handle, release);
-  owner->switch_active_handle_id(viennacl::OPENCL_MEMORY);
-  owner->opencl_handle() = memory;
-  owner->opencl_handle().context(*context.viennacl);
-  owner->raw_size(bytes);
-  return {owner, memory, bytes};
+  return owned(context, memory, bytes);
+}
+
+Allocation part_of(const Context& context, const Allocation& whole, cl_buffer_region region) {
+  cl_int status = CL_SUCCESS;
+  cl_mem memory =
+      clCreateSubBuffer(whole.memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+  check(status, "clCreateSubBuffer");
+  return owned(context, memory, region.size);
 }
 
 }  // namespace clm

@@ -34,4 +34,7 @@ struct Allocation {
 // `memory` is null if the driver has none left.
 Allocation allocate(const Context& context, std::size_t bytes, cl_mem_flags flags);
 
+// The driver keeps `whole` for as long as any part of it lives.
+Allocation part_of(const Context& context, const Allocation& whole, cl_buffer_region region);
+
 }  // namespace clm

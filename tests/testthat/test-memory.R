@@ -118,3 +118,16 @@ test_that("garbage that has outlived a collection is collected too", {
   })
   expect_lt(most - start, 40e6)
 })
+
+test_that("buffers that are cut from slabs keep their values, and can all be given back", {
+  x <- gpuSync(gpuVector(as.double(1:5000)))
+  start <- gpuFree()$bytes_in_use
+  with_device_settings(list(pool.slabs = 1), {
+    kept <- lapply(1:40, function(i) gpuSync(x + i))[c(7, 23, 40)]
+    expect_gt(gpuStats()$bytes_pooled, 0)
+    after <- gpuFree()
+  })
+  expect_identical(after$bytes_pooled, 0)
+  expect_lt(after$bytes_in_use - start, 3.2 * 8 * 5000)
+  expect_identical(lapply(kept, as.vector), lapply(c(7, 23, 40), `+`, 1:5000))
+})
