@@ -78,7 +78,11 @@ diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
     fail("argument", "diff", "`lag` and `differences` must be 1 or more")
   }
   if (lag * differences >= NROW(x)) {
-    return(slice(x, 1, 0))
+    # The type and shape of this nothing depend on the version of R.
+    nothing <- base::diff(to_host(head.gpuArray(x, 0L)))
+    type <- if (is.double(nothing)) element_type(x) else typeof(nothing)
+    shape <- if (is.matrix(nothing)) dim(nothing) else 0
+    return(dressed_as(reshaped(converted(slice(x, 1, 0), type), shape), nothing))
   }
   rows_from <- function(start) {
     rows <- regular_subscript(start, NROW(x) - lag)

@@ -157,7 +157,7 @@ matrix_norm <- function(x, type, ...) {
   check_matrix(x, "norm")
   type <- if (missing(type)) "O" else toupper(type[1L])
   if (identical(type, "2")) {
-    return(if (anyNA(x)) NA_real_ else svd(x, 0L, 0L)$d[1L])
+    return(if (length(x) == 0L) 0 else if (anyNA(x)) NA_real_ else svd(x, 0L, 0L)$d[1L])
   }
   type <- check_choice(type, c("O", "1", "I", "F", "E", "M"), "norm")
   if (length(x) == 0L) {

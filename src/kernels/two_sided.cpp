@@ -7,7 +7,7 @@ namespace {
 
 constexpr Index groups_per_unit = 6;
 constexpr Index most_chunks = 16;
-constexpr Index most_rows_in_one_group = 512;
+constexpr Index most_rows_in_one_group = 480;
 
 FactorTuning one_group_tuning(const Block& square) {
   FactorTuning tuning(square);

@@ -18,7 +18,7 @@ constexpr double tall_ratio = 11.0 / 6;
 // By this part of its size, a shifted tridiagonal matrix is diagonally dominant.
 constexpr double dominance = 1.0 / 64;
 // The host is quicker with a band up to this long.
-constexpr Index longest_on_host = 256;
+constexpr Index longest_on_host = 128;
 
 bool is_long(const Device& device, const Band& band) {
   return band.order() > device.description().tuned("band.longest_on_host", longest_on_host);

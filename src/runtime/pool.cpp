@@ -18,7 +18,7 @@ constexpr std::size_t garbage_fraction = 16;
 constexpr std::size_t most_host_garbage = std::size_t{64} << 20;
 
 constexpr std::size_t most_slab_pieces = 64;
-constexpr std::size_t largest_slab = std::size_t{512} << 20;
+constexpr std::size_t largest_slab = std::size_t{128} << 20;
 
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;

@@ -49,8 +49,9 @@ test_that("singular values and vectors are base R's", {
     unsigned(svd(M(t(whole)), nu = 3, nv = 1)), unsigned(svd(M(wide), nu = 0, nv = 3)),
     unsigned(svd(M(general), nu = 2, nv = 0)), unsigned(svd(V(named), nu = 1)), svd(M(wide), 0, 0),
     svd(M(matrix(0, 2, 3)))$d, svd(M(holed)), svd(M(matrix(0, 0, 2))), norm(M(wide), "2"),
-    norm(M(holed), "2"), norm(M(matrix(0, 2, 0)), "2"), scale = 1
+    norm(M(holed), "2"), scale = 1
   ))
+  expect_identical(norm(gpuMatrix(0, 2, 0), "2"), 0)
 })
 
 test_that("symmetry is judged as in base R", {
