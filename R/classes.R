@@ -57,3 +57,6 @@ set_binary_method <- function(generic, method, where = topenv(parent.frame())) {
     setMethod(generic, signature, method, where = where)
   }
 }
+
+# Matrix takes a second to load, so it is not imported, and its classes are known here only by name.
+matrix_class <- function(name) structure(name, package = "Matrix")

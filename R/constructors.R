@@ -121,6 +121,9 @@ plain_data <- function(x, operation) {
   if (is_device(x)) {
     return(x)
   }
+  if (is_sparse(x)) {
+    return(if (operation == "gpuMatrix") densified(x) else fail_not_sparse(operation))
+  }
   if (is.data.frame(x)) {
     return(data_frame_as_matrix(x, operation))
   }

@@ -97,6 +97,7 @@ gpuDevice <- function(x) {
   if (is_index(x)) {
     return(.Call(C_index_device, x))
   }
+  if (is_sparse(x)) x <- x@.values
   if (!is_device(x)) {
     fail("type", "gpuDevice", "`x` is ", describe(x), " on the host, not a device object")
   }

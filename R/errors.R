@@ -1,11 +1,14 @@
-raise_error <- function(kind, message) {
+raise_error <- function(kind, message, fields = list()) {
   if (kind == "unsupported") state$refusal <- message # See differentiated().
-  stop(errorCondition(message, class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error")))
+  condition <- errorCondition(message,
+                              class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error"))
+  condition[names(fields)] <- fields
+  stop(condition)
 }
 
 # `kind` is one of the subclasses in ?clmatrix.
-fail <- function(kind, operation, ...) {
-  raise_error(kind, paste0("[", operation, "] ", ...))
+fail <- function(kind, operation, ..., fields = list()) {
+  raise_error(kind, paste0("[", operation, "] ", ...), fields)
 }
 
 fail_unsupported <- function(operation, what = "this") {
@@ -18,7 +21,9 @@ plain_number <- function(x) {
 }
 
 describe <- function(x) {
-  if (!is_device(x) && !is.numeric(x) && !is.logical(x)) {
+  if (is_sparse(x) || is_host_sparse(x)) {
+    paste("a sparse", nrow(x), "x", ncol(x), "matrix")
+  } else if (!is_device(x) && !is.numeric(x) && !is.logical(x)) {
     paste("an object of class", class(x)[1L])
   } else if (length(dim(x)) == 2L) {
     paste("a", nrow(x), "x", ncol(x), "matrix")
@@ -63,5 +68,13 @@ checked_return <- function(result, size, operation, name, ...) {
 check_matrix <- function(x, operation) {
   if (length(dim(x)) != 2L) {
     fail("shape", operation, "`x` must be a matrix, not ", describe(x))
+  }
+}
+
+check_saved_version <- function(x, newest, what) {
+  version <- attr(x, ".version")
+  if (is.integer(version) && isTRUE(version > newest)) {
+    fail("format", "load", "this ", what, " was saved in format ", version, " by a newer ",
+         "clmatrix, and this one reads up to ", newest, "; update clmatrix")
   }
 }

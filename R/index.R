@@ -93,11 +93,7 @@ new_index <- function(built, metric, labels) {
 # objects in a call for their dimensions, which a damaged index cannot give.
 saved_contents <- function(wrapped) {
   index <- wrapped[[1L]]
-  version <- attr(index, ".version")
-  if (is.integer(version) && isTRUE(version > index_version)) {
-    fail("format", "load", "this index was saved in format ", version, " by a newer clmatrix, and ",
-         "this one reads up to ", index_version, "; update clmatrix")
-  }
+  check_saved_version(index, index_version, "index")
   for (piece in attr(index, ".pieces")) length(piece) # validObject() would rewrite their errors.
   problem <- validObject(index, test = TRUE)
   if (is.character(problem)) fail("format", "load", "this saved index is damaged: ", problem[1L])

@@ -97,7 +97,10 @@ diagonal_subscript <- function(shape) {
 }
 
 diagonal_of <- function(x, with_names) {
-  result <- .Call(C_extract, x, list(diagonal_subscript(dim(x))))
+  named_as_diagonal(.Call(C_extract, x, list(diagonal_subscript(dim(x)))), x, with_names)
+}
+
+named_as_diagonal <- function(result, x, with_names) {
   labels <- lapply(dimnames(x), `[`, seq_along(result))
   is_named <- with_names && length(labels) == 2L && identical(labels[[1L]], labels[[2L]])
   if (is_named && length(result) > 0L) labelled(result, names = labels[[1L]]) else result

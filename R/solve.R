@@ -3,7 +3,8 @@
 #' These work on device objects as in base R, by LU factorisation with partial pivoting. `det()`
 #' works through `determinant()`. A system that is singular, or whose reciprocal condition number is
 #' below `tol`, raises a `clmatrix_singular_error`. Estimating that number takes about five solves
-#' with the factors, which `tol = 0` saves.
+#' with the factors, which `tol = 0` saves. A sparse matrix of the Matrix package is made dense
+#' first; [gpuSolve()] keeps it sparse.
 #'
 #' @param a,b,x Device objects or, beside one, ordinary data.
 #' @param tol By default, the machine epsilon of the type that the system is solved in.
@@ -16,6 +17,7 @@
 #' det(a)
 #' rcond(a)
 #' @name gpu-solve
+#' @aliases solve,Matrix,gpuArray-method
 #' @include classes.R
 NULL
 
@@ -73,6 +75,11 @@ solve.gpuArray <- function(a, b, tol = NULL, ...) {
 setMethod("solve", c("ANY", "gpuArray"), function(a, b, ...) {
   if (is.qr(a)) qr.coef(a, b) else solve.gpuArray(a, b, ...)
 })
+
+# Matrix's own methods would call themselves without end. Its sparse matrices are made dense.
+suppressMessages(setMethod("solve", list(matrix_class("Matrix"), "gpuArray"), function(a, b, ...) {
+  solve.gpuArray(a, b, ...)
+}))
 
 #' @rdname gpu-solve
 #' @export

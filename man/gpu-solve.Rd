@@ -2,6 +2,7 @@
 % Please edit documentation in R/solve.R
 \name{gpu-solve}
 \alias{gpu-solve}
+\alias{solve,Matrix,gpuArray-method}
 \alias{solve.gpuArray}
 \alias{solve,ANY,gpuArray-method}
 \alias{determinant.gpuArray}
@@ -36,7 +37,8 @@ For \code{solve()}, a device object in the shape of \code{b}. The others give wh
 These work on device objects as in base R, by LU factorisation with partial pivoting. \code{det()}
 works through \code{determinant()}. A system that is singular, or whose reciprocal condition number is
 below \code{tol}, raises a \code{clmatrix_singular_error}. Estimating that number takes about five solves
-with the factors, which \code{tol = 0} saves.
+with the factors, which \code{tol = 0} saves. A sparse matrix of the Matrix package is made dense
+first; \code{\link[=gpuSolve]{gpuSolve()}} keeps it sparse.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

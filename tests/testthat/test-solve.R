@@ -89,23 +89,16 @@ test_that("graded and badly scaled systems have small backward errors", {
 })
 
 test_that("Matrix may be attached before or after", {
-  skip_if_not_installed("Matrix")
-  skip_if_not_installed("callr")
-  for (packages in list(c("Matrix", "clmatrix"), c("clmatrix", "Matrix"))) {
-    seen <- callr::r(function(packages, m) {
-      for (package in packages) library(package, character.only = TRUE)
-      lapply(list(m, gpuMatrix(m), Matrix::Matrix(m)), function(x) {
-        results <- list(
-          chol(x), chol2inv(chol(x)), solve(x), solve(x, c(1, 2, 3)), solve(m, x), det(x), rcond(x),
-          rcond(x, "I"), backsolve(x, 1:3), qr.R(qr(x)), qr.Q(qr(x)), qr.coef(qr(x), 1:3),
-          qr.fitted(qr(x), 1:3), qr.solve(x, 1:3), eigen(x)$values, svd(x)$d, isSymmetric(x)
-        )
-        lapply(results, as.numeric)
-      })
-    }, list(packages, unname(positive)))
-    expect_equal(seen[[2L]], seen[[1L]])
-    expect_equal(seen[[3L]], seen[[1L]])
-  }
+  expect_alike_beside_matrix(function(m) {
+    lapply(list(m, gpuMatrix(m), Matrix::Matrix(m)), function(x) {
+      results <- list(
+        chol(x), chol2inv(chol(x)), solve(x), solve(x, c(1, 2, 3)), solve(m, x), det(x), rcond(x),
+        rcond(x, "I"), backsolve(x, 1:3), qr.R(qr(x)), qr.Q(qr(x)), qr.coef(qr(x), 1:3),
+        qr.fitted(qr(x), 1:3), qr.solve(x, 1:3), eigen(x)$values, svd(x)$d, isSymmetric(x)
+      )
+      lapply(results, as.numeric)
+    })
+  }, unname(positive))
 })
 
 test_that("an interrupt stops each factorisation part of the way", {

@@ -48,18 +48,11 @@ test_that("attaching the package changes nothing for ordinary objects", {
 })
 
 test_that("Matrix may be attached before or after", {
-  skip_if_not_installed("Matrix")
-  skip_if_not_installed("callr")
-  for (packages in list(c("Matrix", "clmatrix"), c("clmatrix", "Matrix"))) {
-    seen <- callr::r(function(packages, m) {
-      for (package in packages) library(package, character.only = TRUE)
-      sparse <- Matrix::Matrix(m, sparse = TRUE)
-      lapply(list(m, gpuMatrix(m), sparse), function(x) {
-        lapply(list(colSums(x), crossprod(x), diag(x), which(x > 2), norm(x), kronecker(x, m), t(x),
-                    mean(x), x %*% sparse, sparse + x, cbind(x, sparse)), as.numeric)
-      })
-    }, list(packages, square))
-    expect_equal(seen[[2L]], seen[[1L]])
-    expect_equal(seen[[3L]], seen[[1L]])
-  }
+  expect_alike_beside_matrix(function(m) {
+    sparse <- Matrix::Matrix(m, sparse = TRUE)
+    lapply(list(m, gpuMatrix(m), sparse), function(x) {
+      lapply(list(colSums(x), crossprod(x), diag(x), which(x > 2), norm(x), kronecker(x, m), t(x),
+                  mean(x), x %*% sparse, sparse + x, cbind(x, sparse)), as.numeric)
+    })
+  }, square)
 })

@@ -1,0 +1,111 @@
+#' Solve a linear system by iteration
+#'
+#' `gpuSolve()` runs one of ViennaCL's Krylov solvers on the device. Only the few numbers that
+#' steer it cross to the host.
+#'
+#' | `method` | For | Products in an iteration | Vectors kept |
+#' |---|---|---|---|
+#' | `"cg"` | symmetric definite matrices | 1 | about 10 |
+#' | `"bicgstab"` | any, though it can break down | 2 | about 15 |
+#' | `"gmres"` | any, though it can stall if `restart` is small | 1 | `restart` + about 10 |
+#'
+#' A solution is returned only if its residual, `norm(b - a %*% x, "2") / norm(b, "2")` computed
+#' afresh, is at most `tol`. The scale of `a` and `b` does not matter. Rounding keeps the residual
+#' above about the machine epsilon times the condition number, which in float is often more than
+#' the default `tol`.
+#'
+#' A solve that does not converge raises a `clmatrix_convergence_error`. Its `solution` is the
+#' iterate with the smallest residual, and it also has `residual` and `iterations`. `gpuSolve()`
+#' cannot be differentiated.
+#'
+#' @param a A square matrix: a [gpuSparse()], a `gpuMatrix`, or what either can be made from.
+#' @param b A vector, or a matrix whose columns are solved for in turn.
+#' @param method See the table.
+#' @param tol The largest relative residual. By default 1e-10, or 1e-5 in float.
+#' @param maxit The most iterations for each column. By default ten for each unknown, but at least
+#'   1,000 and at most 100,000.
+#' @param start A first guess, in the shape of `b`. By default zero.
+#' @param preconditioner `"jacobi"` divides by the diagonal or, where that is zero, by about the
+#'   largest element of `a`.
+#' @param restart The iterations after which `"gmres"` starts again.
+#' @return A `gpuVector`, or a `gpuMatrix` if `b` has several columns, with the attributes
+#'   `residual` and `iterations`, which have an element for each column.
+#' @seealso [solve()][gpu-solve] factorises a dense matrix.
+#' @examplesIf nrow(gpuDevices()) > 0
+#' a <- gpuSparse(toeplitz(c(2, -1, rep(0, 18))))
+#' x <- gpuSolve(a, rep(1, 20), tol = 1e-4)
+#' attr(x, "iterations")
+#' tryCatch(gpuSolve(a, 1:20, "gmres", maxit = 3),
+#'          clmatrix_convergence_error = function(error) error$residual)
+#' @export
+gpuSolve <- function(a, b, method = c("cg", "bicgstab", "gmres"), tol = NULL, maxit = NULL,
+                     start = NULL, preconditioner = c("jacobi", "none"), restart = 30) {
+  method <- check_choice(method, c("cg", "bicgstab", "gmres"), "gpuSolve")
+  uses_jacobi <- check_choice(preconditioner, c("jacobi", "none"), "gpuSolve") == "jacobi"
+  system <- linear_system(a, b, start)
+  size <- nrow(system$a)
+  if (is.null(tol)) tol <- if (typeof(system$b) == "float") 1e-5 else 1e-10
+  tol <- check_tolerance(tol, "gpuSolve")
+  if (tol < 0 || is.infinite(tol)) fail("argument", "gpuSolve", "`tol` must be finite and at least 0")
+  if (is.null(maxit)) maxit <- min(max(10 * size, 1000), 1e5)
+  maxit <- min(check_count(maxit, "gpuSolve"), .Machine$integer.max)
+  restart <- check_count(restart, "gpuSolve")
+  if (restart < 1 || restart > 1e4) fail("argument", "gpuSolve", "`restart` must be 1 to 10000")
+
+  solved <- lapply(seq_len(ncol(system$b)), function(j) {
+    .Call(C_solve_iteratively, system$a, column_of(system$b, j),
+          if (!is.null(start)) column_of(system$start, j), method, uses_jacobi, tol, maxit, restart)
+  })
+  each <- function(name, model) vapply(solved, `[[`, model, name)
+  x <- if (length(solved) == 1L) {
+    labelled(solved[[1L]]$x, names = colnames(system$a))
+  } else {
+    columns <- if (length(solved) == 0L) system$b else .Call(C_join, lapply(solved, `[[`, "x"))
+    labelled(reshaped(columns, dim(system$b)), list(colnames(system$a), colnames(b)))
+  }
+  x <- with_attributes(x, list(residual = each("residual", 0), iterations = each("iterations", 0L)))
+  failed <- which(each("outcome", "") != "converged")
+  if (length(failed) > 0L) fail_to_converge(solved[[failed[1L]]], x, method, tol)
+  x
+}
+
+# The operands on one device and in one real type, with the vectors as matrices.
+linear_system <- function(a, b, start) {
+  if (!is_sparse(a) && !is_host_sparse(a)) a <- plain_data(a, "gpuSolve")
+  vectors <- lapply(c(list(b = b), if (!is.null(start)) list(start = start)), plain_data, "gpuSolve")
+  b <- vectors$b
+  if (length(dim(a)) != 2L || nrow(a) != ncol(a) || NROW(b) != nrow(a)) {
+    fail("shape", "gpuSolve", "`a` must be square, with a row for each of `b`; they are ",
+         describe(a), " and ", describe(b))
+  }
+  if (!is.null(start) && (NROW(start) != NROW(b) || length(start) != length(b))) {
+    fail("shape", "gpuSolve", "`start` is ", describe(start), " but `b` is ", describe(b))
+  }
+  if (is_host_sparse(a)) a <- if (is_device(b)) sparse_beside(a, b) else gpuSparse(a)
+  if (!is_sparse(a) && !any_on_device(c(list(a), vectors))) a <- gpuMatrix(a)
+  operands <- on_device(c(list(if (is_sparse(a)) a@.values else a), vectors), "gpuSolve")
+  type <- common_real_type(operands)
+  operands <- lapply(operands, converted, type)
+  a <- if (is_sparse(a)) gpuSparse(a, type) else labelled(operands[[1L]], dimnames(a))
+  vectors[] <- lapply(operands[-1L], reshaped, c(NROW(b), NCOL(b)))
+  c(list(a = a), vectors)
+}
+
+fail_to_converge <- function(failed, x, method, tol) {
+  other <- if (method == "gmres") "a larger `restart`" else "method = \"gmres\""
+  cause <- switch(
+    failed$outcome,
+    exhausted = "raise `maxit` or `tol`",
+    stalled = paste0("it has stopped falling, because `a` is singular or too ill-conditioned for ",
+                     typeof(x), ", or the method does not suit it; raise `tol`, or try ", other),
+    broke_down = paste0("the method broke down, as it can if `a` is singular or indefinite; try ",
+                        other),
+    asymmetric = "`a` is not symmetric; use method = \"bicgstab\" or \"gmres\"",
+    out_of_range = paste0("the solution is out of the range of ", typeof(x), "; rescale `a` or `b`")
+  )
+  fail("convergence", "gpuSolve", "\"", method, "\" did not converge: after ", failed$iterations,
+       " iterations the residual is ", format(failed$residual, digits = 3L), " and `tol` is ", tol,
+       "; ", cause,
+       fields = list(solution = x, residual = attr(x, "residual"),
+                     iterations = attr(x, "iterations")))
+}

@@ -1,0 +1,274 @@
+#' Operations on sparse device matrices
+#'
+#' These work on a [gpuSparse()] `a` as on a sparse matrix of the Matrix package. [gpuGrad()] and
+#' [gpuOptim()] differentiate all of them, with respect to either operand.
+#'
+#' | Operation | The result is |
+#' |---|---|
+#' | `%*%`, `crossprod()`, `tcrossprod()` with a dense vector or matrix, either side | `gpuMatrix` |
+#' | The same with another sparse matrix, and `crossprod(a)` | `gpuSparse` |
+#' | `t(a)`, which moves no data | `gpuSparse` |
+#' | `a * w`, `w * a`, `a / w`, for a number, a number for each row or a matrix | `gpuSparse` |
+#' | `-a`, `a^2`, and `abs()`, `sqrt()`, `log1p()` and others that keep 0 at 0 | `gpuSparse` |
+#' | `+` and `-` with another sparse matrix | `gpuSparse` |
+#' | `+` and `-` with a dense matrix | `gpuMatrix` |
+#' | `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `diag()` | `gpuVector` |
+#' | `sum()`, `mean()`, `min()`, `max()`, `range()`, `anyNA()` | a number |
+#'
+#' `t(t(a) * w)` scales the columns. Anything else is an error, as is scaling by a missing or
+#' infinite number, which would fill the matrix. A factor that is being differentiated is not
+#' checked for those, and scales the stored entries alone.
+#'
+#' In a product, elements that are not stored take no part, even beside `Inf` or `NA`. A sparse
+#' matrix of the Matrix package can stand beside a device object in a product, but is uploaded at
+#' each call. The product of two sparse matrices lists all its terms, and so takes time in
+#' proportion to their number.
+#'
+#' @param x,e1,e2 A `gpuSparse` or, beside one, another operand.
+#' @param na.rm,dims,names,nrow,ncol,recursive,... As in base R.
+#' @return See the table.
+#' @examplesIf nrow(gpuDevices()) > 0 && requireNamespace("Matrix", quietly = TRUE)
+#' x <- gpuSparse(Matrix::sparse.model.matrix(~ factor(cyl) + wt, mtcars))
+#' y <- gpuVector(mtcars$mpg)
+#' colSums(x)
+#' crossprod(x)[]
+#' gpuOptim(gpuVector(length = 4), function(beta) sum((y - x %*% beta)^2))$par
+#' @name gpu-sparse-operations
+#' @eval sparse_aliases()
+#' @evalNamespace sprintf("S3method(%s,gpuSparse,refuse_sparse)", refused_for_sparse)
+#' @include sparse.R operators.R products.R reductions.R reshape.R solve.R sweep.R
+NULL
+
+fail_not_sparse <- function(operation, what = "this") {
+  fail("unsupported", operation, what, " is not available for a gpuSparse; gpuMatrix(x) makes it ",
+       "dense, x[] downloads it, and gpuSolve() solves with it")
+}
+
+refused_for_sparse <- c("as.vector", "c", "chol", "determinant", "qr", "solve")
+
+refuse_sparse <- function(...) fail_not_sparse(.Generic)
+
+#' @rdname gpu-sparse-operations
+#' @method cbind gpuSparse
+#' @export
+cbind.gpuSparse <- function(...) fail_not_sparse("cbind")
+
+#' @rdname gpu-sparse-operations
+#' @method rbind gpuSparse
+#' @export
+rbind.gpuSparse <- function(...) fail_not_sparse("rbind")
+
+# The same for S4 generics, with the signatures that their other methods leave open.
+refused_sparse_methods <- list(
+  "!" = "gpuSparse", "[<-" = "gpuSparse", "[[" = "gpuSparse", as.numeric = "gpuSparse",
+  is.na = "gpuSparse", Math2 = "gpuSparse", norm = c("gpuSparse", "ANY"),
+  norm = c("gpuSparse", "missing"),
+  solve = c("gpuSparse", "gpuArray")
+)
+for (i in seq_along(refused_sparse_methods)) {
+  name <- names(refused_sparse_methods)[i]
+  setMethod(name, refused_sparse_methods[[i]],
+            as.function(c(formals(getGeneric(name)), quote(fail_not_sparse(.Generic)))))
+}
+rm(i, name)
+
+# Pairs with a gpuArray or a Matrix are named, since those classes have methods of their own.
+sparse_signatures <- local({
+  partners <- list("gpuArray", "ANY", matrix_class("Matrix"))
+  c(list(list("gpuSparse", "gpuSparse")), lapply(partners, function(x) list("gpuSparse", x)),
+    lapply(partners, list, "gpuSparse"))
+})
+host_sparse_signatures <- list(list(matrix_class("sparseMatrix"), "gpuArray"),
+                               list("gpuArray", matrix_class("sparseMatrix")))
+product_names <- c("%*%", "crossprod", "tcrossprod")
+
+sparse_aliases <- function() {
+  aliases <- function(generic, signatures) {
+    paste0(generic, ",", vapply(signatures, paste, "", collapse = ","), "-method")
+  }
+  paste("@aliases", c(aliases("Ops", sparse_signatures),
+                      aliases(names(refused_sparse_methods), refused_sparse_methods),
+                      sapply(product_names, aliases, c(sparse_signatures, host_sparse_signatures))))
+}
+
+set_methods <- function(generic, signatures, method, where = topenv(parent.frame())) {
+  for (signature in signatures) suppressMessages(setMethod(generic, signature, method, where))
+}
+
+# A sparse matrix on the host gets the device and the real type of `other`.
+sparse_beside <- function(x, other) {
+  if (!is_host_sparse(x)) {
+    return(x)
+  }
+  gpuSparse(x, if (typeof(other) %in% c("float", "double")) typeof(other), gpuDevice(other))
+}
+
+#' @rdname gpu-sparse-operations
+#' @export
+t.gpuSparse <- function(x) {
+  attr(x, ".pointer") <- .Call(C_sparse_transposed, x)
+  attr(x, ".dim") <- rev(x@.dim)
+  attr(x, ".labels") <- rev(x@.labels)
+  attr(x, ".by_columns") <- !x@.by_columns
+  x
+}
+
+product_of_sparse <- function(operation, x, y, dimnames) {
+  left <- if (operation == "crossprod") t(x) else x
+  right <- if (operation == "tcrossprod") t(y) else y
+  if (ncol(left) != nrow(right)) {
+    fail("shape", operation, "non-conformable arguments: ", describe(x), " and ", describe(y))
+  }
+  from_merged_entries(product_entries(left, right), c(nrow(left), ncol(right)), dimnames)
+}
+
+# The result's rows and columns are these margins of the operands.
+sparse_product <- function(operation, x, x_margin, y, y_margin) {
+  is_first <- is_sparse(x)
+  if (is_host_sparse(y) || (!is_first && is_host_sparse(x))) {
+    if (any_split(list(x, y))) {
+      return(matrix_product(operation, x, x_margin, y, y_margin))
+    }
+    return(sparse_product(operation, sparse_beside(x, y), x_margin, sparse_beside(y, x), y_margin))
+  }
+  if (is_first && is_sparse(y)) {
+    return(product_of_sparse(operation, x, y, crossed_dimnames(x, x_margin, y, y_margin)))
+  }
+  result <- if (is_first) {
+    .Call(C_sparse_product, operation, x, y <- as_operand(y, operation), TRUE)
+  } else {
+    .Call(C_sparse_product, operation, y, x <- as_operand(x, operation), FALSE)
+  }
+  if (is.null(dimnames(x)) && is.null(dimnames(y))) {
+    return(result)
+  }
+  labelled(result, crossed_dimnames(x, x_margin, y, y_margin))
+}
+
+set_methods("%*%", c(sparse_signatures, host_sparse_signatures), function(x, y) {
+  sparse_product("%*%", x, 1L, y, 2L)
+})
+
+set_methods("crossprod", c(sparse_signatures, host_sparse_signatures), function(x, y = NULL, ...) {
+  sparse_product("crossprod", x, 2L, if (is.null(y)) x else y, 2L)
+})
+
+set_methods("tcrossprod", c(sparse_signatures, host_sparse_signatures), function(x, y = NULL, ...) {
+  sparse_product("tcrossprod", x, 1L, if (is.null(y)) x else y, 1L)
+})
+
+# The operation is applied to each entry and its element of `by`, and must leave zeros as they are.
+scaled_sparse <- function(x, by, operation) {
+  by <- as_operand(by, operation)
+  is_whole <- base::identical(as.integer(dim(by)), dim(x))
+  if (!is_whole && (length(dim(by)) == 2L && length(by) != 1L || !length(by) %in% c(1, nrow(x)))) {
+    fail("shape", operation, describe(x), " cannot be scaled by ", describe(by), "; give one ",
+         "number, one for each row, or a matrix of the same dimensions")
+  }
+  operate <- get(operation, baseenv())
+  if (!is_traced(by) && !isTRUE(all(operate(0, by) == 0))) {
+    fail_not_sparse(operation, "an operand that changes the elements that are 0")
+  }
+  by <- on_device(list(x@.values, by), operation)[[2L]]
+  if (length(x@.values) == 0L) {
+    return(x)
+  }
+  factors <- if (length(by) == 1L) by else if (is_whole) {
+    by[entry_places(x)]
+  } else {
+    gathered(reshaped(by), entry_positions(x, 1L))
+  }
+  with_values(x, reshaped(operate(x@.values, reshaped(factors))))
+}
+
+sum_with_sparse <- function(operation, x, y) {
+  if (length(dim(x)) != 2L || length(dim(y)) != 2L) {
+    fail_not_sparse(operation, "an operand that changes the elements that are 0")
+  }
+  if (any(dim(x) != dim(y))) {
+    fail("shape", operation, "non-conformable arrays: ", describe(x), " and ", describe(y))
+  }
+  if (!is_sparse(x) || !is_sparse(y)) {
+    return(do.call(operation, lapply(list(x, y), function(x) if (is_sparse(x)) densified(x) else x)))
+  }
+  entries <- summed_entries(entries_of(x), entries_of(if (operation == "-") -y else y))
+  from_merged_entries(entries, dim(x), if (is.null(dimnames(x))) dimnames(y) else dimnames(x))
+}
+
+set_methods("Ops", sparse_signatures, function(e1, e2) {
+  e1 <- sparse_beside(e1, e2)
+  e2 <- sparse_beside(e2, e1)
+  if (.Generic %in% c("+", "-")) {
+    sum_with_sparse(.Generic, e1, e2)
+  } else if (.Generic %in% c("*", "/", "^") && !is_sparse(e2)) {
+    scaled_sparse(e1, e2, .Generic)
+  } else if (.Generic == "*" && !is_sparse(e1)) {
+    scaled_sparse(e2, e1, .Generic)
+  } else {
+    fail_not_sparse(.Generic)
+  }
+})
+
+#' @rdname gpu-sparse-operations
+setMethod("Ops", c("gpuSparse", "missing"), function(e1, e2) {
+  with_values(e1, unary(.Generic, e1@.values))
+})
+
+#' @rdname gpu-sparse-operations
+setMethod("Math", "gpuSparse", function(x) {
+  operate <- get(.Generic, baseenv())
+  if (startsWith(.Generic, "cum") || !isTRUE(suppressWarnings(operate(0)) == 0)) {
+    fail_not_sparse(.Generic, "a function that changes the elements that are 0")
+  }
+  with_values(x, operate(x@.values))
+})
+
+#' @rdname gpu-sparse-operations
+setMethod("Summary", "gpuSparse", function(x, ..., na.rm = FALSE) {
+  if (!.Generic %in% c("sum", "min", "max", "range")) fail_not_sparse(.Generic)
+  get(.Generic, baseenv())(x@.values, if (length(x@.values) < length(x)) 0, ..., na.rm = na.rm)
+})
+
+#' @rdname gpu-sparse-operations
+#' @export
+mean.gpuSparse <- function(x, na.rm = FALSE, ...) {
+  if (...length() > 0L) fail_not_sparse("mean", "trimming")
+  sum(x, na.rm = na.rm) / (length(x) - if (na.rm) sum(is.na(x@.values)) else 0)
+}
+
+#' @rdname gpu-sparse-operations
+setMethod("anyNA", "gpuSparse", function(x, recursive = FALSE) anyNA(x@.values))
+
+sparse_margin <- function(operation, margin, is_mean) {
+  function(x, na.rm = FALSE, dims = 1, ...) {
+    if (!identical(as.double(dims), 1)) fail("argument", operation, "`dims` must be 1 for a matrix")
+    if (margin == 2L) x <- t(x)
+    ones <- filled_like(x@.values, 1, c(ncol(x), 1L))
+    totals <- function(x) reshaped(x %*% ones)
+    count <- ncol(x)
+    if (check_flag(na.rm, operation)) {
+      is_missing <- is.na(x@.values)
+      if (is_mean) count <- count - totals(with_values(x, converted(is_missing, typeof(x))))
+      x <- with_values(x, where(is_missing, 0, x@.values))
+    }
+    labelled(if (is_mean) totals(x) / count else totals(x), names = rownames(x))
+  }
+}
+
+#' @rdname gpu-sparse-operations
+setMethod("rowSums", "gpuSparse", sparse_margin("rowSums", 1L, FALSE))
+
+#' @rdname gpu-sparse-operations
+setMethod("colSums", "gpuSparse", sparse_margin("colSums", 2L, FALSE))
+
+#' @rdname gpu-sparse-operations
+setMethod("rowMeans", "gpuSparse", sparse_margin("rowMeans", 1L, TRUE))
+
+#' @rdname gpu-sparse-operations
+setMethod("colMeans", "gpuSparse", sparse_margin("colMeans", 2L, TRUE))
+
+#' @rdname gpu-sparse-operations
+setMethod("diag", "gpuSparse", function(x = 1, nrow, ncol, names = TRUE) {
+  if (!missing(nrow) || !missing(ncol)) fail("argument", "diag", "a matrix takes no dimensions")
+  named_as_diagonal(.Call(C_sparse_diagonal, x), x, names)
+})

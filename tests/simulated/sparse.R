@@ -1,0 +1,18 @@
+# Sparse products with empty, short and long rows in small tiles, for tools/oclgrind.
+library(clmatrix)
+set.seed(1)
+
+x <- t(vapply(c(0, 0, 70, 1, 3, 0, 9, 40, 2, rep(0, 40), 1, 0), function(count) {
+  sample(c(rnorm(count), numeric(70 - count)))
+}, numeric(70)))
+dense <- matrix(rnorm(70 * 3), 70)
+for (is_gpu in c(TRUE, FALSE)) {
+  settings <- list(gpu = is_gpu, pool.reuse = 0, max_group_size = 64, sparse.group_size = 16,
+                   sparse.lanes = if (is_gpu) 2 else 16)
+  clmatrix:::with_device_settings(settings, {
+    a <- gpuSparse(x)
+    stopifnot(all.equal(a %*% dense[, 1L], x %*% dense[, 1L]), all.equal(a %*% dense, x %*% dense),
+              all.equal(colSums(a), colSums(x)), all.equal(diag(a), diag(x)))
+  })
+  cat("sparse products", if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
+}
