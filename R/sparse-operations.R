@@ -36,7 +36,7 @@
 #' @name gpu-sparse-operations
 #' @eval sparse_aliases()
 #' @evalNamespace sprintf("S3method(%s,gpuSparse,refuse_sparse)", refused_for_sparse)
-#' @include sparse.R operators.R products.R reductions.R reshape.R solve.R sweep.R
+#' @include sparse.R operators.R products.R reductions.R reshape.R solve.R sweep.R which.R
 NULL
 
 fail_not_sparse <- function(operation, what = "this") {
@@ -44,7 +44,8 @@ fail_not_sparse <- function(operation, what = "this") {
        "dense, x[] downloads it, and gpuSolve() solves with it")
 }
 
-refused_for_sparse <- c("as.vector", "c", "chol", "determinant", "qr", "solve")
+refused_for_sparse <- c("all.equal", "as.vector", "c", "chol", "determinant", "isSymmetric", "qr",
+                        "solve", "summary")
 
 refuse_sparse <- function(...) fail_not_sparse(.Generic)
 
@@ -58,20 +59,6 @@ cbind.gpuSparse <- function(...) fail_not_sparse("cbind")
 #' @export
 rbind.gpuSparse <- function(...) fail_not_sparse("rbind")
 
-# The same for S4 generics, with the signatures that their other methods leave open.
-refused_sparse_methods <- list(
-  "!" = "gpuSparse", "[<-" = "gpuSparse", "[[" = "gpuSparse", as.numeric = "gpuSparse",
-  is.na = "gpuSparse", Math2 = "gpuSparse", norm = c("gpuSparse", "ANY"),
-  norm = c("gpuSparse", "missing"),
-  solve = c("gpuSparse", "gpuArray")
-)
-for (i in seq_along(refused_sparse_methods)) {
-  name <- names(refused_sparse_methods)[i]
-  setMethod(name, refused_sparse_methods[[i]],
-            as.function(c(formals(getGeneric(name)), quote(fail_not_sparse(.Generic)))))
-}
-rm(i, name)
-
 # Pairs with a gpuArray or a Matrix are named, since those classes have methods of their own.
 sparse_signatures <- local({
   partners <- list("gpuArray", "ANY", matrix_class("Matrix"))
@@ -82,18 +69,31 @@ host_sparse_signatures <- list(list(matrix_class("sparseMatrix"), "gpuArray"),
                                list("gpuArray", matrix_class("sparseMatrix")))
 product_names <- c("%*%", "crossprod", "tcrossprod")
 
+# S4 generics that are refused, with their signatures.
+refused_sparse_methods <- c(
+  sapply(c("!", "[<-", "[[", "as.integer", "as.logical", "as.numeric", "is.finite", "is.na",
+           "Math2", "which"), function(name) list("gpuSparse"), simplify = FALSE),
+  list(norm = list(c("gpuSparse", "ANY"), c("gpuSparse", "missing")), solve = sparse_signatures)
+)
+
 sparse_aliases <- function() {
   aliases <- function(generic, signatures) {
     paste0(generic, ",", vapply(signatures, paste, "", collapse = ","), "-method")
   }
   paste("@aliases", c(aliases("Ops", sparse_signatures),
-                      aliases(names(refused_sparse_methods), refused_sparse_methods),
+                      unlist(Map(aliases, names(refused_sparse_methods), refused_sparse_methods)),
                       sapply(product_names, aliases, c(sparse_signatures, host_sparse_signatures))))
 }
 
 set_methods <- function(generic, signatures, method, where = topenv(parent.frame())) {
   for (signature in signatures) suppressMessages(setMethod(generic, signature, method, where))
 }
+
+for (name in names(refused_sparse_methods)) {
+  set_methods(name, refused_sparse_methods[[name]],
+              as.function(c(formals(getGeneric(name)), quote(fail_not_sparse(.Generic)))))
+}
+rm(name)
 
 # A sparse matrix on the host gets the device and the real type of `other`.
 sparse_beside <- function(x, other) {
@@ -165,18 +165,20 @@ scaled_sparse <- function(x, by, operation) {
     fail("shape", operation, describe(x), " cannot be scaled by ", describe(by), "; give one ",
          "number, one for each row, or a matrix of the same dimensions")
   }
+  resident <- on_device(list(x@.values, by), operation)[[2L]]
   operate <- get(operation, baseenv())
   if (!is_traced(by) && !isTRUE(all(operate(0, by) == 0))) {
     fail_not_sparse(operation, "an operand that changes the elements that are 0")
   }
-  by <- on_device(list(x@.values, by), operation)[[2L]]
   if (length(x@.values) == 0L) {
     return(x)
   }
-  factors <- if (length(by) == 1L) by else if (is_whole) {
-    by[entry_places(x)]
+  factors <- if (length(by) == 1L) {
+    resident
+  } else if (is_whole) {
+    resident[entry_places(x)]
   } else {
-    gathered(reshaped(by), entry_positions(x, 1L))
+    gathered(reshaped(resident), entry_positions(x, 1L))
   }
   with_values(x, reshaped(operate(x@.values, reshaped(factors))))
 }

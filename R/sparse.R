@@ -111,6 +111,8 @@ pattern_flaw <- function(starts, indices, dim, by_columns) {
 check_saved_sparse <- function(wrapped) {
   x <- wrapped[[1L]]
   check_saved_version(x, sparse_version, "sparse matrix")
+  # validObject() would rewrite their errors.
+  for (name in c(".starts", ".indices", ".values")) length(attr(x, name))
   problem <- validObject(x, test = TRUE)
   if (!is.character(problem)) {
     problem <- pattern_flaw(as.vector(x@.starts), as.vector(x@.indices), x@.dim, x@.by_columns)

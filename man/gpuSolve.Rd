@@ -39,8 +39,8 @@ A \code{gpuVector}, or a \code{gpuMatrix} if \code{b} has several columns, with 
 \code{residual} and \code{iterations}, which have an element for each column.
 }
 \description{
-\code{gpuSolve()} runs one of ViennaCL's Krylov solvers on the device. Only single numbers cross to
-the host.
+\code{gpuSolve()} runs one of ViennaCL's Krylov solvers on the device. Only the few numbers that
+steer it cross to the host.
 }
 \details{
 \tabular{llll}{

@@ -13,6 +13,8 @@ constexpr Index cpu_lanes = 4096;
 constexpr Index coalesced_items = 32;
 // A tile may run short by this share of its length, so as to end with a row.
 constexpr Index slack_share = 8;
+// With fewer terms, the launches of two transposes take longer than scattered reads.
+constexpr Index least_transposed = Index{1} << 20;
 constexpr double work_per_entry = 16;  // Mostly a wait for memory.
 
 struct Tuning {
@@ -65,12 +67,14 @@ void update_tiling(Device& device, Type type, const CompressedRows& matrix, Tili
   tiling = {step, slack, tiles, cuts};
 }
 
-bool multiplies_by_rows(const Description& description) {
-  return tuning_for(description).group_size > 1;
+bool prefers_rows(const Description& description, Index terms, bool is_free) {
+  return tuning_for(description).group_size > 1 &&
+         (is_free || terms >= description.tuned("sparse.least_transposed", least_transposed));
 }
 
 Buffer multiply(Device& device, Type type, const CompressedRows& matrix, const Tiling& tiling,
-                const Buffer& values, const Buffer& x, Index depth, Index columns) {
+                const Buffer& values, const DenseFactor& x) {
+  const auto& [dense, depth, columns, by_rows] = x;
   const Description& description = device.description();
   const Tuning tuning = tuning_for(description);
   cl_uint width_shift = 0;
@@ -78,7 +82,6 @@ Buffer multiply(Device& device, Type type, const CompressedRows& matrix, const T
     ++width_shift;
   }
   const Index width = Index{1} << width_shift;
-  const bool by_rows = multiplies_by_rows(description);
   const Index row_step = by_rows ? columns : 1;
   const Index out_column_step = by_rows ? 1 : matrix.rows;
 
@@ -88,7 +91,7 @@ Buffer multiply(Device& device, Type type, const CompressedRows& matrix, const T
   device.launch(kernel_for(device, type, "multiply", columns == 1),
                 {tuning.group_size, tiling.tiles * ceil_div(columns, width), 1, 1,
                  work_per_entry * static_cast<double>(tiling.step * width)},
-                Arguments(out, carries, tiling.cuts, matrix.starts, matrix.indices, values, x,
+                Arguments(out, carries, tiling.cuts, matrix.starts, matrix.indices, values, dense,
                           narrow(tiling.tiles), columns, row_step, by_rows ? Index{1} : depth,
                           out_column_step, width_shift));
   if (carries) {

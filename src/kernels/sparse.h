@@ -25,12 +25,19 @@ struct Tiling {
 // Makes `tiling` fit the matrix and the device, unless it does already.
 void update_tiling(Device& device, Type type, const CompressedRows& matrix, Tiling& tiling);
 
-// Whether a dense operand of several columns, and the result, are to be held by rows.
-bool multiplies_by_rows(const Description& description);
+// The product is held by rows if this is.
+struct DenseFactor {
+  Buffer buffer;
+  Index rows;
+  Index columns;
+  bool by_rows;
+};
 
-// The product with `x`, which is `depth` by `columns`.
+// Whether a factor of several columns is worth holding by rows, given what that would cost.
+bool prefers_rows(const Description& description, Index terms, bool is_free);
+
 Buffer multiply(Device& device, Type type, const CompressedRows& matrix, const Tiling& tiling,
-                const Buffer& values, const Buffer& x, Index depth, Index columns);
+                const Buffer& values, const DenseFactor& x);
 
 // For each of the first `count` rows, the index of its entry on the diagonal, or NA.
 Buffer find_diagonal(Device& device, Type type, const CompressedRows& matrix, Index count);

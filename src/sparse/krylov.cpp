@@ -57,7 +57,7 @@ static void gmres_copy_helper(const Vector& from, Vector& to, std::size_t /*rest
 }
 
 static void gmres_copy_helper(const Vector& from, std::vector<double>& to, std::size_t count) {
-  from.copy_head_to(to.data(), count);
+  from.copy_to(to.data(), 0, count);
 }
 
 static void gmres_householder_reflect(Vector& x, const Vector& normal, double beta) {

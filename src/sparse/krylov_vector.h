@@ -7,7 +7,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/reductions.h"
-#include "graph/views.h"
+#include "runtime/transfer.h"
 #include "sparse/reflections.h"
 
 namespace clm::sparse {
@@ -75,13 +75,18 @@ class KrylovVector {
     replace(">=", first, other.array());
   }
 
-  void copy_head_to(double* host, size_type count) const {
-    view(array(), {}, Shape::vector(static_cast<Index>(count))).download(host);
+  void copy_to(double* host, size_type first, size_type count) const {
+    download(
+        values_.device(),
+        {array().buffer(), values_.type(), static_cast<Index>(count), static_cast<Index>(first)},
+        host);
   }
 
   double operator()(size_type i) const {
     if (!last_read_ || last_read_->first != i) {
-      last_read_ = {i, view(array(), {static_cast<Index>(i)}, {}).number()};
+      double element = 0;
+      copy_to(&element, i, 1);
+      last_read_ = {i, element};
     }
     return last_read_->second;
   }

@@ -70,10 +70,12 @@ Array Pattern::multiply(const Array& values, const Array& x) {
 
   const kernels::CompressedRows matrix = compressed();
   kernels::update_tiling(device, type, matrix, tiling_);
-  const bool by_rows = x.columns() > 1 && kernels::multiplies_by_rows(device.description());
+  const bool by_rows =
+      x.columns() > 1 && kernels::prefers_rows(device.description(), entries() * x.columns(),
+                                               untransposed(x).has_value());
   const Buffer out =
       kernels::multiply(device, type, matrix, tiling_, values.buffer(),
-                        (by_rows ? transpose(x) : x).buffer(), columns_, x.columns());
+                        {(by_rows ? transpose(x) : x).buffer(), columns_, x.columns(), by_rows});
   if (!by_rows) return Array::stored(device, out, type, shape);
   return transpose(Array::stored(device, out, type, Shape::matrix(shape.columns, shape.rows)));
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/products.h"
+#include "graph/views.h"
 #include "runtime/error.h"
 #include "runtime/session.h"
 #include "sparse/krylov_vector.h"

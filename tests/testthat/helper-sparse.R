@@ -1,6 +1,10 @@
 # Tiles of a few entries, so that small matrices have rows that span many.
 tiny_tiles <- list(list(sparse.lanes = 8),
-                   list(gpu = TRUE, nvidia_capability = 0, sparse.group_size = 16, sparse.lanes = 2))
+                   list(gpu = TRUE, sparse.group_size = 16, sparse.lanes = 2,
+                        sparse.least_transposed = 2000))
+
+# Compiling each step for each size would take most of these tests' time.
+interpreted <- function(expr) with_device_settings(list(stream.longest_interpreted = 1e6), expr)
 
 as_dgc <- function(x) as(as(as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
 

@@ -19,7 +19,7 @@ expect_solves <- function(a, b, ..., tol = 1e-10) {
 
 failure_of <- function(expr) expect_error(expr, class = "clmatrix_convergence_error")
 
-test_that("each method matches Matrix on its data and on Poisson problems", {
+test_that("each method matches Matrix on its data and on Poisson problems", interpreted({
   counties <- Matrix::Diagonal(3111) - 0.9 * matrix_data("USCounties")
   for (a in list(poisson_matrix(20, 2), poisson_matrix(8, 3), counties)) {
     b <- sin(seq_len(nrow(a)))
@@ -31,7 +31,7 @@ test_that("each method matches Matrix on its data and on Poisson problems", {
   x <- gpuSparse(knex$mm)
   expect_equal(as.vector(gpuSolve(crossprod(x), crossprod(x, knex$y), tol = 1e-13)),
                as.vector(Matrix::qr.coef(Matrix::qr(knex$mm), knex$y)))
-})
+}))
 
 test_that("dense, float, named and several right-hand sides work", {
   dense <- as.matrix(plane)
@@ -79,7 +79,7 @@ test_that("systems that are solved at once do not divide zero by zero", {
   }
 })
 
-test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", {
+test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", interpreted({
   sizes <- Matrix::Diagonal(x = 10^seq(0, 3, length.out = 100))
   for (method in krylov_methods) {
     expect_solves(sizes %*% plane %*% sizes, loads, method, maxit = 400)
@@ -88,7 +88,7 @@ test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", {
   saddle <- rbind(cbind(plane, 1), c(rep(1, 100), 0))
   expect_solves(saddle, c(loads, 1), "gmres", restart = 101)
   expect_solves(matrix(c(0, 1, 1, 0), 2), c(1, 2), "gmres")
-})
+}))
 
 test_that("a matrix that does not suit the method is solved truly or not at all", {
   drift <- plane + 1.5 * Matrix::bandSparse(100, k = c(-1, 1), diagonals = list(rep(-1, 99), rep(1, 99)))
@@ -164,18 +164,15 @@ test_that("a device without doubles multiplies and solves", {
 })
 
 test_that("an interrupt stops a solve", {
-  skip_on_os("windows")
-  launches <- in_new_process(a = as.matrix(plane), function(a) {
-    a <- gpuSparse(a)
-    vapply(c(FALSE, FALSE, TRUE), function(interrupts) {
-      gpuStats(reset = TRUE)
-      tryCatch(interrupt = identity, {
-        # The last argument to be evaluated sends it, so that it arrives in compiled code.
-        gpuSolve(a, cos(1:100), restart = 1 + (interrupts && tools::pskill(Sys.getpid(), 2L)))
-        Sys.sleep(interrupts)
-      })
-      gpuStats()$launches
-    }, 0)
+  seen <- in_new_process(function() {
+    a <- gpuSparse(toeplitz(c(2, -1, numeric(298))))
+    slow <- function(maxit) gpuSolve(a, rep(1, 300), "gmres", maxit = maxit, restart = 1)
+    try(slow(3), silent = TRUE)
+    gpuStats(reset = TRUE)
+    setTimeLimit(elapsed = 0.5, transient = TRUE) # R looks at this where it looks for Ctrl-C.
+    outcome <- tryCatch(slow(1e5), interrupt = function(condition) "interrupted")
+    setTimeLimit()
+    list(outcome, gpuStats()$launches > 20, sum(a %*% rep(1, 300)))
   })
-  expect_lt(launches[3L], launches[2L] / 4)
+  expect_identical(seen, list("interrupted", TRUE, 2))
 })

@@ -13,7 +13,7 @@ expect_products <- function(x, columns, type = "double") {
                                max(1, abs(want)), TRUE))
 }
 
-test_that("products match Matrix on its data and on Poisson problems", {
+test_that("products match Matrix on its data and on Poisson problems", interpreted({
   withr::local_seed(1)
   for (x in list(matrix_data("KNex")$mm, matrix_data("USCounties"), poisson_matrix(40, 2),
                  poisson_matrix(12, 3))) {
@@ -21,17 +21,17 @@ test_that("products match Matrix on its data and on Poisson problems", {
     expect_products(x, 1, "float")
     expect_equal(crossprod(gpuSparse(x))[], as_dgc(Matrix::crossprod(x)))
   }
-})
+}))
 
-test_that("any mix of empty, short and long rows is right, in every form of the kernel", {
+test_that("any mix of empty, short and long rows is right, in every form of the kernel", interpreted({
   withr::local_seed(2)
   in_each_form(forms = c(list(list()), tiny_tiles), for (trial in 1:25) {
     lengths <- sample(c(0, 1, 2, 4, 5, 28, 31, 32, 33, 150), sample(60, 1), TRUE, runif(10)^4)
     expect_products(with_row_lengths(lengths, 150), sample(c(1, 1, 2, 5, 37), 1))
   })
-})
+}))
 
-test_that("very long rows and long runs of empty ones give the same bits every time", {
+test_that("very long rows and long runs of empty ones give the same bits every time", interpreted({
   withr::local_seed(3)
   x <- with_row_lengths(c(rep(0, 5000), 1e5, 1, 0, 4e4, rep(c(13, 129, 1025), 20), rep(0, 9000)), 1e5)
   for (columns in c(1, 3)) expect_products(x, columns)
@@ -43,7 +43,7 @@ test_that("very long rows and long runs of empty ones give the same bits every t
     gpuSync(gpuVector(NaN, nrow(a))) # For the pool to hand out.
     identical(a %*% v, first)
   })))
-})
+}))
 
 test_that("products take operands, names and types as base R does", {
   withr::local_seed(4)
@@ -116,7 +116,8 @@ test_that("what has no sparse form is refused", {
   refused <- alist(a + 1, a * NA, a * c(1, Inf, 1), a / 0, 1 / a, a^0, a > 0, a * a, exp(a),
                    cumsum(a), a[1, ], solve(a), solve(a, 1:3), solve(a, gpuVector(1:3)), chol(a),
                    det(a), cbind(a, a), prod(a), as.vector(a), gpuVector(a), a[1] <- 2, round(a),
-                   is.na(a), as.numeric(a), !a, norm(a))
+                   is.na(a), as.numeric(a), !a, norm(a), solve(Matrix::Diagonal(3), a),
+                   all.equal(a, a))
   for (code in refused) expect_error(eval(code), class = "clmatrix_unsupported_error")
   expect_error(a * 1:2, class = "clmatrix_shape_error")
   expect_error(a + gpuSparse(diag(2)), class = "clmatrix_shape_error")
