@@ -7,7 +7,7 @@
 #' @param device An id from `gpuDevices()`, or a regular expression, which picks the first device
 #'   whose name, type, vendor or platform it matches, ignoring case.
 #' @param expr Code to run with `device` as the current device.
-#' @param x A device object or an index.
+#' @param x A device object, a sparse matrix or an index.
 #' @return `gpuDevices()` gives a data frame with a row for each device of every OpenCL platform:
 #'   `id`, `name`, `type`, `double` (whether it has double precision), `memory` (bytes), `unified`
 #'   (whether it shares the host's memory), `max_buffer` (bytes in its largest array), `units`,

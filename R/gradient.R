@@ -18,6 +18,7 @@
 #'   and its family, `rowsum()`, `sort()` and `median()`.
 #' * Matrix products, `gpuDots()`, `cov()`, `cor()`, `scale()`, `norm()`, and Euclidean, Manhattan
 #'   and Minkowski distances from `gpuDistance()`.
+#' * All [operations on sparse matrices][gpu-sparse-operations].
 #' * `chol()`, `chol2inv()`, `backsolve()`, `forwardsolve()`, `solve()`, `determinant()` and
 #'   `det()`. A triangle that is not read has the derivative 0, and a singular matrix's determinant
 #'   has `NaN`. The other factorisations are refused.

@@ -46,7 +46,7 @@ gpuSolve <- function(a, b, method = c("cg", "bicgstab", "gmres"), tol = NULL, ma
   size <- nrow(system$a)
   if (is.null(tol)) tol <- if (typeof(system$b) == "float") 1e-5 else 1e-10
   tol <- check_tolerance(tol, "gpuSolve")
-  if (tol < 0 || is.infinite(tol)) fail("argument", "gpuSolve", "`tol` must be finite and at least 0")
+  if (tol < 0 || tol == Inf) fail("argument", "gpuSolve", "`tol` must be finite and at least 0")
   if (is.null(maxit)) maxit <- min(max(10 * size, 1000), 1e5)
   maxit <- min(check_count(maxit, "gpuSolve"), .Machine$integer.max)
   restart <- check_count(restart, "gpuSolve")
@@ -72,7 +72,8 @@ gpuSolve <- function(a, b, method = c("cg", "bicgstab", "gmres"), tol = NULL, ma
 # The operands on one device and in one real type, with the vectors as matrices.
 linear_system <- function(a, b, start) {
   if (!is_sparse(a) && !is_host_sparse(a)) a <- plain_data(a, "gpuSolve")
-  vectors <- lapply(c(list(b = b), if (!is.null(start)) list(start = start)), plain_data, "gpuSolve")
+  vectors <- c(list(b = b), if (!is.null(start)) list(start = start))
+  vectors <- lapply(vectors, plain_data, "gpuSolve")
   b <- vectors$b
   if (length(dim(a)) != 2L || nrow(a) != ncol(a) || NROW(b) != nrow(a)) {
     fail("shape", "gpuSolve", "`a` must be square, with a row for each of `b`; they are ",

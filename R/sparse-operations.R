@@ -191,7 +191,8 @@ sum_with_sparse <- function(operation, x, y) {
     fail("shape", operation, "non-conformable arrays: ", describe(x), " and ", describe(y))
   }
   if (!is_sparse(x) || !is_sparse(y)) {
-    return(do.call(operation, lapply(list(x, y), function(x) if (is_sparse(x)) densified(x) else x)))
+    dense <- function(x) if (is_sparse(x)) densified(x) else x
+    return(get(operation, baseenv())(dense(x), dense(y)))
   }
   entries <- summed_entries(entries_of(x), entries_of(if (operation == "-") -y else y))
   from_merged_entries(entries, dim(x), if (is.null(dimnames(x))) dimnames(y) else dimnames(x))

@@ -21,7 +21,7 @@ whose name, type, vendor or platform it matches, ignoring case.}
 
 \item{expr}{Code to run with \code{device} as the current device.}
 
-\item{x}{A device object or an index.}
+\item{x}{A device object, a sparse matrix or an index.}
 }
 \value{
 \code{gpuDevices()} gives a data frame with a row for each device of every OpenCL platform:

@@ -66,4 +66,5 @@ results$ratio <- results$clmatrix / pmin(results$pytorch, results$cupy, na.rm = 
 results$at_bar <- ifelse(results$ratio <= results$bar, "yes", "NO")
 
 print_device()
-print_table(results[c("matrix", "entries", "job", "clmatrix", "pytorch", "cupy", "ratio", "at_bar")])
+print_table(results[c("matrix", "entries", "job", "clmatrix", "pytorch", "cupy", "ratio",
+                      "at_bar")])

@@ -18,6 +18,27 @@ INLINE T plus(T a, T b) { return a + b; }
 INLINE T times(T a, T b) { return a * b; }
 #endif
 
+// The matrix is read once, and should not push the dense operand out of the cache.
+#if NVIDIA_CAPABILITY
+INLINE uint index_once(global const uint* from) {
+  uint index;
+  asm("ld.global.cs.u32 %0, [%1];" : "=r"(index) : "l"(from));
+  return index;
+}
+INLINE T value_once(global const T* from) {
+  T value;
+#if TYPE == TYPE_float
+  asm("ld.global.cs.f32 %0, [%1];" : "=f"(value) : "l"(from));
+#else
+  asm("ld.global.cs.f64 %0, [%1];" : "=d"(value) : "l"(from));
+#endif
+  return value;
+}
+#else
+#define index_once(from) (*(from))
+#define value_once(from) (*(from))
+#endif
+
 // A cut every `step` steps, moved back to the start of its row unless that is longer than `slack`.
 KERNEL(GROUP)
 find_cuts(global uint2* cuts, global const uint* starts, uint rows, uint tiles, uint step,
@@ -45,9 +66,10 @@ INLINE uint2 span_of(global const uint* starts, uint row, uint2 from, uint2 to) 
 // A group takes one tile and `1 << width_shift` columns of `x`, whose elements are `row_step` and
 // `column_step` apart. What it has of the row that ends in a later tile goes to `carries`.
 KERNEL(GROUP)
-multiply(global T* out, global T* carries, global const uint2* cuts, global const uint* starts,
-         global const uint* indices, global const T* values, global const T* x, uint tiles,
-         long columns, long row_step, long column_step, long out_column_step, uint width_shift) {
+multiply(global T* out, global T* carries, global const uint2* restrict cuts,
+         global const uint* restrict starts, global const uint* restrict indices,
+         global const T* restrict values, global const T* restrict x, uint tiles, long columns,
+         long row_step, long column_step, long out_column_step, uint width_shift) {
 #if STAGED
   const uint shift = 0;
   const uint tile = group_id(0);
@@ -78,8 +100,8 @@ multiply(global T* out, global T* carries, global const uint2* cuts, global cons
   uint own_indices[LANES];
   T own_values[LANES];
   if (count > 0) {
-    EACH_LANE (LANES) own_indices[u] = indices[min(ITEM + u * GROUP, count - 1)];
-    EACH_LANE (LANES) own_values[u] = values[min(ITEM + u * GROUP, count - 1)];
+    EACH_LANE (LANES) own_indices[u] = index_once(indices + min(ITEM + u * GROUP, count - 1));
+    EACH_LANE (LANES) own_values[u] = value_once(values + min(ITEM + u * GROUP, count - 1));
     EACH_LANE (LANES) own_values[u] = times(own_values[u], x[own_indices[u]]);
     EACH_LANE (LANES) terms[PADDED(ITEM + u * GROUP)] = own_values[u];
   }

@@ -8,7 +8,7 @@
 namespace clm::kernels {
 namespace {
 
-constexpr Index gpu_lanes = 8;  // With groups of 256, 19 KiB of local memory.
+constexpr Index gpu_lanes = 6;  // With groups of 256, 15 KiB of local memory.
 constexpr Index cpu_lanes = 4096;
 constexpr Index coalesced_items = 32;
 // A tile may run short by this share of its length, so as to end with a row.

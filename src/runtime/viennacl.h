@@ -5,7 +5,7 @@
 
 #include "runtime/description.h"
 
-// ViennaCL's headers are slow to compile, so they are included by viennacl.cpp alone.
+// ViennaCL's headers are slow to compile, so only two .cpp files include them.
 namespace viennacl::ocl {
 class context;
 }

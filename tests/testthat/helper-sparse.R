@@ -8,7 +8,9 @@ interpreted <- function(expr) with_device_settings(list(stream.longest_interpret
 
 as_dgc <- function(x) as(as(as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
 
-matrix_data <- function(name) get(utils::data(list = name, package = "Matrix", envir = environment()))
+matrix_data <- function(name) {
+  get(utils::data(list = name, package = "Matrix", envir = environment()))
+}
 
 with_row_lengths <- function(lengths, width) {
   Matrix::sparseMatrix(i = rep(seq_along(lengths), lengths),

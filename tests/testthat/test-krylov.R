@@ -91,7 +91,7 @@ test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", interpre
 }))
 
 test_that("a matrix that does not suit the method is solved truly or not at all", {
-  drift <- plane + 1.5 * Matrix::bandSparse(100, k = c(-1, 1), diagonals = list(rep(-1, 99), rep(1, 99)))
+  drift <- plane + Matrix::bandSparse(100, k = c(-1, 1), diagonals = lapply(c(-1.5, 1.5), rep, 99))
   for (method in c("bicgstab", "gmres")) expect_solves(drift, loads, method)
   error <- failure_of(gpuSolve(drift, loads, "cg", maxit = 1e6))
   expect_match(error$message, "not symmetric")

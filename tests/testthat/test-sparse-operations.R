@@ -23,7 +23,7 @@ test_that("products match Matrix on its data and on Poisson problems", interpret
   }
 }))
 
-test_that("any mix of empty, short and long rows is right, in every form of the kernel", interpreted({
+test_that("any mix of empty, short and long rows is right, in every form", interpreted({
   withr::local_seed(2)
   in_each_form(forms = c(list(list()), tiny_tiles), for (trial in 1:25) {
     lengths <- sample(c(0, 1, 2, 4, 5, 28, 31, 32, 33, 150), sample(60, 1), TRUE, runif(10)^4)
@@ -33,8 +33,9 @@ test_that("any mix of empty, short and long rows is right, in every form of the 
 
 test_that("very long rows and long runs of empty ones give the same bits every time", interpreted({
   withr::local_seed(3)
-  x <- with_row_lengths(c(rep(0, 5000), 1e5, 1, 0, 4e4, rep(c(13, 129, 1025), 20), rep(0, 9000)), 1e5)
-  for (columns in c(1, 3)) expect_products(x, columns)
+  lengths <- c(rep(0, 5000), 1e5, 1, 0, 4e4, rep(c(13, 129, 1025), 20), rep(0, 9000))
+  x <- with_row_lengths(lengths, 1e5)
+  for (columns in c(1, 3, 8)) expect_products(x, columns)
   expect_products(x, 1, "float")
   a <- gpuSparse(x)
   v <- gpuVector(rnorm(1e5))
@@ -144,7 +145,8 @@ test_that("gradients flow through both operands", {
     (like(x) - like(x) * x[3])^2 %*% x, sum(like(x) / x[1]), (like(x) * x[1]) + matrix(1, 4, 3),
     (if (is_device(x)) host else like(x)) %*% x
   )
-  expect_error(gpuGrad(function(x) sum(gpuSparse(x)))(diag(2)), class = "clmatrix_unsupported_error")
+  expect_error(gpuGrad(function(x) sum(gpuSparse(x)))(diag(2)),
+               class = "clmatrix_unsupported_error")
 })
 
 test_that("gpuOptim fits a model with a sparse design matrix", {
