@@ -10,9 +10,9 @@
 #' | `"gmres"` | any, though it can stall if `restart` is small | 1 | `restart` + about 10 |
 #'
 #' A solution is returned only if its residual, `norm(b - a %*% x, "2") / norm(b, "2")` computed
-#' afresh, is at most `tol`. The scale of `a` and `b` does not matter. Rounding keeps the residual
-#' above about the machine epsilon times the condition number, which in float is often more than
-#' the default `tol`.
+#' afresh in the type of the solve, is at most `tol`. The scale of `a` and `b` does not matter.
+#' Rounding can keep the residual as high as the machine epsilon times the condition number, which
+#' in float is often more than the default `tol`.
 #'
 #' A solve that does not converge raises a `clmatrix_convergence_error`. Its `solution` is the
 #' iterate with the smallest residual, and it also has `residual` and `iterations`. `gpuSolve()`

@@ -52,9 +52,9 @@ steer it cross to the host.
 
 
 A solution is returned only if its residual, \code{norm(b - a \%*\% x, "2") / norm(b, "2")} computed
-afresh, is at most \code{tol}. The scale of \code{a} and \code{b} does not matter. Rounding keeps the residual
-above about the machine epsilon times the condition number, which in float is often more than
-the default \code{tol}.
+afresh in the type of the solve, is at most \code{tol}. The scale of \code{a} and \code{b} does not matter.
+Rounding can keep the residual as high as the machine epsilon times the condition number, which
+in float is often more than the default \code{tol}.
 
 A solve that does not converge raises a \code{clmatrix_convergence_error}. Its \code{solution} is the
 iterate with the smallest residual, and it also has \code{residual} and \code{iterations}. \code{gpuSolve()}

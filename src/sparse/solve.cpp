@@ -192,18 +192,24 @@ class Refinement {
     const double stalled = settings_.method == Method::gmres ? stalled_cycle : stalled_run;
     bool is_stuck = false;
     bool broke_down = false;
+    Index cycle = settings_.restart;
     while (!has_converged()) {
       if (iterations_ >= settings_.most_iterations) return Outcome::exhausted;
       if (is_stuck) return broke_down ? Outcome::broke_down : Outcome::stalled;
       const double before = residual_.norm;
-      broke_down = !run();
+      const Index earlier = iterations_;
+      broke_down = !run(cycle);
       is_stuck = !(residual_.norm < stalled * before) || asymmetric_.value_or(false);
+      // A cycle that goes on past the end of its Krylov space divides by zero. A shorter one may
+      // not.
+      cycle = broke_down ? (iterations_ - earlier) / 2 : settings_.restart;
+      if (settings_.method == Method::gmres && broke_down && cycle > 0) is_stuck = false;
     }
     return Outcome::converged;
   }
 
   // False if the method broke down or diverged.
-  bool run() {
+  bool run(Index cycle) {
     const Array origin = best_;
     const Scaled target = residual_;
     const Index earlier = iterations_;
@@ -240,9 +246,9 @@ class Refinement {
 
     const Index left = settings_.most_iterations - iterations_;
     iterate({settings_.method, [&](const Array& x) { return system_.times(x); }, weights_,
-             is_gmres ? std::min({left, settings_.restart, origin.length()}) : left,
+             is_gmres ? std::min({left, cycle, origin.length()}) : left,
              // Its estimate has no digits left after a fall to the root of epsilon in one step.
-             std::max(0.9 * check_below, std::sqrt(epsilon)), monitor},
+             std::max(0.9 * check_below, 4 * std::sqrt(epsilon)), monitor},
             target.unit);
     if (unchecked && !std::isfinite(consider(corrected(*unchecked)))) return false;
     return is_sound;

@@ -79,6 +79,18 @@ test_that("systems that are solved at once do not divide zero by zero", {
   }
 })
 
+test_that("a Krylov space that ends early is no breakdown", {
+  withr::local_seed(1)
+  for (trial in 1:40) {
+    size <- sample(2:6, 1)
+    a <- diag(sample(runif(2, 1, 3), size, TRUE))
+    b <- rnorm(size)
+    x <- gpuSolve(gpuSparse(a, sample(c("float", "double"), 1)), b, sample(krylov_methods[-1L], 1),
+                  preconditioner = sample(c("jacobi", "none"), 1))
+    expect_lt(true_residual(a, b, x), 1.1e-5)
+  }
+})
+
 test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", interpreted({
   sizes <- Matrix::Diagonal(x = 10^seq(0, 3, length.out = 100))
   for (method in krylov_methods) {
