@@ -34,8 +34,8 @@
 #' Errors have class `clmatrix_error` and one of `clmatrix_argument_error`, `clmatrix_shape_error`,
 #' `clmatrix_type_error`, `clmatrix_index_error`, `clmatrix_device_error`, `clmatrix_memory_error`,
 #' `clmatrix_driver_error`, `clmatrix_compile_error` (from [gpuKernel()]), `clmatrix_format_error`,
-#' `clmatrix_singular_error` (a matrix is singular or not positive definite) and
-#' `clmatrix_unsupported_error`.
+#' `clmatrix_singular_error` (a matrix is singular or not positive definite),
+#' `clmatrix_convergence_error` (from [gpuSolve()]) and `clmatrix_unsupported_error`.
 #'
 #' @useDynLib clmatrix, .registration = TRUE, .fixes = "C_"
 #' @import methods

@@ -49,8 +49,8 @@ has, and gets an error. PSOCK workers can, and device objects can be sent to the
 Errors have class \code{clmatrix_error} and one of \code{clmatrix_argument_error}, \code{clmatrix_shape_error},
 \code{clmatrix_type_error}, \code{clmatrix_index_error}, \code{clmatrix_device_error}, \code{clmatrix_memory_error},
 \code{clmatrix_driver_error}, \code{clmatrix_compile_error} (from \code{\link[=gpuKernel]{gpuKernel()}}), \code{clmatrix_format_error},
-\code{clmatrix_singular_error} (a matrix is singular or not positive definite) and
-\code{clmatrix_unsupported_error}.
+\code{clmatrix_singular_error} (a matrix is singular or not positive definite),
+\code{clmatrix_convergence_error} (from \code{\link[=gpuSolve]{gpuSolve()}}) and \code{clmatrix_unsupported_error}.
 }
 
 \author{
