@@ -87,6 +87,7 @@ started <- function(x) {
 }
 
 device_objects_in <- function(x) {
+  if (is_sparse(x)) x <- x@.values
   if (is_device(x)) list(x) else if (is.list(x)) do.call(c, lapply(unclass(x), device_objects_in))
 }
 

@@ -1,8 +1,16 @@
 is_numbers <- function(x) is.numeric(x) || is.logical(x)
 
+are_sparse_alike <- function(x, y) {
+  is_host_sparse(x) && is_host_sparse(y) && identical(dim(x), dim(y))
+}
+
 # How the device's answer differs from the CPU's, in words; NULL if it does not.
 disagreement <- function(got, want, tolerance, label = "the result") {
   if (is.matrix(got) && inherits(want, c("data.frame", "Matrix"))) want <- as.matrix(want)
+  if (are_sparse_alike(got, want)) {
+    places <- Matrix::which(got != 0 | want != 0 | is.na(got) | is.na(want), arr.ind = TRUE)
+    return(numeric_disagreement(got[places], want[places], tolerance, label))
+  }
   if (is.list(want) && is.list(got) && length(got) == length(want)) {
     part <- if (is.null(names(want))) seq_along(want) else paste0("`", names(want), "`")
     return(unlist(Map(disagreement, unclass(got), unclass(want), tolerance,

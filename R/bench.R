@@ -17,7 +17,8 @@
 #' The operands are the numeric and logical vectors and matrices that `expr` names, whether they are
 #' ordinary or on a device, alone or in a list or data frame (`d$x`, `with(d, x * y)`). A numeric
 #' data frame, or such a part of one as `iris[, 1:4]`, becomes a matrix. Data that a function finds
-#' for itself is not moved, so pass it as an argument.
+#' for itself is not moved, so pass it as an argument. Sparse matrices are operands too, which the
+#' Matrix package computes with on the CPU.
 #'
 #' Single numbers stay ordinary. So do subscripts, the sequences of `for` loops, classed objects
 #' such as factors, ordinary vectors of under 16 elements beside larger operands, and the names in
@@ -99,7 +100,7 @@ bench_settings <- function(type, device, host, tolerance, seconds) {
 
 # `x` with `change` made to each array in it, at any depth of lists.
 with_each_array <- function(x, change) {
-  if (is_device(x) || is.atomic(x)) {
+  if (is_device(x) || is.atomic(x) || is_any_sparse(x)) {
     return(change(x))
   }
   if (typeof(x) != "list") {
@@ -108,7 +109,9 @@ with_each_array <- function(x, change) {
   `attributes<-`(lapply(unclass(x), with_each_array, change), attributes(x))
 }
 
-all_on_host <- function(x) with_each_array(x, to_host)
+array_on_host <- function(x) if (is_sparse(x)) sparse_to_host(x) else to_host(x)
+
+all_on_host <- function(x) with_each_array(x, array_on_host)
 
 # `values`, with each array that is to be moved replaced by a function that uploads it.
 upload_plan <- function(values, by_column, settings) {
@@ -120,19 +123,19 @@ upload_plan <- function(values, by_column, settings) {
   with_each_array(values, function(x) if (is_array(x)) longest <<- max(longest, length(x)))
   least <- if (longest >= 16L) 16L else 2L
   is_moved <- function(x) {
-    is_device(x) || is_array(x) && length(x) >= if (is.matrix(x)) 2L else least
+    is_device(x) || is_any_sparse(x) || is_array(x) && length(x) >= if (is.matrix(x)) 2L else least
   }
-  lapply(values, with_each_array, function(x) {
-    if (!is_moved(x)) {
-      return(x)
-    }
-    type <- if (is_real(x)) settings$type
-    if (is.null(type) && is_device(x)) type <- element_type(x)
-    device <- if (is.null(settings$device) && is_device(x)) gpuDevice(x) else settings$device
-    make <- if (is.matrix(x)) gpuMatrix else gpuVector
-    x <- to_host(x)
-    structure(function() make(x, type = type, device = device), class = "clmatrix_upload")
-  })
+  lapply(values, with_each_array, function(x) if (is_moved(x)) planned_upload(x, settings) else x)
+}
+
+planned_upload <- function(x, settings) {
+  is_resident <- is_device(x) || is_sparse(x)
+  type <- if (is_any_sparse(x) || is_real(x)) settings$type
+  if (is.null(type) && is_resident) type <- typeof(x)
+  device <- if (is.null(settings$device) && is_resident) gpuDevice(x) else settings$device
+  make <- if (is_any_sparse(x)) gpuSparse else if (is.matrix(x)) gpuMatrix else gpuVector
+  x <- array_on_host(x)
+  structure(function() make(x, type = type, device = device), class = "clmatrix_upload")
 }
 
 uploaded_as_planned <- function(plan) {

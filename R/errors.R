@@ -21,7 +21,7 @@ plain_number <- function(x) {
 }
 
 describe <- function(x) {
-  if (is_sparse(x) || is_host_sparse(x)) {
+  if (is_any_sparse(x)) {
     paste("a sparse", nrow(x), "x", ncol(x), "matrix")
   } else if (!is_device(x) && !is.numeric(x) && !is.logical(x)) {
     paste("an object of class", class(x)[1L])

@@ -71,7 +71,7 @@ gpuSolve <- function(a, b, method = c("cg", "bicgstab", "gmres"), tol = NULL, ma
 
 # The operands on one device and in one real type, with the vectors as matrices.
 linear_system <- function(a, b, start) {
-  if (!is_sparse(a) && !is_host_sparse(a)) a <- plain_data(a, "gpuSolve")
+  if (!is_any_sparse(a)) a <- plain_data(a, "gpuSolve")
   vectors <- c(list(b = b), if (!is.null(start)) list(start = start))
   vectors <- lapply(vectors, plain_data, "gpuSolve")
   b <- vectors$b

@@ -41,7 +41,7 @@
 #' @include classes.R attributes.R
 #' @export
 gpuSparse <- function(x, type = NULL, device = NULL) {
-  if (!is_sparse(x) && !is_host_sparse(x)) x <- plain_data(x, "gpuSparse")
+  if (!is_any_sparse(x)) x <- plain_data(x, "gpuSparse")
   check_matrix(x, "gpuSparse")
   is_resident <- is_sparse(x) || is_device(x)
   if (is.null(type)) {
@@ -85,6 +85,8 @@ setClass(
 is_sparse <- function(x) isS4(x) && inherits(x, "gpuSparse")
 
 is_host_sparse <- function(x) isS4(x) && !is_device(x) && is(x, "sparseMatrix")
+
+is_any_sparse <- function(x) is_sparse(x) || is_host_sparse(x)
 
 new_sparse <- function(starts, indices, values, dim, by_columns, dimnames) {
   x <- new("gpuSparse", .version = sparse_version, .dim = as.integer(dim),

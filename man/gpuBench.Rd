@@ -73,7 +73,8 @@ names, so yours are left unchanged, though an environment among them is shared.
 The operands are the numeric and logical vectors and matrices that \code{expr} names, whether they are
 ordinary or on a device, alone or in a list or data frame (\code{d$x}, \code{with(d, x * y)}). A numeric
 data frame, or such a part of one as \code{iris[, 1:4]}, becomes a matrix. Data that a function finds
-for itself is not moved, so pass it as an argument.
+for itself is not moved, so pass it as an argument. Sparse matrices are operands too, which the
+Matrix package computes with on the CPU.
 
 Single numbers stay ordinary. So do subscripts, the sequences of \code{for} loops, classed objects
 such as factors, ordinary vectors of under 16 elements beside larger operands, and the names in

@@ -135,3 +135,13 @@ test_that("Matrix may be attached before or after", {
     lapply(results, lapply, function(result) c(as.matrix(result)))
   }, matrix(c(4, 0, 1, 0, 5, 0, 2, 0, 6), 3))
 })
+
+test_that("gpuBench times a sparse operand on the host and on the device", {
+  for (a in list(poisson_matrix(5, 2), gpuSparse(poisson_matrix(5, 2)))) {
+    v <- cos(1:25)
+    timed <- gpuBench(list(a %*% v, a + 2 * a), seconds = 0)
+    expect_setequal(timed$operands, c("a", "v"))
+    expect_true(timed$times$agree)
+    expect_length(timed$notes, 0L)
+  }
+})
