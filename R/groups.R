@@ -1,9 +1,9 @@
 #' Sums and counts by group
 #'
 #' `rowsum()` takes a device matrix or vector, with the groups on the host or the device. Its row
-#' names live on the host: if groups on the device are consecutive whole numbers, making them
-#' downloads only single numbers, and otherwise the distinct groups. `unique()` and `duplicated()`
-#' take device vectors.
+#' names live on the host. A device vector of up to 4,096 groups is downloaded and sorted there. Of
+#' a longer one only the distinct groups are, or single numbers if those are consecutive whole
+#' numbers. `unique()` and `duplicated()` take device vectors.
 #'
 #' @param x,bin A device object.
 #' @param group,reorder,na.rm,nbins,incomparables,fromLast,... As in base R.
@@ -22,6 +22,23 @@ group_labels <- function(sorted, starts, count) {
     return(as.character(seq.int(sorted[1L], length.out = count)))
   }
   as.character(extract_elements(sorted, starts))
+}
+
+# Up to here, sorting the groups on the host takes less time than the launches would.
+longest_host_grouping <- 4096
+
+# `codes` are ordinary whole numbers, which cover 1 to `count`.
+sums_by_code <- function(x, codes, count, na.rm) {
+  if (length(codes) == 0L || length(codes) > longest_host_grouping) {
+    return(sums_by_group(x, gpuVector(codes, device = gpuDevice(x)), TRUE, na.rm))
+  }
+  ends <- cumsum(base::tabulate(codes, count))
+  plan <- on_device(operation = "rowsum", list(
+    x, replace(logical(length(codes)), c(0L, ends[-count]) + 1L, TRUE),
+    replace(rep(NA_integer_, length(codes)), ends, seq_len(count))
+  ))
+  if (is.unsorted(codes)) x <- gathered_rows(x, base::order(codes))
+  .Call(C_sum_segments, x, plan[[2L]], plan[[3L]], count, na.rm)
 }
 
 sums_by_group <- function(x, group, reorder, na.rm) {
@@ -48,7 +65,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   }
   na.rm <- check_flag(na.rm, "rowsum")
   values <- labelled(as_device_matrix(x))
-  if (is_device(group) && !anyNA(group)) {
+  if (is_device(group) && length(group) > longest_host_grouping && !anyNA(group)) {
     sums <- sums_by_group(values, on_device(list(x, group), "rowsum")[[2L]], reorder, na.rm)
     labels <- rownames(sums)
   } else {
@@ -56,8 +73,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
     if (anyNA(group)) warning("missing values for 'group'", call. = FALSE)
     distinct <- unique(group)
     if (reorder) distinct <- sort(distinct, na.last = TRUE)
-    codes <- gpuVector(match(group, distinct), device = gpuDevice(x))
-    sums <- sums_by_group(values, codes, TRUE, na.rm)
+    sums <- sums_by_code(values, match(group, distinct), length(distinct), na.rm)
     labels <- as.character(distinct)
   }
   labelled(sums, list(if (length(labels) > 0L) labels, colnames(x)))

@@ -1,11 +1,13 @@
 # Covariances or correlations between the columns of real device matrices `x` and `y`, which have
 # two rows or more. `y` is NULL for `x` with itself.
 
+within_one <- function(x) elementwise("pmax", elementwise("pmin", x, 1L), -1L)
+
 # `sizes` is the product of each pair's root sums of squares.
 correlations <- function(moments, sizes, is_symmetric) {
   is_constant <- or_else(sizes == 0L, FALSE) & !is.na(moments)
   if (any(is_constant)) warning("the standard deviation is zero", call. = FALSE)
-  ratios <- where(is_constant, NA, pmax(pmin(moments / sizes, 1L), -1L))
+  ratios <- where(is_constant, NA, within_one(moments / sizes))
   if (is_symmetric) where(row(ratios) == col(ratios) & !is.na(ratios), 1L, ratios) else ratios
 }
 
@@ -49,13 +51,19 @@ complete_moments <- function(x, y, correlate, may_level = correlate) {
   is_finite <- !is.null(moments)
   if (!is_finite) moments <- crossprod(left, right)
   if (correlate) {
-    sizes <- lapply(list(left, right), function(x) {
-      sqrt(if (is.null(y)) diag(moments) else colSums(x^2L))
-    })
-    if (may_level && any(is_extreme(do.call(c, sizes), element_type(x)), na.rm = TRUE)) {
+    sizes <- if (is.null(y)) {
+      list(sqrt(diagonal_of(moments, FALSE)))
+    } else {
+      list(sqrt(colSums(left^2L)), sqrt(colSums(right^2L)))
+    }
+    extremes <- is_extreme(.Call(C_join, sizes), element_type(x))
+    is_ordinary <- base::identical(reduce_whole(extremes | is.na(extremes), "sum"), 0L)
+    if (!is_ordinary && may_level && any(extremes, na.rm = TRUE)) {
       return(complete_moments(levelled(x), if (!is.null(y)) levelled(y), TRUE, FALSE))
     }
-    moments <- correlations(moments, tcrossprod(sizes[[1L]], sizes[[2L]]), FALSE)
+    sizes <- tcrossprod(sizes[[1L]], sizes[[length(sizes)]])
+    moments <- if (is_ordinary) within_one(moments / sizes) else correlations(moments, sizes, FALSE)
+    is_finite <- is_ordinary
   } else {
     moments <- moments / (nrow(x) - 1L)
   }
@@ -64,8 +72,7 @@ complete_moments <- function(x, y, correlate, may_level = correlate) {
     has_missing <- function(x) present_counts(x, 2L) < nrow(x)
     moments[across_columns(has_missing(if (is.null(y)) x else y), moments) | has_missing(x)] <- NA
   }
-  if (correlate && is.null(y)) diag(moments) <- 1L
-  moments
+  if (correlate && is.null(y)) where(row(moments) == col(moments), 1L, moments) else moments
 }
 
 # For each pair of columns, over the rows where both are present: their `count`, and about their

@@ -18,6 +18,8 @@ test_that("rowsum and tabulate are right for many groups and for one huge one", 
   withr::local_seed(1)
   x <- random_matrix(30011, 3)
   group <- sample(c(1:5000, rep(77L, 20000)), nrow(x), replace = TRUE)
+  expect_all_as_base(scale = 10, rowsum(M(x), V(group / 2), reorder = FALSE), rowsum(M(x), group),
+                     rowsum(M(x), V(group %% 7L)))
   in_each_form(forms = list(list(), small_gpu), expect_all_as_base(
     scale = 10, rowsum(M(x), V(group)), tabulate(V(group)), tabulate(V(group), 80)
   ))
