@@ -1,6 +1,8 @@
 # Seconds from the start of a new process to the end of each line of the README's example, with
 # empty kernel caches and then with full ones.
 # Usage: Rscript first-use.R README.md
+folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+source(file.path(folder, "harness.R"))
 lines <- readLines(commandArgs(TRUE)[1L])
 first <- match("```r", lines) + 1L
 example <- parse(text = lines[first:(first + match("```", lines[-seq_len(first)]) - 1L)])
@@ -21,9 +23,9 @@ seconds <- function() {
 }
 
 # The drivers' files are read from the disk first.
-invisible(clmatrix::gpuSync(clmatrix::gpuVector(1:2)))
+invisible(gpuSync(gpuVector(1:2)))
 cold <- seconds()
 warm <- apply(replicate(3L, seconds()), 1L, median)
 code <- c("(R starts)", vapply(example, deparse1, ""))
-print(data.frame(line = strtrim(code, 60L), cold, warm), right = FALSE, row.names = FALSE)
-cat("Device:", clmatrix::gpuDevices()$name[clmatrix::gpuDevice()], "\n")
+print_device()
+print_table(data.frame(line = strtrim(code, 60L), cold, warm))

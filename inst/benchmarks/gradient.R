@@ -7,8 +7,7 @@ set.seed(1)
 rows <- as.numeric(argument("rows", 1e6))
 columns <- as.numeric(argument("columns", 256))
 
-# Made on the device, since R would take seconds to draw this many numbers.
-x <- gpuSync(sin(gpuVector(runif(rows, 0, 1000)) %o% runif(columns, 1, 10)))
+x <- gpuSync(gpuMatrix(gpuRnorm(rows * columns), rows))
 beta <- gpuVector(rnorm(columns, sd = 1 / sqrt(columns)))
 y <- gpuSync(1 * (plogis(x %*% beta) > runif(rows)))
 

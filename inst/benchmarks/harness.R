@@ -45,8 +45,23 @@ print_device <- function() {
       basename(extSoftVersion()[["BLAS"]]), "\n\n")
 }
 
+# With --record=STEM, the tables also go to STEM.csv, STEM-2.csv and so on.
+record <- local({
+  count <- 0L
+  function(table) {
+    count <<- count + 1L
+    stem <- argument("record", "")
+    if (!nzchar(stem)) {
+      return()
+    }
+    file <- paste0(stem, if (count > 1L) paste0("-", count), ".csv")
+    utils::write.csv(table, file, row.names = FALSE, na = "")
+  }
+})
+
 print_table <- function(table) {
   numbers <- vapply(table, is.double, logical(1L))
+  record(replace(table, numbers, lapply(table[numbers], signif, 4L)))
   table[numbers] <- lapply(table[numbers], formatC, digits = 3L, format = "fg", big.mark = ",")
   old <- options(width = 200L)
   on.exit(options(old))

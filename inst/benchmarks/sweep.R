@@ -1,6 +1,6 @@
 # Every operation of sweep-jobs.txt at 1e3, 1e6 and 1e8 elements, tall, wide and square, beside base
 # R and PyTorch, in milliseconds. `of_copy` is the share of the bandwidth of a plain copy.
-# Usage: Rscript sweep.R [--sizes=1e3,1e6] [--jobs=PATTERN] [--base-up-to=1e6] [--csv=FILE]
+# Usage: Rscript sweep.R [--sizes=1e3,1e6] [--jobs=PATTERN] [--base-up-to=1e6]
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
 set.seed(1)
@@ -63,4 +63,3 @@ results <- results[c("job", "size", "shape", "clmatrix", "base_r", "pytorch", "t
 
 print_device()
 print_table(results)
-if (nzchar(argument("csv", ""))) write.csv(results, argument("csv", ""), row.names = FALSE)
