@@ -55,13 +55,15 @@ parallel_extreme <- function(operation, values, na.rm) {
   first <- as_operand(values[[1L]], operation)
   step <- if (check_flag(na.rm, operation)) paste0(operation, ".na.rm") else operation
   better <- function(left, right) elementwise(step, left, right)
-  if (any_split(values)) {
-    if (length(first) != size) fail_split()
-    return(dressed_as(Reduce(better, values), first))
+  result <- if (any_split(values)) {
+    values <- lapply(values, as_operand, operation)
+    best <- function(...) Reduce(better, on_device(list(...), operation))
+    piecewise(best, values, .Call(C_shape, longest(values)))
+  } else {
+    Reduce(better, lapply(on_device(values, operation), recycled, size))
   }
-  result <- Reduce(better, lapply(on_device(values, operation), recycled, size))
   if (length(first) != size) {
-    return(with_attributes(result, other_attributes(first)))
+    return(with_attributes(reshaped(result), other_attributes(first)))
   }
   number_if_traced(dressed_as(reshaped(result, if (is.matrix(first)) dim(first) else size), first))
 }

@@ -44,7 +44,7 @@ gpuDots <- function(x, y, paired = FALSE) {
 # `y` is a matrix like `x`, or one row.
 row_dots <- function(x, y) {
   if (is.matrix(y) && any_split(list(x, y))) {
-    piecewise(row_dots, list(x, y), "gpuDots", list())
+    new_split(side_by_side(row_dots, x, y))
   } else if (is_split(x)) {
     with_whole(row_dots, x, y)
   } else {

@@ -36,7 +36,7 @@ elementwise <- function(operation, ...) {
 
 unary <- function(operation, x) {
   if (is_split(x)) {
-    return(piecewise(function(piece) unary(operation, piece), list(x), operation))
+    return(piecewise(function(x) unary(operation, x), list(x), .Call(C_shape, x), list(x)))
   }
   .Call(C_unary, operation, x)
 }

@@ -5,36 +5,14 @@ NULL
 
 each_piece <- function(x, f, ...) new_split(lapply(pieces(x), f, ...))
 
-# For each operand, what goes with each piece of the longest split one, by R's recycling.
-aligned <- function(operands, operation) {
-  candidates <- Filter(is_split, operands)
-  model <- candidates[[which.max(vapply(candidates, length, 0))]]
+# `f` of the pieces of `operands`, which are recycled to the result's `shape`. Those of `donors` that
+# are as long give it their attributes, the earlier before the later.
+piecewise <- function(f, operands, shape, donors = list()) {
+  model <- Find(function(x) is_split(x) && NROW(x) == shape[1L], operands)
+  if (is.null(model)) fail_split()
   layout <- layout_of(model)
-  lapply(operands, function(x) {
-    if (is.matrix(x) && is.matrix(model) && !base::identical(dim(x), dim(model))) {
-      fail("shape", operation, "non-conformable arrays: ", describe(model), " and ", describe(x))
-    }
-    if (NROW(x) == NROW(model)) {
-      return(laid_out(x, layout))
-    }
-    if (length(x) == 1L) {
-      return(broadcast(x, layout))
-    }
-    if (is.matrix(x) || length(x) == 0L || length(x) > length(model)) fail_split()
-    shape <- .Call(C_shape, model)
-    whole <- if (is_device(x)) recycled(x, shape) else drop_to(array(x, shape), model)
-    laid_out(whole, layout)
-  })
-}
-
-drop_to <- function(x, model) if (is.matrix(model)) x else as.vector(x)
-
-# `f` must keep the rows. Those of `donors` that have the result's shape give it their attributes,
-# the earlier before the later.
-piecewise <- function(f, operands, operation, donors = operands) {
-  parts <- aligned(operands, operation)
-  result <- new_split(.mapply(f, unname(parts), NULL))
-  if (NROW(result) != NROW(Find(is_split, operands))) fail_split()
+  blocks <- .mapply(f, lapply(unname(operands), recycled_over, shape, layout), NULL)
+  result <- new_split(Map(reshaped, blocks, lapply(layout$rows, c, shape[-1L])))
   for (donor in rev(donors)) {
     if (length(donor) != length(result)) next
     if (is.numeric(result)) result <- with_attributes(result, other_attributes(donor))
@@ -45,21 +23,21 @@ piecewise <- function(f, operands, operation, donors = operands) {
   result
 }
 
+longest <- function(operands) operands[[which.max(vapply(operands, length, 0))]]
+
 # R's distribution functions take the shape and attributes of the first longest operand.
 split_elementwise <- function(operation, operands) {
-  model <- operands[[which.max(vapply(operands, length, 0))]]
-  if (NROW(model) != NROW(Find(is_split, operands))) fail_split()
-  piecewise(function(...) elementwise(operation, ...), operands, operation, list(model))
+  model <- longest(operands)
+  piecewise(function(...) elementwise(operation, ...), operands, .Call(C_shape, model), list(model))
 }
 
 split_operator <- function(e1, e2) {
   generic <- .Generic
   operands <- lapply(list(e1, e2), as_operand, generic)
-  result <- piecewise(function(e1, e2) .Call(C_binary, generic, e1, e2), operands, generic)
-  if (any(length(result) %% vapply(operands, length, 0) != 0, na.rm = TRUE)) {
-    warning("longer object length is not a multiple of shorter object length", call. = FALSE)
-  }
-  result
+  shape <- .Call(C_binary_shape, generic, operands[[1L]], operands[[2L]])
+  result <- piecewise(function(e1, e2) .Call(C_binary, generic, e1, e2), operands, shape, operands)
+  # Beside a matrix of one element, a vector loses its names.
+  if (is.matrix(result) || !any(vapply(operands, is.matrix, NA))) result else labelled(result)
 }
 
 #' @name gpu-split
@@ -78,7 +56,7 @@ setMethod("Ops", c("gpuSplitArray", "missing"), function(e1, e2) unary(.Generic,
 # For operands that all have as many rows, and may differ in width.
 split_alike <- function(values, operation) {
   model <- Find(is_split, values)
-  if (any(vapply(values, NROW, 0) != NROW(model))) fail_split()
+  if (any(vapply(values, row_count, 0) != NROW(model))) fail_split()
   parts <- lapply(values, laid_out, layout_of(model))
   placed <- .mapply(function(...) on_device(list(...), operation), unname(parts), NULL)
   lapply(seq_along(values), function(i) new_split(lapply(placed, `[[`, i)))
@@ -87,26 +65,22 @@ split_alike <- function(values, operation) {
 # `f` of each piece of `x` and the whole of `y`.
 with_whole <- function(f, x, y) new_split(Map(f, pieces(x), broadcast(y, layout_of(x))))
 
-split_product <- function(operation, x, y) {
-  multiply <- function(x, y, form = operation) .Call(C_matrix_product, form, x, y)
-  has_split_columns <- is_split(x) && is.matrix(x)
-  if (operation == "%*%" && is_split(y) && !has_split_columns) {
-    # A vector is a row here.
-    return(split_product("crossprod", if (is.matrix(x)) t(x) else x, y))
-  }
-  inner <- function(x, is_across) if (is_across && is.matrix(x)) ncol(x) else NROW(x)
-  if (inner(x, operation != "crossprod") != inner(y, operation == "tcrossprod")) {
-    if (!is.matrix(x)) fail_split()
-    fail("shape", operation, "non-conformable arguments: ", describe(x), " and ", describe(y))
-  }
-  if (operation != "crossprod") {
-    if (!has_split_columns || (operation == "tcrossprod" && !is.matrix(y))) fail_split()
-    return(with_whole(multiply, x, y))
-  }
+# `f` of the same rows of `x` and `y`, for each piece.
+side_by_side <- function(f, x, y) {
   layout <- layout_of(if (is_split(x)) x else y)
-  as_columns <- function(x) if (is.matrix(x)) x else `dim<-`(x, c(length(x), 1L))
-  sides <- lapply(list(x, y), function(x) lapply(laid_out(x, layout), as_columns))
-  Reduce(`+`, moved(Map(multiply, sides[[1L]], sides[[2L]]), current_device()))
+  Map(f, laid_out(x, layout), laid_out(y, layout))
+}
+
+split_product <- function(operation, x, y) {
+  .Call(C_check_factors, operation, x, y)
+  if (operation != "crossprod" && is_split(x) && is.matrix(x)) {
+    if (operation == "tcrossprod" && !is.matrix(y)) fail_split()
+    return(with_whole(function(x, y) .Call(C_matrix_product, operation, x, y), x, y))
+  }
+  if (operation == "%*%" && is.matrix(x)) x <- t(x)
+  if (operation == "tcrossprod" || NROW(x) != NROW(y)) fail_split()
+  terms <- side_by_side(function(x, y) .Call(C_matrix_product, "crossprod", x, y), x, y)
+  Reduce(`+`, moved(terms, current_device()))
 }
 
 split_position <- function(x, reducer) {
@@ -145,9 +119,6 @@ split_extract <- function(x, subscripts) {
 
 split_choice <- function(test, yes, no) {
   operands <- lapply(list(test, yes, no), as_operand, "ifelse")
-  if (NROW(test) != NROW(Find(is_split, operands)) || length(test) < max(length(yes), length(no))) {
-    fail_split()
-  }
   choose <- function(...) do.call(ifelse, on_device(list(...), "ifelse"))
-  dressed_as(piecewise(choose, operands, "ifelse", list()), test)
+  dressed_as(piecewise(choose, operands, .Call(C_shape, operands[[1L]])), test)
 }

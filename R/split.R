@@ -65,17 +65,16 @@ new_split <- function(blocks) {
   has_rows[1L] <- has_rows[1L] || !any(has_rows)
   blocks <- lapply(blocks[has_rows], bare)
   types <- vapply(blocks, element_type, "")
-  if (any(types != types[1L])) blocks <- lapply(blocks, converted, common_type(blocks))
+  if (any(types != types[1L])) blocks <- lapply(blocks, converted, widest_type(types))
   x <- new(if (is.matrix(blocks[[1L]])) "gpuSplitMatrix" else "gpuSplitVector")
   attr(x, ".handle") <- emptyenv()
   attr(x, ".pieces") <- unname(blocks)
   x
 }
 
-common_type <- function(blocks) {
-  types <- c("logical", "integer", "float", "double")
-  types[max(match(vapply(blocks, element_type, ""), types))]
-}
+element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
+
+widest_type <- function(types) names(element_bytes)[max(match(types, names(element_bytes)))]
 
 # C++ calls this too. It names the call by which the user's code entered the package.
 fail_split <- function() {
@@ -96,8 +95,6 @@ layout_of <- function(x) {
   list(rows = vapply(pieces(x), NROW, 0),
        devices = vapply(pieces(x), function(piece) .Call(C_device_id, piece), 0L))
 }
-
-element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
 
 # NULL if one array on one device will do.
 planned_layout <- function(shape, type, ids, operation) {
@@ -169,28 +166,42 @@ broadcast <- function(x, layout) {
   moved(rep(list(x), length(ids)), ids)[match(layout$devices, ids)]
 }
 
+# Unlike NROW(), this refuses an array of more than two dimensions.
+row_count <- function(x) .Call(C_shape, x)[1L]
+
+# What goes with each piece of `layout`, once `x` is recycled to `shape`. Recycling from one column
+# to the next is left to whatever takes the pieces.
+recycled_over <- function(x, shape, layout) {
+  if (row_count(x) == shape[1L]) {
+    return(laid_out(x, layout))
+  }
+  if (length(x) == 0L) fail_split()
+  in_shape <- function(shape) {
+    if (is_device(x)) {
+      return(recycled(x, shape))
+    }
+    if (length(shape) == 2L) array(x, shape) else rep_len(x, shape)
+  }
+  if (length(x) > 1L) {
+    return(laid_out(in_shape(shape), layout))
+  }
+  broadcast(if (is.matrix(x)) in_shape(1) else x, layout)
+}
+
 # construct(), where the data or the result is split. With no `layout`, the result is not.
 construct_in_pieces <- function(data, shape, type, layout, id) {
-  if (is_split(data) && !isTRUE(all.equal(.Call(C_shape, data), shape, tolerance = 0))) {
+  if (is_split(data) && NROW(data) != shape[1L]) {
     data <- construct_in_pieces(data, .Call(C_shape, data), element_type(data), NULL, id)
   }
   is_whole <- is.null(layout)
   if (is_whole) layout <- list(rows = shape[1L], devices = id)
-  blocks <- if (length(data) == 1L && !is_split(data)) {
-    broadcast(data, layout)
-  } else if (is_device(data)) {
-    # Whichever type is narrower crosses the bus.
-    narrowest <- c(type, element_type(data))
-    narrowest <- narrowest[which.min(match(narrowest, names(element_bytes)))]
-    laid_out(converted(recycled(data, shape), narrowest), layout)
-  } else {
-    if (!identical(as.double(dim(data)), as.double(shape))) {
-      data <- if (length(shape) == 2L) array(data, shape) else rep_len(data, shape)
-    }
-    laid_out(data, layout)
+  # Whichever type is narrower crosses the bus.
+  if (is_device(data) && type != widest_type(c(type, element_type(data)))) {
+    data <- converted(data, type)
   }
+  if (length(dim(data)) > 2L) dim(data) <- NULL
   blocks <- Map(function(block, rows, id) {
     .Call(C_construct, if (length(block) == 0L) NA else block, c(rows, shape[-1L]), type, id)
-  }, blocks, layout$rows, layout$devices)
+  }, recycled_over(data, shape, layout), layout$rows, layout$devices)
   if (is_whole) blocks[[1L]] else new_split(blocks)
 }

@@ -48,6 +48,12 @@ SEXP binary(std::string_view operation, SEXP left, SEXP right) {
 }
 EXPORT_TO_R(binary);
 
+// With binary()'s errors and warnings, for operands that may be split.
+SEXP binary_shape(std::string_view operation, SEXP left, SEXP right) {
+  return shape_to_r(operator_shape(operation, shape_of(left), shape_of(right)));
+}
+EXPORT_TO_R(binary_shape);
+
 // As R's distribution functions do: recycles silently, and the first longest operand gives its
 // shape and attributes.
 SEXP recycled(std::string_view operation, SEXP operand_list) {

@@ -42,6 +42,12 @@ SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
 }
 EXPORT_TO_R(matrix_product);
 
+// For operands that may be split.
+void check_factors(ProductForm form, SEXP left, SEXP right) {
+  factor_shapes(form, shape_of(left), shape_of(right));
+}
+EXPORT_TO_R(check_factors);
+
 // `y` is a matrix like `x`, or one row.
 SEXP row_dots(SEXP x, SEXP y) {
   const std::vector<Array> operands = operands_of("gpuDots", {x, y});

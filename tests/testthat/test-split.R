@@ -161,3 +161,19 @@ test_that("split objects are saved whole", {
   released <- readRDS(test_path("fixtures", "split-format-1.rds"))
   expect_identical(as.matrix(released + 0L), matrix(1:12, 6, dimnames = list(NULL, c("u", "v"))))
 })
+
+test_that("the rules for shapes are those of the whole, whatever the pieces", {
+  one <- matrix(2)
+  column <- b[1:3, 1, drop = FALSE] # The second piece has one element.
+  expect_all_as_base(
+    dnorm(0, MS(column)), atan2(one, VS(1:3)), dnorm(MS(a), one), round(MS(a), M(one)),
+    atan2(MS(a), t(b)), ifelse(MS(a) > 0, t(b), one), VS(1:3) + one, VS(1:3) > one, M(one) * VS(w),
+    pmax(0, VS(w) - 0.5), pmax(0, MS(column) - 0.5), pmin(w, 0.5, VS(rev(w))), pmax(MS(a), one),
+    MS(a) + array(1, c(11, 2, 2)), MS(column) %*% 1:4, VS(w) %*% b
+  )
+  x <- gpuMatrix(whole, device = 1:2)
+  expect_identical(typeof(pmax(x, 0.5, gpuMatrix(a, type = "float"))), "float")
+  expect_error(dnorm(x, array(1, c(11, 2, 2))), "two dimensions", class = "clmatrix_error")
+  expect_error(b %*% x, "^.%\\*%. .*11 x 4 matrix and a 11 x 4", class = "clmatrix_shape_error")
+  expect_error(one %*% x[, 1], "needs one device")
+})
