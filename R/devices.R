@@ -46,7 +46,8 @@ device_id <- function(device, operation) {
     NA
   }
   if (is.na(found)) {
-    fail("device", operation, "no one device is ", deparse1(device), "; choose from ",
+    problem <- if (length(device) > 1L) "this needs one device, not " else "no one device is "
+    fail("device", operation, problem, deparse1(device), "; choose from ",
          toString(paste0(devices$id, " (", devices$name, ")")))
   }
   found

@@ -63,6 +63,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   if (length(group) != NROW(x)) {
     fail("shape", "rowsum", "`group` is ", describe(group), " but `x` is ", describe(x))
   }
+  if (is_split(x)) fail_split()
   na.rm <- check_flag(na.rm, "rowsum")
   values <- labelled(as_device_matrix(x))
   if (is_device(group) && length(group) > longest_host_grouping && !anyNA(group)) {

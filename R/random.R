@@ -50,7 +50,7 @@ random_draws <- function(operation, n, first, second, type, device) {
   second <- plain_data(second, operation)
   if (!is.null(type)) type <- check_choice(type, c("double", "float"), operation)
   if (is_device(first) || is_device(second)) {
-    resident <- Filter(is_device, list(first, second))
+    resident <- .Call(C_on_device, operation, Filter(is_device, list(first, second)))
     if (is.null(type)) type <- common_real_type(resident)
     if (is.null(device)) device <- gpuDevice(resident[[1L]])
   }

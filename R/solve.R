@@ -98,7 +98,8 @@ reciprocal_condition <- function(x, norm = "O", triangular = FALSE, ...) {
   check_matrix(x, "rcond")
   norm <- check_choice(norm, c("O", "I", "1"), "rcond")
   if (nrow(x) != ncol(x)) {
-    return(reciprocal_condition(qr.R(qr(if (nrow(x) < ncol(x)) t(x) else x)), norm))
+    factors <- qr(if (nrow(x) < ncol(x)) t(x) else x) # An error within dispatch loses its class.
+    return(reciprocal_condition(qr.R(factors), norm))
   }
   .Call(C_reciprocal_condition, x, norm == "I", check_flag(triangular, "rcond"))
 }

@@ -76,18 +76,31 @@ element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
 
 widest_type <- function(types) names(element_bytes)[max(match(types, names(element_bytes)))]
 
-# C++ calls this too. It names the call by which the user's code entered the package.
+# C++ calls this too.
 fail_split <- function() {
-  homes <- vapply(seq_len(sys.nframe()), function(frame) {
-    defined_in <- environment(sys.function(frame))
-    if (is.null(defined_in)) "base" else environmentName(topenv(defined_in))
-  }, "")
-  is_ours <- homes == "clmatrix"
-  last_of_user <- max(0L, which(!is_ours & !homes %in% c("base", "methods")))
-  called <- sys.call(which(is_ours & seq_along(homes) > last_of_user)[1L])[[1L]]
-  operation <- if (is.function(called)) "split" else sub("\\.gpuArray$", "", deparse1(called))
-  fail("unsupported", operation, "this needs one device, and the rows of its operand are split; ",
-       "gather them with gpuMatrix(x, device = ) or gpuVector(x, device = ), or see ?\"gpu-split\"")
+  fail("unsupported", entered_as(sys.nframe() - 1L), "this needs one device, and the rows of its ",
+       "operand are split; if they fit in one array, gather them with gpuMatrix(x, device = ) or ",
+       "gpuVector(x, device = ), or see ?\"gpu-split\"")
+}
+
+# The name of the function by which the user's code came to `frame`. This follows callers and not
+# the stack, on which sd(sort(x)) has sort() within sd().
+entered_as <- function(frame) {
+  callers <- sys.parents()
+  entry <- frame
+  while (frame > 0L) {
+    home <- environment(sys.function(frame)) # NULL within eval().
+    if (is.null(home) || !environmentName(topenv(home)) %in% c("clmatrix", "base", "methods")) break
+    if (environmentName(topenv(home)) == "clmatrix") entry <- frame
+    frame <- if (callers[frame] < frame) callers[frame] else 0L
+  }
+  generic <- sys.frame(entry)$.Generic
+  if (!is.null(generic)) {
+    return(generic)
+  }
+  called <- sys.function(entry)
+  name <- Find(function(name) base::identical(topenv()[[name]], called), ls(topenv()))
+  if (is.null(name)) deparse(sys.call(entry)[[1L]], nlines = 1L) else sub("[.]gpuArray$", "", name)
 }
 
 # A layout is the number of `rows` in each piece and the id of its device.

@@ -120,7 +120,6 @@ test_that("anything else says that it needs one device", {
   for (call in calls) {
     expect_error(eval(call), "needs one device", class = "clmatrix_unsupported_error")
   }
-  expect_error(svd(x), "^.svd. ")
   expect_identical(as.matrix(x), b)
 })
 
@@ -176,4 +175,23 @@ test_that("the rules for shapes are those of the whole, whatever the pieces", {
   expect_error(dnorm(x, array(1, c(11, 2, 2))), "two dimensions", class = "clmatrix_error")
   expect_error(b %*% x, "^.%\\*%. .*11 x 4 matrix and a 11 x 4", class = "clmatrix_shape_error")
   expect_error(one %*% x[, 1], "needs one device")
+})
+
+test_that("the refusal names the function that the user called", {
+  user <- list2env(list(x = gpuMatrix(b, device = 1:2), v = gpuVector(w, device = 1:2)),
+                   parent = globalenv())
+  user$row <- withGpu(2, gpuMatrix(b[1, , drop = FALSE], device = 2:1))
+  calls <- alist(
+    sort = sd(sort(v)), t = colMaxs(t(x)), cumsum = cumsum(v), cbind = cbind(1, x),
+    order = Map(order, list(v)), svd = do.call(clmatrix::svd, list(x)), rcond = rcond(x),
+    median = sweep(x, 2, 1:4, function(x, y) median(x)), rowsum = rowsum(row, 1),
+    gpuRnorm = gpuRnorm(11, v), gpuRunif = gpuRunif(11, device = 1:2),
+    t = gpuBench(t(x), seconds = 0), qr = gpuProfile(qr(x))
+  )
+  for (i in seq_along(calls)) {
+    expect_error(eval(calls[[i]], user), paste0("[", names(calls)[i], "] this needs one device"),
+                 fixed = TRUE, class = "clmatrix_error")
+  }
+  expect_error(gpuRunif(2, gpuVector(0, device = 2), gpuVector(1, device = 1)), "^.gpuRunif. ",
+               class = "clmatrix_device_error")
 })
