@@ -55,7 +55,7 @@ extended <- function(x, extent, new_names = NULL) {
 replace_elements <- function(x, index, value) {
   # This needs no positions, and so stays lazy.
   if (length(value) == 1L && is_device(index) && !is.numeric(index) && length(index) == length(x)) {
-    chosen <- or_else(reshaped(index), FALSE)
+    chosen <- or_else(reshaped(index, .Call(C_shape, x)), FALSE)
     filled <- where(chosen, value, x)
     return(dressed_as(reshaped(filled, .Call(C_shape, x)), x))
   }

@@ -112,7 +112,10 @@ is_traced <- function(x) .Call(C_is_being_traced, x)
 number_if_traced <- function(x) .Call(C_number_if_traced, x)
 
 # For uses in which the derivative is 0, or no number comes back.
-without_derivative <- function(x) .Call(C_without_derivative, x)
+without_derivative <- function(x) {
+  if (is_split(x)) attr(x, ".pieces") <- lapply(pieces(x), without_derivative)
+  .Call(C_without_derivative, x)
+}
 
 # For gpuOptim(), which asks for the gradient where it last asked for the value.
 automatic_objective <- function(fn) {

@@ -85,10 +85,10 @@ split_product <- function(operation, x, y) {
 
 split_position <- function(x, reducer) {
   rows <- layout_of(x)$rows
-  places <- vapply(pieces(x), reduce_whole, 0, reducer, TRUE) - 1
+  blocks <- pieces(without_derivative(x))
+  places <- vapply(blocks, reduce_whole, 0, reducer, TRUE) - 1
   found <- which(!is.na(places))
-  values <- vapply(found, function(i) as.double(without_derivative(pieces(x)[[i]])[places[i] + 1]),
-                   0)
+  values <- vapply(found, function(i) as.double(blocks[[i]][places[i] + 1]), 0)
   positions <- (places %/% rows * sum(rows) + cumsum(rows) - rows + places %% rows + 1)[found]
   best <- positions[base::order(if (reducer == "which.max") -values else values, positions)[1L]]
   if (isTRUE(best > .Machine$integer.max)) best else as.integer(best)
@@ -98,11 +98,7 @@ split_position <- function(x, reducer) {
 split_extract <- function(x, subscripts) {
   has_missing <- vapply(subscripts, `[[`, NA, "has_missing")
   if (length(subscripts) != length(.Call(C_shape, x)) || has_missing[1L]) fail_split()
-  columns <- lapply(subscripts[-1L], function(subscript) {
-    if (is_device(subscript$positions)) subscript$positions <- to_host(subscript$positions)
-    subscript
-  })
-  take <- function(piece, rows) .Call(C_extract, piece, c(list(rows), columns))
+  take <- function(piece, rows) .Call(C_extract, piece, c(list(rows), subscripts[-1L]))
   if (is.matrix(x) && isTRUE(all.equal(subscripts[[1L]], regular_subscript(1, nrow(x))))) {
     return(each_piece(x, function(piece) take(piece, regular_subscript(1, nrow(piece)))))
   }

@@ -9,7 +9,7 @@
 #' | Operation | The result is |
 #' |---|---|
 #' | Operators, mathematics, densities, `ifelse()`, `pmin()`, `pmax()` | split |
-#' | `rowSums()` and its relatives, `sweep()`, `scale()`, `x[, j]` | split |
+#' | `rowSums()` and its relatives, `sweep()`, `scale()`, `x[, j]`, `x[is.na(x)] <- 0` | split |
 #' | `x %*% y`, `tcrossprod(x, y)` and `gpuDots(x, y)`, for a `y` that is not split | split |
 #' | `sum()`, `mean()`, `range()`, `any()`, `which.max()` and the like | a number |
 #' | `colSums()` and its relatives, `crossprod()`, `cov()`, `cor()` | on the current device |

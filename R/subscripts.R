@@ -32,6 +32,8 @@ longest_host_exclusion <- 1e5
 
 subscript_of <- function(index, extent, labels, x) {
   if (is.factor(index) || is.null(index)) index <- as.integer(index)
+  # The host finds the piece that each position is in.
+  if (is_split(x)) index <- to_host(without_derivative(index))
   if (is.character(index)) {
     index <- match(index, labels, incomparables = c(NA, ""), nomatch = extent + 1)
   }
@@ -109,7 +111,7 @@ excluding_subscript <- function(index, bounds, extent, x) {
     return(regular_subscript(kept[1L], max(0, kept[2L] - kept[1L] + 1)))
   }
   if (!is_device(index)) index <- trunc(index)
-  if (!is_device(index) && extent <= longest_host_exclusion) {
+  if (!is_device(index) && (extent <= longest_host_exclusion || is_split(x))) {
     return(listed_subscript(seq_len(extent)[as.vector(index)], extent, FALSE, TRUE))
   }
   kept <- gpuVector(TRUE, extent, device = gpuDevice(x))

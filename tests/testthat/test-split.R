@@ -116,7 +116,7 @@ test_that("rows and columns can be taken", {
 test_that("anything else says that it needs one device", {
   x <- gpuMatrix(b, device = 1:2)
   calls <- alist(t(x), qr(x), cumsum(x), sort(x), x[5], rbind(x, x), pmax(0, x), tcrossprod(x),
-                 x[1, 1] <- 0, x[x[, 1] > 0, ], dim(x) <- c(4, 11), median(x), gpuDistance(x))
+                 x[1, 1] <- 0, x[x > 0], dim(x) <- c(4, 11), median(x), gpuDistance(x))
   for (call in calls) {
     expect_error(eval(call), "needs one device", class = "clmatrix_unsupported_error")
   }
@@ -194,4 +194,20 @@ test_that("the refusal names the function that the user called", {
   }
   expect_error(gpuRunif(2, gpuVector(0, device = 2), gpuVector(1, device = 1)), "^.gpuRunif. ",
                class = "clmatrix_device_error")
+})
+
+test_that("subscripts may be on a device, or leave out rows of a long object", {
+  long <- as.double(seq_len(longest_host_exclusion + 1))
+  expect_all_as_base(MS(a)[VS(w) > 0.5, ], MS(a)[V(c(9, 1)), V(2:3)], VS(long)[-c(3, 7)],
+                     local({
+                       x <- MS(holed)
+                       x[is.na(x)] <- 0
+                       x
+                     }))
+})
+
+test_that("a split object can be printed while it is differentiated", {
+  x <- gpuMatrix(b, device = 1:2)
+  expect_output(got <- gpuGrad(function(p) sum(print(x * p)))(2), "more rows")
+  expect_equal(got$gradient, sum(b))
 })
