@@ -78,6 +78,9 @@ vclVector <- gpuVector
 
 by_rows <- function(data, shape, type, device) {
   first <- if (length(device) > 1L) device[1L] else device
+  if (!is_device(data) && 8 * length(data) > largest_array(device_id(first, "gpuMatrix"))) {
+    return(construct(t(array(data, rev(shape))), shape, type, device, "gpuMatrix"))
+  }
   columns <- construct(data, prod(shape), type, first, "gpuMatrix")
   construct(t(reshaped(columns, rev(shape))), shape, element_type(columns), device, "gpuMatrix")
 }
@@ -104,11 +107,8 @@ construct <- function(data, shape, type, device, operation) {
   if (length(data) == 0L) data <- NA
   is_placed <- is.null(device) && is_device(data)
   ids <- if (is_placed) gpuDevice(data) else device_ids(device, operation)
-  layout <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) {
-    layout_of(data)
-  } else {
-    planned_layout(shape, type, ids, operation)
-  }
+  present <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) layout_of(data)
+  layout <- planned_layout(shape, type, ids, operation, present)
   if (is.null(layout) && !is_split(data)) {
     .Call(C_construct, data, shape, type, ids)
   } else {

@@ -109,18 +109,25 @@ layout_of <- function(x) {
        devices = vapply(pieces(x), function(piece) .Call(C_device_id, piece), 0L))
 }
 
-# NULL if one array on one device will do.
-planned_layout <- function(shape, type, ids, operation) {
+largest_array <- function(ids) vapply(ids, function(id) device_room(id)[["largest"]], 0)
+
+# NULL if one array on one device will do. The `present` layout is kept if its pieces still fit.
+planned_layout <- function(shape, type, ids, operation, present = NULL) {
   row_bytes <- prod(shape[-1L]) * element_bytes[[type]]
-  largest <- function(id) device_room(id)[["largest"]]
-  if (length(ids) == 1L &&
-        (length(shape) == 1L || shape[1L] * row_bytes <= largest(ids) || row_bytes > largest(ids))) {
-    return(NULL)
+  if (!is.null(present)) {
+    if (all(present$rows * row_bytes <= largest_array(present$devices))) {
+      return(present)
+    }
+  } else if (length(ids) == 1L) {
+    largest <- if (length(shape) == 1L) Inf else largest_array(ids)
+    if (shape[1L] * row_bytes <= largest || row_bytes > largest) {
+      return(NULL)
+    }
   }
   # A piece of whole numbers still fits once it has been made real.
   real_bytes <- prod(shape[-1L]) * element_bytes[[if (type == "float") type else "double"]]
   rows <- Map(function(share, id) {
-    count <- max(ceiling(share / max(largest(id) %/% max(real_bytes, 1), 1)), 1)
+    count <- max(ceiling(share / max(largest_array(id) %/% max(real_bytes, 1), 1)), 1)
     diff(round(seq(0, share, length.out = count + 1)))
   }, row_shares(shape[1L], ids, row_bytes, operation), ids)
   list(rows = unlist(rows), devices = rep(ids, lengths(rows)))

@@ -149,6 +149,8 @@ test_that("a matrix may pass a device's largest array", {
   with_device_settings(list(max_buffer = 1e5), {
     expect_length(pieces(gpuMatrix(large)), 3L)
     expect_all_as_base(M(large), colMeans(sqrt(M(large))), crossprod(M(large)), M(large) %*% 1:10)
+    expect_equal(gpuMatrix(gpuMatrix(large, type = "float"), type = "double")[], large)
+    expect_identical(gpuMatrix(c(t(large)), 3000, byrow = TRUE)[], large)
     expect_error(gpuMatrix(0, 2, 2e4), class = "clmatrix_memory_error")
   })
 })
