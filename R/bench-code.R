@@ -86,6 +86,13 @@ started <- function(x) {
   invisible(x)
 }
 
+# The value is computed first, and then all else that was started is waited for.
+waited_for <- function(value) {
+  started(value)
+  gpuSync()
+  value
+}
+
 device_objects_in <- function(x) {
   if (is_sparse(x)) x <- x@.values
   if (is_device(x)) list(x) else if (is.list(x)) do.call(c, lapply(unclass(x), device_objects_in))

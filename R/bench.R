@@ -98,20 +98,20 @@ bench_settings <- function(type, device, host, tolerance, seconds) {
        tolerance = tolerance, seconds = seconds)
 }
 
-# `x` with `change` made to each array in it, at any depth of lists.
-with_each_array <- function(x, change) {
-  if (is_device(x) || is.atomic(x) || is_any_sparse(x)) {
+# `x` with `change` made to all that is not a list, at any depth of lists.
+with_each_leaf <- function(x, change) {
+  if (typeof(x) != "list") {
     return(change(x))
   }
-  if (typeof(x) != "list") {
-    return(x)
-  }
-  `attributes<-`(lapply(unclass(x), with_each_array, change), attributes(x))
+  # Setting the attributes anew would turn a data frame's row numbers into names.
+  parts <- unclass(x)
+  parts[] <- lapply(parts, with_each_leaf, change)
+  `oldClass<-`(parts, oldClass(x))
 }
 
 array_on_host <- function(x) if (is_sparse(x)) sparse_to_host(x) else to_host(x)
 
-all_on_host <- function(x) with_each_array(x, array_on_host)
+all_on_host <- function(x) with_each_leaf(x, array_on_host)
 
 # `values`, with each array that is to be moved replaced by a function that uploads it.
 upload_plan <- function(values, by_column, settings) {
@@ -120,12 +120,12 @@ upload_plan <- function(values, by_column, settings) {
   }
   is_array <- function(x) is_device(x) || is_numbers(x) && !is.object(x) && length(dim(x)) <= 2L
   longest <- 0
-  with_each_array(values, function(x) if (is_array(x)) longest <<- max(longest, length(x)))
+  with_each_leaf(values, function(x) if (is_array(x)) longest <<- max(longest, length(x)))
   least <- if (longest >= 16L) 16L else 2L
   is_moved <- function(x) {
     is_device(x) || is_any_sparse(x) || is_array(x) && length(x) >= if (is.matrix(x)) 2L else least
   }
-  lapply(values, with_each_array, function(x) if (is_moved(x)) planned_upload(x, settings) else x)
+  lapply(values, with_each_leaf, function(x) if (is_moved(x)) planned_upload(x, settings) else x)
 }
 
 planned_upload <- function(x, settings) {
@@ -139,13 +139,7 @@ planned_upload <- function(x, settings) {
 }
 
 uploaded_as_planned <- function(plan) {
-  if (inherits(plan, "clmatrix_upload")) {
-    return(plan())
-  }
-  if (typeof(plan) != "list") {
-    return(plan)
-  }
-  `attributes<-`(lapply(unclass(plan), uploaded_as_planned), attributes(plan))
+  with_each_leaf(plan, function(x) if (inherits(x, "clmatrix_upload")) x() else x)
 }
 
 # The value of `run()`, how long it took, and what it added to the counters.
@@ -182,15 +176,9 @@ bench_once <- function(read, env, n, settings) {
     value <- eval(read$code, frame)
     if (is.null(value)) mget(intersect(read$assigned, ls(frame)), frame) else value
   }
-  # The value is computed first, and then all else that was started is waited for.
-  waited <- function(value) {
-    started(value)
-    gpuSync()
-    value
-  }
   on_cpu <- function() evaluate(list())
-  on_device <- function() waited(evaluate(resident))
-  with_transfer <- function() all_on_host(waited(evaluate(uploaded_as_planned(plan))))
+  on_device <- function() waited_for(evaluate(resident))
+  with_transfer <- function() all_on_host(waited_for(evaluate(uploaded_as_planned(plan))))
 
   if (!exists(".Random.seed", globalenv())) stats::runif(1L)
   seed <- get(".Random.seed", globalenv())

@@ -37,9 +37,10 @@
 #' plot(profile)
 #' @export
 gpuProfile <- function(expr) {
+  if (missing(expr)) fail("argument", "gpuProfile", "`expr` is missing")
   gpuSync() # Work that was queued earlier is no part of `expr`.
   .Call(C_start_profile)
-  tryCatch(gpuSync(expr), finally = taken <- .Call(C_stop_profile))
+  tryCatch(waited_for(expr), finally = taken <- .Call(C_stop_profile))
   parts <- profile_parts(taken)
   structure(list(total = taken$total, parts = parts, advice = advice_on(parts, taken$total)),
             class = "gpuProfile")

@@ -152,3 +152,9 @@ test_that("a range of sizes gives curves and break-even points", {
   expect_silent(plot(result))
   expect_silent(plot(gpuBench(A + B, seconds = 0)))
 })
+
+test_that("the CPU gets a data frame as it is", {
+  frame <- data.frame(u = runif(20), v = runif(20))
+  expect_true(gpuBench(is.null(rownames(as.matrix(identity(frame)))), seconds = 0)$times$agree)
+  expect_identical(.row_names_info(all_on_host(frame)), -20L)
+})

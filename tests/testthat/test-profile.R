@@ -77,3 +77,10 @@ test_that("a profile prints and plots", {
   expect_silent(plot(profile))
   expect_identical(par("mai"), margins)
 })
+
+test_that("results in a list are computed too", {
+  x <- gpuSync(gpuVector(runif(100)))
+  profile <- gpuProfile(list(exp(x), list(x + 1)))
+  expect_identical(sum(profile$parts$calls[profile$parts$part == "kernels"]), 2)
+  expect_error(gpuProfile(), "`expr` is missing", class = "clmatrix_argument_error")
+})
