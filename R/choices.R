@@ -58,7 +58,7 @@ parallel_extreme <- function(operation, values, na.rm) {
   result <- if (any_split(values)) {
     values <- lapply(values, as_operand, operation)
     best <- function(...) Reduce(better, on_device(list(...), operation))
-    piecewise(best, values, .Call(C_shape, longest(values)))
+    piecewise(best, values, .Call(C_shape, model_among(values)))
   } else {
     Reduce(better, lapply(on_device(values, operation), recycled, size))
   }

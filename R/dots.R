@@ -44,7 +44,7 @@ gpuDots <- function(x, y, paired = FALSE) {
 # `y` is a matrix like `x`, or one row.
 row_dots <- function(x, y) {
   if (is.matrix(y) && any_split(list(x, y))) {
-    new_split(side_by_side(row_dots, x, y))
+    new_split(piece_by_piece(row_dots, x, y))
   } else if (is_split(x)) {
     with_whole(row_dots, x, y)
   } else {

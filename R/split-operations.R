@@ -23,11 +23,15 @@ piecewise <- function(f, operands, shape, donors = list()) {
   result
 }
 
-longest <- function(operands) operands[[which.max(vapply(operands, length, 0))]]
+# The operand whose shape and attributes R's distribution functions take: the first longest, unless
+# one is empty.
+model_among <- function(operands) {
+  sizes <- vapply(operands, length, 0)
+  if (sizes[1L] == 0) operands[[1L]] else if (all(sizes > 0)) operands[[which.max(sizes)]]
+}
 
-# R's distribution functions take the shape and attributes of the first longest operand.
 split_elementwise <- function(operation, operands) {
-  model <- longest(operands)
+  model <- model_among(operands)
   piecewise(function(...) elementwise(operation, ...), operands, .Call(C_shape, model), list(model))
 }
 
@@ -66,7 +70,7 @@ split_alike <- function(values, operation) {
 with_whole <- function(f, x, y) new_split(Map(f, pieces(x), broadcast(y, layout_of(x))))
 
 # `f` of the same rows of `x` and `y`, for each piece.
-side_by_side <- function(f, x, y) {
+piece_by_piece <- function(f, x, y) {
   layout <- layout_of(if (is_split(x)) x else y)
   Map(f, laid_out(x, layout), laid_out(y, layout))
 }
@@ -79,7 +83,7 @@ split_product <- function(operation, x, y) {
   }
   if (operation == "%*%" && is.matrix(x)) x <- t(x)
   if (operation == "tcrossprod" || NROW(x) != NROW(y)) fail_split()
-  terms <- side_by_side(function(x, y) .Call(C_matrix_product, "crossprod", x, y), x, y)
+  terms <- piece_by_piece(function(x, y) .Call(C_matrix_product, "crossprod", x, y), x, y)
   Reduce(`+`, moved(terms, current_device()))
 }
 
@@ -99,7 +103,8 @@ split_extract <- function(x, subscripts) {
   has_missing <- vapply(subscripts, `[[`, NA, "has_missing")
   if (length(subscripts) != length(.Call(C_shape, x)) || has_missing[1L]) fail_split()
   take <- function(piece, rows) .Call(C_extract, piece, c(list(rows), subscripts[-1L]))
-  if (is.matrix(x) && isTRUE(all.equal(subscripts[[1L]], regular_subscript(1, nrow(x))))) {
+  has_all_rows <- isTRUE(all.equal(subscripts[[1L]], regular_subscript(1, NROW(x)), tolerance = 0))
+  if (is.matrix(x) && has_all_rows && nrow(x) != 1L) {
     return(each_piece(x, function(piece) take(piece, regular_subscript(1, nrow(piece)))))
   }
   positions <- positions_on_host(subscripts[[1L]])

@@ -15,6 +15,8 @@
 #' | `colSums()` and its relatives, `crossprod()`, `cov()`, `cor()` | on the current device |
 #' | `x[i, j]` for some rows, `head()`, `tail()` | on the current device |
 #'
+#' Write `pmax(x, 0)` for a matrix: `pmax(0, x)` is a vector, as in base R, and needs one device.
+#'
 #' An operand that is not split, or is split in other places, is sent to the pieces in each call. To
 #' keep it resident, split it over the same devices. Anything else is an error:
 #' `gpuMatrix(x, device = id)` gathers the rows on one device first.

@@ -170,7 +170,8 @@ test_that("the rules for shapes are those of the whole, whatever the pieces", {
     dnorm(0, MS(column)), atan2(one, VS(1:3)), dnorm(MS(a), one), round(MS(a), M(one)),
     atan2(MS(a), t(b)), ifelse(MS(a) > 0, t(b), one), VS(1:3) + one, VS(1:3) > one, M(one) * VS(w),
     pmax(0, VS(w) - 0.5), pmax(0, MS(column) - 0.5), pmin(w, 0.5, VS(rev(w))), pmax(MS(a), one),
-    MS(a) + array(1, c(11, 2, 2)), MS(column) %*% 1:4, VS(w) %*% b
+    MS(a) + array(1, c(11, 2, 2)), MS(column) %*% 1:4, VS(w) %*% b, round(MS(a[0, ])),
+    atan2(MS(a[, 0]), w), pmax(0, VS(numeric())), MS(a[1, , drop = FALSE])[1, ]
   )
   x <- gpuMatrix(whole, device = 1:2)
   expect_identical(typeof(pmax(x, 0.5, gpuMatrix(a, type = "float"))), "float")
