@@ -103,11 +103,14 @@ split_extract <- function(x, subscripts) {
   has_missing <- vapply(subscripts, `[[`, NA, "has_missing")
   if (length(subscripts) != length(.Call(C_shape, x)) || has_missing[1L]) fail_split()
   take <- function(piece, rows) .Call(C_extract, piece, c(list(rows), subscripts[-1L]))
-  has_all_rows <- isTRUE(all.equal(subscripts[[1L]], regular_subscript(1, NROW(x)), tolerance = 0))
-  if (is.matrix(x) && has_all_rows && nrow(x) != 1L) {
-    return(each_piece(x, function(piece) take(piece, regular_subscript(1, nrow(piece)))))
+  rows <- subscripts[[1L]]
+  if (is.null(rows$positions) && rows$step == 1) {
+    run <- function(piece, skipped, count) take(piece, regular_subscript(skipped + 1, count))
+    blocks <- over_rows(run, x, rows$start - 1, rows$count)
+    stays <- is.matrix(x) && rows$count == nrow(x) && nrow(x) != 1L
+    return(if (stays) new_split(blocks) else stacked(moved(blocks, current_device())))
   }
-  positions <- positions_on_host(subscripts[[1L]])
+  positions <- positions_on_host(rows)
   starts <- c(0, cumsum(layout_of(x)$rows))
   owners <- findInterval(positions - 1, starts)
   blocks <- lapply(if (length(owners) == 0L) 1L else sort(unique(owners)), function(owner) {

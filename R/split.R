@@ -157,6 +157,19 @@ stacked <- function(blocks) {
   do.call(if (is.matrix(blocks[[1L]])) rbind else c, unname(blocks))
 }
 
+# `f(piece, skipped, count)` for each piece that holds some of `count` rows of `x`, after the first
+# `skipped`. There is always one.
+over_rows <- function(f, x, skipped, count) {
+  sources <- pieces(x)
+  if (count == 0) {
+    return(list(f(sources[[1L]], 0, 0)))
+  }
+  sizes <- vapply(sources, NROW, 0)
+  starts <- skipped - (cumsum(sizes) - sizes)
+  counts <- base::pmin(starts + count, sizes) - base::pmax(starts, 0)
+  Map(f, sources[counts > 0], base::pmax(starts, 0)[counts > 0], counts[counts > 0])
+}
+
 # The rows of `x` in the pieces of `layout`. Those of an ordinary `x` stay ordinary.
 laid_out <- function(x, layout) {
   ends <- cumsum(layout$rows)
@@ -166,16 +179,9 @@ laid_out <- function(x, layout) {
   if (is_split(x) && base::identical(layout_of(x), layout)) {
     return(pieces(x))
   }
-  sources <- pieces(x)
-  bounds <- c(0, cumsum(vapply(sources, NROW, 0)))
-  Map(function(start, end, id) {
-    skipped <- base::pmax(start - bounds[-length(bounds)], 0)
-    counts <- base::pmin(end, bounds[-1L]) - bounds[-length(bounds)] - skipped
-    used <- if (start == end) 1L else which(counts > 0)
-    blocks <- Map(row_block, sources[used], skipped[used] * (start < end),
-                  counts[used] * (start < end))
-    stacked(moved(blocks, id))
-  }, ends - layout$rows, ends, layout$devices)
+  Map(function(skipped, count, id) {
+    stacked(moved(over_rows(row_block, x, skipped, count), id))
+  }, ends - layout$rows, layout$rows, layout$devices)
 }
 
 # The whole of `x` for each piece of `layout`, sent once to each device.

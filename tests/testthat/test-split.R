@@ -110,7 +110,8 @@ test_that("products and covariances combine the pieces", {
 test_that("rows and columns can be taken", {
   expect_all_as_base(MS(a)[, 2], MS(a)[, c("D", "A")], MS(a)[9, 3], MS(a)[c(11, 1, 8, 1), ],
                      MS(a)[0, ], MS(a)[-1, 2:3], head(MS(a), 9), tail(MS(b)), VS(w)[c(9, 2)],
-                     VS(w)[w > 0.5], MS(a)[12, ])
+                     VS(w)[w > 0.5], MS(a)[12, ], MS(a)[7:8, ], MS(a)[8:11, 1], VS(w)[1:7])
+  expect_identical(dim(gpuMatrix(TRUE, 1e8, 0, device = 1:2)[-1e8, ]), c(99999999L, 0L))
 })
 
 test_that("anything else says that it needs one device", {
