@@ -5,8 +5,8 @@ NULL
 
 each_piece <- function(x, f, ...) new_split(lapply(pieces(x), f, ...))
 
-# `f` of the pieces of `operands`, which are recycled to the result's `shape`. Those of `donors` that
-# are as long give it their attributes, the earlier before the later.
+# `f` of the pieces of `operands`, which are recycled to the result's `shape`. Those of `donors`
+# that are as long give it their attributes, the earlier before the later.
 piecewise <- function(f, operands, shape, donors = list()) {
   model <- Find(function(x) is_split(x) && NROW(x) == shape[1L], operands)
   if (is.null(model)) fail_split()

@@ -21,13 +21,15 @@ larger than a device's largest array is cut in the same way, on that one device.
 These work on the pieces, with the devices running at the same time, and can be differentiated:\tabular{ll}{
    Operation \tab The result is \cr
    Operators, mathematics, densities, \code{ifelse()}, \code{pmin()}, \code{pmax()} \tab split \cr
-   \code{rowSums()} and its relatives, \code{sweep()}, \code{scale()}, \code{x[, j]} \tab split \cr
+   \code{rowSums()} and its relatives, \code{sweep()}, \code{scale()}, \code{x[, j]}, \code{x[is.na(x)] <- 0} \tab split \cr
    \code{x \%*\% y}, \code{tcrossprod(x, y)} and \code{gpuDots(x, y)}, for a \code{y} that is not split \tab split \cr
    \code{sum()}, \code{mean()}, \code{range()}, \code{any()}, \code{which.max()} and the like \tab a number \cr
    \code{colSums()} and its relatives, \code{crossprod()}, \code{cov()}, \code{cor()} \tab on the current device \cr
    \code{x[i, j]} for some rows, \code{head()}, \code{tail()} \tab on the current device \cr
 }
 
+
+Write \code{pmax(x, 0)} for a matrix: \code{pmax(0, x)} is a vector, as in base R, and needs one device.
 
 An operand that is not split, or is split in other places, is sent to the pieces in each call. To
 keep it resident, split it over the same devices. Anything else is an error:
