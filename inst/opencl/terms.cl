@@ -9,7 +9,10 @@ INLINE T present(T difference) { return isnan(difference) ? 0 : difference; }
 INLINE T canberra(T a, T b) {
   const T difference = fabs(a - b);
   const T size = fabs(a) + fabs(b);
-  return isinf(difference) ? 1 : size > SMALLEST ? difference / size : NAN;
+  if (isinf(difference)) return 1;
+  // R's doubles hold the sum of any two floats.
+  if (TYPE == TYPE_float && isinf(size)) return difference / 2 / (fabs(a) / 2 + fabs(b) / 2);
+  return size > (TYPE == TYPE_float ? 0 : SMALLEST) ? difference / size : NAN;
 }
 
 TERM_FUNCTION(add_product) { return fma(a, b, sum); }

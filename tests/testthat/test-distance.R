@@ -37,3 +37,25 @@ test_that("equal rows are at distance 0 and a large mean costs nothing, in float
   far <- as_float_values(random_matrix(6, 20) + 1e5)[c(1:6, 1:2), ]
   expect_all_as_base(dist(MF(far)), dist(M(far * 1e4)))
 })
+
+test_that("a float distance is right wherever it is itself in range", {
+  expect_close <- function(x, method, p = 2) {
+    x <- as_float_values(x)
+    want <- c(stats::dist(x, method, p = p))
+    got <- c(dist(gpuMatrix(x, type = "float"), method, p = p))
+    expect_true(all(abs(got - want) <= 1e-5 * want | got == want | is.na(got) & is.na(want)),
+                label = paste(method, p, "at", signif(x[1L], 1)))
+  }
+  x <- random_matrix(7, 5)[c(1:7, 1), ]
+  for (size in list(1e-35, 1e-22, 1e20, 1e36, 10^c(-30, -30, 0, 0, 20, 20, 35, -30))) {
+    for (data in list(x * size, cbind(x * size, 1e30), replace(x * size, 2:4, c(NA, Inf, 0)))) {
+      expect_close(data, "euclidean")
+      expect_close(data, "minkowski", 3)
+    }
+  }
+  expect_close(x * 100, "minkowski", 40)
+  expect_close(x / 100, "minkowski", 40)
+  expect_close(replace(x, 1, 1e-17), "euclidean")
+  expect_close(rbind(3e38, 2e38, -3e38), "canberra")
+  expect_close(rbind(0, NA, 0), "euclidean")
+})
