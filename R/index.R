@@ -5,7 +5,7 @@
 #'
 #' `rbind(index, x)` gives an index with more rows and leaves `index` as it was. The two share their
 #' memory, so a set that is larger than the host's memory, or than the device's largest array, can
-#' be loaded in pieces. Where both have the same column names, columns are matched by name.
+#' be loaded in pieces. Columns are matched as [gpuSearch()] matches those of a query.
 #'
 #' An index takes at most 1.3 times the memory of its values, plus 16 bytes a row and some padding.
 #' Narrow vectors get no copy if it would take more. `dim()`, `dimnames()`, `typeof()`,
@@ -100,19 +100,30 @@ saved_contents <- function(wrapped) {
   list(pieces = index@.pieces, metric = index@.metric)
 }
 
-# A vector or the columns of a matrix, in the order of `wanted` if they have just those names.
-in_order_of <- function(x, wanted) {
+# A vector or the columns of a matrix, in the order of `wanted` if they have just those names. Names
+# that have nothing in common say nothing, and a wrong length is for the caller to report.
+in_order_of <- function(x, wanted, operation) {
   is_matrix <- length(dim(x)) == 2L
   given <- if (is_matrix) colnames(x) else names(x)
-  positions <- match(wanted, given)
-  if (length(given) != length(wanted) || anyNA(positions) || anyDuplicated(positions) > 0L ||
-        !is.unsorted(positions)) {
-    x
-  } else if (is_matrix) {
-    x[, positions, drop = FALSE]
-  } else {
-    x[positions]
+  if (length(given) != length(wanted) || identical(given, wanted)) {
+    return(x)
   }
+  positions <- match(wanted, given)
+  if (!anyNA(positions) && anyDuplicated(positions) == 0L) {
+    return(if (is_matrix) x[, positions, drop = FALSE] else x[positions])
+  }
+  is_named <- function(names) !is.na(names) & nzchar(names)
+  is_known <- is_named(given) & given %in% wanted
+  # data.frame() rewrites names that are not syntactic.
+  is_in_place <- is_named(wanted) & (given == wanted | given == make.names(wanted, unique = TRUE))
+  clashes <- which(is_named(given) & !is_in_place & (is_named(wanted) | is_known))
+  if (any(is_known) && length(clashes) > 0L) {
+    shown <- utils::head(clashes, 5L)
+    fail("argument", operation, "the column names match those of the index only in part: ",
+         toString(sprintf("column %d is `%s` and not `%s`", shown, given[shown], wanted[shown])),
+         if (length(clashes) > 5L) ", and so on", "; rename them, or unname() to match by position")
+  }
+  x
 }
 
 row_names_or_blanks <- function(x) {
@@ -131,7 +142,7 @@ with_rows <- function(index, x, operation) {
   device <- gpuDevice(index)
   step <- rows_per_upload(index, device)
   for (part in if (is_index(x)) stored_parts(x) else list(x)) {
-    part <- in_order_of(part, labels[[2L]])
+    part <- in_order_of(part, labels[[2L]], operation)
     for (first in seq(1, by = step, length.out = ceiling(nrow(part) / step))) {
       last <- min(first + step - 1, nrow(part))
       rows <- if (nrow(part) > step) part[first:last, , drop = FALSE] else part
@@ -152,7 +163,9 @@ rows_per_upload <- function(index, device) {
 
 # The vectors as the rows of some device matrices, without their row names.
 stored_parts <- function(index) {
-  lapply(index@.pieces, function(piece) labelled(t(piece), list(NULL, colnames(index))))
+  lapply(.Call(C_index_pieces, index), function(piece) {
+    labelled(t(piece), list(NULL, colnames(index)))
+  })
 }
 
 #' @rdname gpuIndex

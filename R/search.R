@@ -6,13 +6,11 @@
 #' Ties go to the lower row. A score that involves `NA`, `NaN` or `Inf - Inf` is `NaN`, and ranks
 #' last. The cosine with a zero vector is 0.
 #'
-#' In a float index, Euclidean distances must lie between about 1e-19 and 1e19, so that their
-#' squares are floats.
-#'
 #' @param index From [gpuIndex()].
 #' @param query One query, as a vector of length `ncol(index)`, or a matrix or data frame with a
 #'   query in each row. It may be a device object, and is converted to the type of the index. Where
-#'   both have the same column names, columns are matched by name.
+#'   both have the same column names, columns are matched by name. It is an error if only some
+#'   of the names are the same.
 #' @param k How many rows to find for each query, up to the number searched.
 #' @param rows The rows to search, by default all: positions, negative positions to leave out, row
 #'   names, or a logical for each row. A logical `gpuVector` is not sent to the device again.
@@ -32,7 +30,7 @@ gpuSearch <- function(index, query, k = 1, rows = NULL) {
   }
   if (is.object(query) || !is.numeric(query)) query <- plain_data(query, "gpuSearch")
   labels <- index@.labels
-  if (!is.null(labels[[2L]])) query <- in_order_of(query, labels[[2L]])
+  if (!is.null(labels[[2L]])) query <- in_order_of(query, labels[[2L]], "gpuSearch")
   found <- .Call(C_search_index, index, query, k, if (!is.null(rows)) row_subset(index, rows))
   if (!is.null(labels[[1L]])) found$name <- array(labels[[1L]][c(found$index)], dim(found$index))
   if (length(dim(query)) == 2L && !is.null(rownames(query))) {
@@ -74,11 +72,11 @@ marked_positions <- function(positions, count) {
 # gpuDots() on each piece of an index.
 index_dots <- function(index, y, paired) {
   y <- plain_data(y, "gpuDots")
-  gpuDevice(index) # A loaded index is checked, and its pieces are placed together.
+  gpuDevice(index) # A loaded index is checked.
+  y <- in_order_of(y, colnames(index), "gpuDots")
   if (check_flag(paired, "gpuDots")) {
     return(gpuDots(labelled(do.call(rbind, stored_parts(index)), dimnames(index)), y, TRUE))
   }
-  y <- in_order_of(y, colnames(index))
   parts <- lapply(stored_parts(index), gpuDots, y)
   if (length(dim(y)) == 2L) {
     labelled(do.call(rbind, parts), list(rownames(index), rownames(y)))

@@ -7,15 +7,16 @@ rows <- as.numeric(argument("rows", 1e5))
 pieces <- as.numeric(argument("pieces", 100))
 
 # R draws normal numbers slowly, so a row is made on the device, as the sum of rows from three
-# small sets. Clustered rows lie around 100 centres, at 0.3 of the centres' spread.
+# small sets. Clustered rows lie around 100 centres, at 0.3 of the centres' spread. Tight rows
+# lie so close to two centres that 8 bits cannot tell them apart, so the bounds rule out little.
 row_maker <- function(kind, width) {
   normal <- function(count) gpuMatrix(rnorm(count * width), count, type = "float")
   sets <- replicate(3L, normal(2000))
-  centres <- normal(100)
+  centres <- normal(if (kind == "tight") 2 else 100)
   function(count) {
     drawn <- function(set) set[sample.int(nrow(set), count, TRUE), , drop = FALSE]
     noise <- Reduce(`+`, lapply(sets, drawn)) / sqrt(3)
-    if (kind == "normal") noise else drawn(centres) + 0.3 * noise
+    if (kind == "normal") noise else drawn(centres) + noise * if (kind == "tight") 0.003 else 0.3
   }
 }
 
@@ -50,6 +51,9 @@ for (kind in c("normal", "clustered")) {
   )
   invisible(gc())
 }
+# The bar is 1.5 times PyTorch's plain scan.
+results <- rbind(results, timed("tight", 700L, 1, data.frame(queries = c(1L, 1024L), k = 10L,
+                                                             bar = c(0.345, 7.35))))
 for (width in c(16L, 128L, 1536L)) {
   jobs <- expand.grid(k = c(1L, 100L, 5000L), queries = c(1L, 1024L), bar = NA_real_)
   results <- rbind(results, timed("normal", width, 1, jobs[jobs$k <= rows, ]))
@@ -65,8 +69,8 @@ results <- rbind(results, data.frame(
 ))
 results <- results[order(results$setup), ]
 results$pytorch <- pytorch_ms(results$setup, results$python, folder)
-results$at_bar <- ifelse(results$clmatrix <= pmin(results$bar, results$pytorch, na.rm = TRUE),
-                         "yes", "NO")
+allowed <- pmin(results$bar, results$pytorch * ifelse(results$data == "tight", 1.5, 1), na.rm = TRUE)
+results$at_bar <- ifelse(results$clmatrix <= allowed, "yes", "NO")
 
 print_device()
 print_table(results[c("data", "rows", "width", "queries", "k", "clmatrix", "pytorch", "bar",

@@ -31,7 +31,7 @@ KERNEL(GROUP) bound_rows(SCAN_PARAMETERS) {
   local int parts[4 * GROUP];
   const uint item = get_local_id(0);
   const long row = get_global_id(0);
-  const long query = get_group_id(1);
+  const long query = group_id(1);
   int4 totals = 0;
   if (row / 4 * 4 < rows) {
     codes += row / 32 * chunks * 32 + row % 32;
@@ -131,6 +131,15 @@ INLINE void add_dots(Dots dots, global const int4** rows, global const int4** qu
 
 #endif
 
+// A stale answer only costs time. NVIDIA reads the count without queueing for it.
+INLINE bool is_full(volatile global Tally* tally, long slots) {
+#if NVIDIA_CAPABILITY
+  return tally->listed > slots;
+#else
+  return false;
+#endif
+}
+
 // With a `list`, adds to it the rows whose upper bound reaches the query's cutoff. Without one, it
 // only fills the buckets, from every `step`th strip of rows.
 KERNEL(GROUP)
@@ -182,7 +191,8 @@ bound_tiles(SCAN_PARAMETERS, int queries, int step, global Tally* tallies, globa
       if (!(lower < cutoff)) {
         atomic_max(buckets + 2 * query * bucket_count + bucket, key_of_float(lower));
       }
-      if (list == 0) continue;
+      // Where the bounds rule out nothing, every work-item would queue to count itself.
+      if (list == 0 || is_full(&tallies[query], slots)) continue;
       uint slot = atomic_add(&tallies[query].listed, popcount(passed));
       EACH_LANE (4) {
         if ((passed >> u & 1) == 0 || slot >= slots) continue;

@@ -16,6 +16,7 @@ INLINE float float_of_key(int key) { return key < 0 ? -as_float(-key) : as_float
 #define score_of JOIN(T, _of_key)
 
 #if TYPE == TYPE_double
+#define RESCALE 0x1p600
 #define KEY long
 #define WIDENED(key) upsample(key, 0U)
 #define LEADING(key) ((int)((key) >> 32))
@@ -25,6 +26,7 @@ INLINE long key_of_double(double x) {
 }
 INLINE double double_of_key(long key) { return key < 0 ? -as_double(-key) : as_double(key); }
 #else
+#define RESCALE 0x1p90f
 #define KEY int
 #define WIDENED(key) (key)
 #define LEADING(key) (key)
@@ -34,6 +36,12 @@ typedef struct __attribute__((aligned(2 * sizeof(KEY)))) {
   KEY key;
   int row;
 } Finalist;
+
+// RESCALE, or its inverse, brings the squares of the smallest or the largest numbers into range.
+// The factor that gives such a vector length 1 is out of range itself. So it is stored in the
+// negative, for the vector times this.
+INLINE T prescale(T factor) { return !(factor < 0) ? 1 : factor < -1 ? RESCALE : 1 / RESCALE; }
+#define SCALED(factor, x) (fabs(factor) * (prescale(factor) * (x)))
 
 // Elements 4 * word and the three after it, with zeros past the end.
 INLINE T4 four(global const T* values, int word, int width) {

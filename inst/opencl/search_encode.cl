@@ -52,20 +52,33 @@ INLINE float norm_above(T squares, int width, float rounding) {
   return (float)sqrt(squares) * (1 + rounding) + sqrt(4 * FLT_MIN * width);
 }
 
-// What makes a vector of length 1, whatever its magnitude; 0 for a zero vector.
-INLINE T unit_factor(Team team, global const T* values, long stride) {
+// What makes a vector of length 1, for SCALED(); 0 for a zero vector. Its squares are added in
+// strands, so that it is the same on every device.
+INLINE T unit_factor(Team team, int strands, global const T* values, long stride) {
   T4 own = 0;
   for (int j = team.member; j < team.width; j += team.size) {
     own.w = fmax(own.w, fabs(values[j * stride]));
   }
   const T largest = combined(team, own).w;
-  const T shrink = 1 / clamp(largest, SMALLEST, 1 / SMALLEST);
-  for (int j = team.member; j < team.width; j += team.size) {
-    const T shrunk = values[j * stride] * shrink;
-    own.x = fma(shrunk, shrunk, own.x);
+  const T extreme = RESCALE * 0x1p20f;
+  const T scale = largest > extreme ? 1 / RESCALE : largest < 1 / extreme ? RESCALE : 1;
+  const T shrink = 1 / clamp(largest * scale, SMALLEST, 1 / SMALLEST);
+  const int sharers = team.size < strands ? 1 : strands;
+  own.x = 0;
+  for (int strand = team.member; team.member < sharers && strand < strands; strand += sharers) {
+    T part = 0;
+    _Pragma("unroll 8") for (int j = strand; j < team.width; j += strands) {
+      const T shrunk = values[j * stride] * scale * shrink;
+      part = fma(shrunk, shrunk, part);
+    }
+    own.x += part;
   }
-  const T squares = combined(team, own).x;
-  return largest < SMALLEST ? 0 : shrink * rsqrt(squares);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  team.shared[get_local_id(0)] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  T squares = 0;
+  for (int i = 0; i < sharers; ++i) squares += team.shared[get_local_id(0) - team.member + i].x;
+  return squares == 0 ? 0 : (scale == 1 ? shrink : -shrink) / sqrt(squares);
 }
 
 typedef struct {
@@ -76,7 +89,8 @@ typedef struct {
 // Writes the codes of `factor` times the values less `share` times the centre.
 INLINE Coded encoded(Team team, global const T* values, T factor, global const T* centre, T share,
                      float rounding, global int* codes, long vector, bool writes) {
-#define RESIDUAL (factor * four(values, word, team.width) - share * four(centre, word, team.width))
+#define RESIDUAL \
+  (SCALED(factor, four(values, word, team.width)) - share * four(centre, word, team.width))
   T4 own = 0;
   EACH_WORD {
     const T4 residual = RESIDUAL;
@@ -102,11 +116,12 @@ INLINE Coded encoded(Team team, global const T* values, T factor, global const T
 }
 
 KERNEL(GROUP)
-unit_factors(global const T* values, long rows, int width, uint team_size, global T* factors) {
+unit_factors(global const T* values, long rows, int width, uint team_size, int strands,
+             global T* factors) {
   local T4 shared[GROUP];
   const Team team = team_of(team_size, width, shared);
   const long row = get_global_id(0) / team_size;
-  const T factor = unit_factor(team, values + min(row, rows - 1) * width, 1);
+  const T factor = unit_factor(team, strands, values + min(row, rows - 1) * width, 1);
   if (row < rows && team.member == 0) factors[row] = factor;
 }
 
@@ -119,7 +134,8 @@ find_centre(global const T* values, global const T* factors, long rows, int widt
   T total = 0;
   int count = 0;
   for (long row = 0; row < rows; row += step) {
-    const T value = values[row * width + column] * (factors != 0 ? factors[row] : 1);
+    const T factor = factors != 0 ? factors[row] : 1;
+    const T value = SCALED(factor, values[row * width + column]);
     if (fabs(value) < LARGEST_NORM / 1024) {
       total += value;
       ++count;
@@ -149,15 +165,15 @@ encode_rows(global const T* values, global const T* factors, long rows, int widt
 // Copies chosen rows of a column-major matrix, and clears their tallies and buckets.
 KERNEL(GROUP)
 take_queries(global const T* matrix, long matrix_rows, global const int* chosen, long first,
-             int width, int metric, global T* queries, global Tally* tallies, global int* buckets,
-             int bucket_count) {
+             int width, int strands, int metric, global T* queries, global Tally* tallies,
+             global int* buckets, int bucket_count) {
   local T4 shared[GROUP];
   const Team team = team_of(GROUP, width, shared);
   const long query = get_group_id(0);
   matrix += chosen != 0 ? chosen[first + query] : first + query;
-  const T factor = metric == COSINE ? unit_factor(team, matrix, matrix_rows) : 1;
+  const T factor = metric == COSINE ? unit_factor(team, strands, matrix, matrix_rows) : 1;
   for (int j = team.member; j < width; j += GROUP) {
-    queries[query * width + j] = factor * matrix[j * matrix_rows];
+    queries[query * width + j] = SCALED(factor, matrix[j * matrix_rows]);
   }
   for (int i = team.member; i < bucket_count; i += GROUP) {
     buckets[query * bucket_count + i] = EXCLUDED;

@@ -1,19 +1,11 @@
-// Exact scores from the stored values. A team of work-items takes ROWS rows with QUERIES queries,
-// and every variant adds up a score in the same order, so equal rows tie and batches agree with
-// single queries.
+// Exact scores from the stored values. A team of work-items takes ROWS rows with QUERIES queries.
+// It has a member for each strand, or one for all.
 
-#include "search_common.cl"
+#include "search_exact.cl"
 
 #define EACH_ROW UNROLL for (int i = 0; i < ROWS; ++i)
 #define EACH_QUERY UNROLL for (int j = 0; j < QUERIES; ++j)
 #define RUN (GROUP < 8 ? GROUP : 8)
-
-INLINE T add_terms(T total, T4 row, T4 query) {
-#if IS_EUCLIDEAN
-  query = row = row - query;
-#endif
-  return fma(row.w, query.w, fma(row.z, query.z, fma(row.y, query.y, fma(row.x, query.x, total))));
-}
 
 // Leaves the team's totals with its first member.
 #if SHUFFLES
@@ -23,14 +15,16 @@ INLINE int from_partner(int own, uint distance) {
 }
 
 INLINE void add_up(T totals[ROWS][QUERIES], uint team, local T* shared) {
-  for (uint distance = team / 2; distance > 0; distance /= 2) {
+  T own[ROWS][QUERIES];
+  EACH_ROW EACH_QUERY own[i][j] = totals[i][j];
+  for (uint other = 1; other < team; ++other) {
     EACH_ROW EACH_QUERY {
 #if TYPE == TYPE_double
-      const int2 own = as_int2(totals[i][j]);
+      const int2 halves = as_int2(own[i][j]);
       totals[i][j] +=
-          as_double((int2)(from_partner(own.x, distance), from_partner(own.y, distance)));
+          as_double((int2)(from_partner(halves.x, other), from_partner(halves.y, other)));
 #else
-      totals[i][j] += as_float(from_partner(as_int(totals[i][j]), distance));
+      totals[i][j] += as_float(from_partner(as_int(own[i][j]), other));
 #endif
     }
   }
@@ -49,12 +43,6 @@ INLINE void add_up(T totals[ROWS][QUERIES], uint team, local T* shared) {
 }
 #endif
 
-// Larger is better. Rounding can take a cosine past 1.
-INLINE KEY key_of_total(T total, bool is_cosine) {
-  if (IS_EUCLIDEAN) return key_of(-sqrt(total));
-  return key_of(is_cosine && fabs(total) > 1 ? sign(total) : total);
-}
-
 // Gives a key to each slot that holds a row of this segment: slot i holds row i, unless there is a
 // `list`. With `bounds`, rows that cannot reach the cutoff are excluded unread. Both of those are
 // for one query at a time, as are `finalists`, to which all the other rows are added.
@@ -62,21 +50,21 @@ KERNEL(GROUP)
 score(global const T* values, global const T* factors, int rows, int first_row, int width,
       global const char* allowed, global const T* queries, int query_count, global Tally* tallies,
       global const int* list, global const float* bounds, long slots, uint tile, uint team,
-      global KEY* keys, global int* buckets, int bucket_count, global Finalist* finalists,
-      int capacity) {
+      int strands, int turns, global KEY* keys, global int* buckets, int bucket_count,
+      global Finalist* finalists, int capacity) {
   local int survivors;
   local int first_finalist;
   local int surviving_rows[GROUP];
   local T results[QUERIES][GROUP];
   local T shared[SHUFFLES || SERIAL_ITEMS ? 1 : ROWS * QUERIES * GROUP];
   const uint item = get_local_id(0);
-  const long query = get_group_id(0) * QUERIES;
+  const long query = group_id(0) * QUERIES;
   const long count = list != 0 ? min((long)tallies[query].listed, slots) : rows;
   const bool has_overflowed = list != 0 && tallies[query].listed > slots;
   const long tiles = has_overflowed ? 0 : (count + tile - 1) / tile;
   const float cutoff = float_of_key(tallies[query].cutoffs[0]);
 
-  for (long turn = get_group_id(1); turn < tiles; turn += get_num_groups(1)) {
+  for (long turn = group_id(1); turn < tiles; turn += turns) {
     // Short runs spread neighbouring rows, which tend to survive together, over the work-groups.
     const long place = (item / RUN * tiles + turn) * RUN + item % RUN;
     const long slot = query * slots + (list != 0 ? place : first_row + place);
@@ -106,19 +94,23 @@ score(global const T* values, global const T* factors, int rows, int first_row, 
           row_values[i] = values + taken * width;
           factor[i] = factors != 0 ? factors[taken] : 1;
         }
-        for (int word = item % team; 4 * word < width; word += LANES * team) {
-          T4 x[LANES][ROWS];
-          T4 y[LANES][QUERIES];
-          EACH_LANE (LANES) {
-            EACH_ROW x[u][i] = four(row_values[i], word + u * team, width);
-            EACH_QUERY {
-              y[u][j] =
-                  four(queries + min(query + j, query_count - 1L) * width, word + u * team, width);
+        for (int strand = item % team; strand < strands; strand += team) {
+          T parts[ROWS][QUERIES] = {0};
+          for (int run = strand; 8 * run < width; run += LANES * strands) {
+            T4 x[2 * LANES][ROWS];
+            T4 y[2 * LANES][QUERIES];
+            EACH_LANE (2 * LANES) {
+              const int word = 2 * (run + u / 2 * strands) + u % 2;
+              EACH_ROW x[u][i] = four(row_values[i], word, width);
+              EACH_QUERY {
+                y[u][j] = four(queries + min(query + j, query_count - 1L) * width, word, width);
+              }
             }
+            EACH_LANE (2 * LANES) EACH_ROW EACH_QUERY {
+                parts[i][j] = add_terms(parts[i][j], factor[i] * x[u][i], y[u][j]);
+              }
           }
-          EACH_LANE (LANES) EACH_ROW EACH_QUERY {
-              totals[i][j] = add_terms(totals[i][j], factor[i] * x[u][i], y[u][j]);
-            }
+          EACH_ROW EACH_QUERY totals[i][j] += parts[i][j];
         }
       }
       add_up(totals, team, shared);
@@ -130,15 +122,22 @@ score(global const T* values, global const T* factors, int rows, int first_row, 
 
     EACH_QUERY {
       if (!is_here || query + j >= query_count) continue;
-      const KEY key = survives ? key_of_total(results[j][own], factors != 0) : WIDENED(EXCLUDED);
+      KEY key = WIDENED(EXCLUDED);
+      if (survives) {
+        const T result = results[j][own];
+        const T factor = factors != 0 ? factors[row] : 1;
+        key = needs_rescaling(result, factor)
+                  ? rescaled_key(values + row * width, queries + (query + j) * width, width,
+                                 strands, result > 1, factor)
+                  : key_of_total(result, factors != 0);
+      }
       keys[slot + j * slots] = key;
       if (!survives) continue;
       if (finalists != 0 && first_finalist + own < capacity) {
         const Finalist finalist = {key, first_row + row};
         finalists[query * capacity + first_finalist + own] = finalist;
       }
-      const int bucket = (first_row + row) & (bucket_count - 1);
-      atomic_max(buckets + (2 * (query + j) + 1) * bucket_count + bucket, LEADING(key));
+      add_to_bucket(buckets, bucket_count, query + j, first_row + row, key);
     }
   }
 }

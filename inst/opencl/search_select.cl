@@ -66,6 +66,23 @@ find_cutoff(global const int* buckets, int bucket_count, int stage, int k, globa
   tallies[query].finalists = 0;
 }
 
+// Marks a list as overflowed if more than `most` of its rows would have to be scored.
+KERNEL(GROUP)
+drop_long_lists(global const float* bounds, long slots, int most, global Tally* tallies) {
+  local int survivors;
+  const long query = get_group_id(0);
+  const int listed = tallies[query].listed;
+  const float cutoff = float_of_key(tallies[query].cutoffs[0]);
+  if (get_local_id(0) == 0) survivors = 0;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  const int count = listed > most && listed <= slots ? listed : 0;
+  int own = 0;
+  for (int i = get_local_id(0); i < count; i += GROUP) own += !(bounds[query * slots + i] < cutoff);
+  if (own > 0) atomic_add(&survivors, own);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0 && survivors > most) tallies[query].listed = INT_MAX;
+}
+
 // Gathers the slots whose exact keys reach the cutoff.
 KERNEL(GROUP)
 collect(global const KEY* keys, global const int* list, long slots, global Tally* tallies,
@@ -90,10 +107,18 @@ INLINE void answer(global T* out, long size, long place, KEY key, int row, int m
   ((global int*)(out + size))[place] = row + 1;
 }
 
+INLINE int beats(Finalist a, Finalist b) {
+  return (a.key > b.key) | ((a.key == b.key) & (a.row < b.row));
+}
+
+// None, if the query's list or finalists overflowed. It then gets row 0 throughout.
+INLINE int finalist_count(Tally tally, int k, int capacity) {
+  return tally.finalists < k || tally.finalists > capacity ? 0 : tally.finalists;
+}
+
 #define SQUAD (GROUP < 32 ? GROUP : 32)
 
 // A finalist's place is the number of those that beat it, and each squad counts a share of them.
-// A query whose list or finalists overflowed gets row 0 throughout.
 KERNEL(GROUP)
 rank(global const Finalist* finalists, int capacity, global const Tally* tallies, int k, int metric,
      global T* out) {
@@ -101,8 +126,7 @@ rank(global const Finalist* finalists, int capacity, global const Tally* tallies
   const uint item = get_local_id(0);
   const long query = get_group_id(0);
   const long queries = get_num_groups(0);
-  const int found = tallies[query].finalists;
-  const int count = found < k || found > capacity ? 0 : found;
+  const int count = finalist_count(tallies[query], k, capacity);
   finalists += query * capacity;
   for (int place = item; count == 0 && get_group_id(1) == 0 && place < k; place += GROUP) {
     answer(out, queries * k, query + queries * place, 0, -1, metric);
@@ -113,8 +137,7 @@ rank(global const Finalist* finalists, int capacity, global const Tally* tallies
     const Finalist own = finalists[min(first + (int)(item % SQUAD), count - 1)];
     int ahead = 0;
     _Pragma("unroll 8") for (int i = item / SQUAD; i < count; i += GROUP / SQUAD) {
-      const Finalist other = finalists[i];
-      ahead += (other.key > own.key) | ((other.key == own.key) & (other.row < own.row));
+      ahead += beats(finalists[i], own);
     }
     atomic_add(&places[item % SQUAD], ahead);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -122,6 +145,45 @@ rank(global const Finalist* finalists, int capacity, global const Tally* tallies
       answer(out, queries * k, query + queries * places[item], own.key, own.row, metric);
     }
   }
+}
+
+// The same answer for many finalists, in two steps. The first sorts each run of GROUP.
+KERNEL(GROUP)
+sort_runs(global Finalist* finalists, int capacity, global const Tally* tallies, int k) {
+  local Finalist run[GROUP];
+  const int item = get_local_id(0);
+  const long query = group_id(0);
+  const int first = group_id(1) * GROUP;
+  const int length = min(finalist_count(tallies[query], k, capacity) - first, GROUP);
+  finalists += query * capacity + first;
+  if (item < length) run[item] = finalists[item];
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  if (item >= length) return;
+  int ahead = 0;
+  _Pragma("unroll 8") for (int i = 0; i < length; ++i) ahead += beats(run[i], run[item]);
+  finalists[ahead] = run[item];
+}
+
+KERNEL(GROUP)
+merge_runs(global const Finalist* finalists, int capacity, global const Tally* tallies, int k,
+           long queries, int metric, global T* out) {
+  const long query = group_id(0);
+  const int place = group_id(1) * GROUP + get_local_id(0);
+  const int count = finalist_count(tallies[query], k, capacity);
+  if (count == 0 && place < k) answer(out, queries * k, query + queries * place, 0, -1, metric);
+  if (place >= count) return;
+  finalists += query * capacity;
+  const Finalist own = finalists[place];
+  int ahead = 0;
+  for (int first = 0; first < count; first += GROUP) {
+    int last = first - 1;  // Of those in this run that beat it.
+    UNROLL for (int step = GROUP / 2; step > 0; step /= 2) {
+      if (last + step < count && beats(finalists[last + step], own)) last += step;
+    }
+    if (last + 1 < count && beats(finalists[last + 1], own)) ++last;
+    ahead += last + 1 - first;
+  }
+  if (ahead < k) answer(out, queries * k, query + queries * ahead, own.key, own.row, metric);
 }
 
 // The same answer for one query, from the order of all its keys.

@@ -27,8 +27,8 @@ void hold(SEXP pointer, const VectorIndex& index) {
   R_SetExternalPtrAddr(pointer, new VectorIndex(index));
 }
 
-// The slots of a gpuIndex that come from here. An empty index keeps its width in an empty piece.
-Rcpp::List slots_of(const VectorIndex& index) {
+// An empty index keeps its width in an empty piece.
+Rcpp::List pieces_of(const VectorIndex& index) {
   Rcpp::List pieces;
   for (const search::Segment& segment : index.segments()) {
     pieces.push_back(Rcpp::RObject(to_r(segment.values)));
@@ -37,6 +37,12 @@ Rcpp::List slots_of(const VectorIndex& index) {
     pieces.push_back(Rcpp::RObject(
         to_r(Array::constant(0, index.type(), Shape::matrix(index.width(), 0), &index.device()))));
   }
+  return pieces;
+}
+
+// The slots of a gpuIndex that come from here.
+Rcpp::List slots_of(const VectorIndex& index) {
+  const Rcpp::List pieces = pieces_of(index);
   const Rcpp::RObject pointer(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
   hold(pointer, index);
   return Rcpp::List::create(Rcpp::Named("pieces") = pieces, Rcpp::Named("pointer") = pointer);
@@ -49,10 +55,7 @@ VectorIndex rebuilt(SEXP object) {
   Device& device = pieces.front().device();
   VectorIndex index(device, pieces.front().type(), pieces.front().rows(),
                     from_r<Metric>(saved["metric"]));
-  for (const Array& piece : pieces) {
-    if (piece.node()->device_if_placed() == nullptr) piece.node()->place(device);
-    index.append_segment(piece.moved_to(device));
-  }
+  for (const Array& piece : pieces) index.append_saved(piece);
   return index;
 }
 
@@ -88,6 +91,10 @@ Rcpp::List index_with_rows(SEXP object, const Array& rows) {
   return slots_of(index);
 }
 EXPORT_TO_R(index_with_rows);
+
+// A loaded index may have had to cut the pieces that it was saved in.
+SEXP index_pieces(SEXP object) { return pieces_of(index_in(object)); }
+EXPORT_TO_R(index_pieces);
 
 int index_device(SEXP object) { return index_in(object).device().id(); }
 EXPORT_TO_R(index_device);
@@ -142,8 +149,11 @@ Rcpp::List search_index(SEXP object, SEXP query, SEXP r_k, SEXP subset) {
   const Rcpp::Shield<SEXP> scores(new_vector(REALSXP, answer.length()));
   Rf_setAttrib(rows, R_DimSymbol, dim);
   Rf_setAttrib(scores, R_DimSymbol, dim);
-  search::find_best(index, beside(index, query, index.type(), shape), k, allowed,
-                    {INTEGER(rows), REAL(scores)});
+  search::find_best({{index,
+                      beside(index, query, index.type(), shape),
+                      k,
+                      allowed,
+                      {INTEGER(rows), REAL(scores)}}});
   return Rcpp::List::create(Rcpp::Named("index") = static_cast<SEXP>(rows),
                             Rcpp::Named("score") = static_cast<SEXP>(scores));
 }

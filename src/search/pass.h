@@ -29,9 +29,10 @@ class Pass {
   Pass(const Request& request, const Room& room, const Buffer& chosen, Index first, Index count);
 
   // Either of these lets score() pass over rows. The first gives each row a slot. The second lists
-  // the rows that beat a sample, in which one row of every `step` is.
+  // the rows that beat a sample, in which one row of every `step` is, and gives up a query that
+  // would leave more than `most` to score.
   void bound_every_row();
-  void list_candidates(Index step);
+  void list_candidates(Index step, Index most);
 
   // Finalists are either all the rows that are scored, or those that shortlist() then picks.
   enum class Finalists { scored, shortlisted };
@@ -53,6 +54,11 @@ class Pass {
   template <typename... Rest>
   Arguments scan_arguments(const Segment& segment, Index first_row, const CodedQueries& queries,
                            const Rest&... rest) const;
+  void score_tiles();
+  void score_by_teams(Finalists finalists);
+  [[nodiscard]] kernels::Source scoring_source() const;
+  // The multiplications for so many pairs of a row and a query.
+  [[nodiscard]] double work(Index pairs) const;
   void find_cutoff(Stage stage);
   Buffer new_answer();
   [[nodiscard]] Index groups_per_query(Index useful, Index queries) const;

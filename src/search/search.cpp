@@ -8,6 +8,8 @@
 #include "search/search.h"
 
 #include <algorithm>
+#include <deque>
+#include <utility>
 
 #include "runtime/session.h"
 #include "runtime/transfer.h"
@@ -31,7 +33,8 @@ constexpr Index longest_spare_list = 32768;
 constexpr Index widest_sample_step = 8;
 // Past this share of the rows, scoring a list costs more than scoring every row for the batch.
 constexpr Index listed_share = 8;
-constexpr Index least_rows_per_listed_match = 16;
+constexpr Index listed_share_of_tiles = 32;
+constexpr Index listed_per_match = 2;
 // Up to here, a second wait for the device costs more than a copy on the host.
 constexpr Index longest_copied_answer = 16384;
 
@@ -55,11 +58,16 @@ bool is_worth_bounding(const Request& request, Index queries) {
          request.k <= index.rows() / 4;
 }
 
+Index share_worth_listing(const Request& request) {
+  return request.query_count >= request.tuning.least_tiled ? listed_share_of_tiles : listed_share;
+}
+
 Method first_method(const Request& request) {
   if (2 * request.k > request.tuning.most_ranked) return Method::sorting;
-  const bool lists = request.query_count >= request.tuning.least_batch &&
-                     is_worth_bounding(request, request.query_count) &&
-                     request.k * least_rows_per_listed_match <= request.index.rows();
+  const bool lists =
+      request.query_count >= request.tuning.least_batch &&
+      is_worth_bounding(request, request.query_count) &&
+      request.k * listed_per_match * share_worth_listing(request) <= request.index.rows();
   return lists ? Method::listing : Method::ranking;
 }
 
@@ -113,60 +121,118 @@ void deliver(const Request& request, const Buffer& answer, const Pending& pendin
   }
 }
 
-Pending attempt(const Request& request, Method method, const Pending& pending, Matches out) {
-  Device& device = request.index.device();
-  Buffer chosen;
-  if (pending.count < request.query_count) {
-    chosen = device.allocate(Type::integer, pending.count);
-    upload(device, {chosen, Type::integer, pending.count}, pending.chosen.data());
-  }
-  // Queries come back when bounds have not helped, and a batch shares the rows that it reads.
-  const bool bounds = pending.chosen.empty() && is_worth_bounding(request, 1) &&
-                      (method == Method::sorting || pending.count < request.tuning.least_batch);
-  // One query is bound by its launches, so it first tries to do without a shortlist.
-  const bool expects_few = bounds && method == Method::ranking && request.query_count == 1 &&
-                           request.k <= largest_direct_k;
-  const Room room = room_for(request, method);
-  const Index step = queries_per_pass(request, method, room);
-  Pending unanswered{0, {}};
-  for (Index first = 0; first < pending.count; first += step) {
-    if (first > 0) session().check_interrupt();
-    const Index count = std::min(step, pending.count - first);
-    Pass pass(request, room, chosen, first, count);
-    if (method == Method::listing) {
-      pass.list_candidates(sample_step(request, room));
+// One job, a pass at a time, so that several devices can each have one under way.
+class Search {
+ public:
+  explicit Search(const Job& job)
+      : request_{job.index,
+                 tuning_for(job.index.device().description()),
+                 job.queries.buffer(),
+                 job.queries.rows(),
+                 job.k,
+                 job.allowed ? job.allowed->buffer() : nullptr},
+        out_(job.out),
+        method_(first_method(request_)),
+        pending_{request_.query_count, {}} {}
+
+  [[nodiscard]] bool is_done() const { return pending_.count == 0; }
+  // The queries that have been queued, by any method.
+  [[nodiscard]] Index progress() const { return progress_; }
+
+  void queue_pass() {
+    Device& device = request_.index.device();
+    if (first_ == 0 && !pending_.chosen.empty()) {
+      chosen_ = device.allocate(Type::integer, pending_.count);
+      upload(device, {chosen_, Type::integer, pending_.count}, pending_.chosen.data());
+    }
+    // Queries come back when bounds have not helped, and a batch shares the rows that it reads.
+    const bool bounds =
+        pending_.chosen.empty() && is_worth_bounding(request_, 1) &&
+        (method_ == Method::sorting || pending_.count < request_.tuning.least_batch);
+    // One query is bound by its launches, so it first tries to do without a shortlist.
+    expects_few_ = bounds && method_ == Method::ranking && request_.query_count == 1 &&
+                   request_.k <= largest_direct_k;
+    const Room room = room_for(request_, method_);
+    count_ = std::min(queries_per_pass(request_, method_, room), pending_.count - first_);
+    progress_ += count_;
+    pass_.emplace(request_, room, chosen_, first_, count_);
+    if (method_ == Method::listing) {
+      const Index most = request_.index.rows() / share_worth_listing(request_);
+      pass_->list_candidates(sample_step(request_, room),
+                             std::max(most, shortest_list) + 4 * request_.k);
     } else if (bounds) {
-      pass.bound_every_row();
+      pass_->bound_every_row();
     }
-    pass.score(expects_few ? Pass::Finalists::scored : Pass::Finalists::shortlisted);
-    if (expects_few) {
-      deliver(request, pass.rank(), pending, first, count, out);
-      if (out.rows[0] != 0) continue;
+    pass_->score(expects_few_ ? Pass::Finalists::scored : Pass::Finalists::shortlisted);
+    if (method_ != Method::sorting && !expects_few_) pass_->shortlist();
+    answer_ = method_ == Method::sorting ? pass_->sort() : pass_->rank();
+  }
+
+  void await_pass() {
+    deliver(request_, std::exchange(answer_, nullptr), pending_, first_, count_, out_);
+    if (expects_few_ && out_.rows[0] == 0) {
+      pass_->shortlist();
+      deliver(request_, pass_->rank(), pending_, first_, count_, out_);
     }
-    if (method != Method::sorting) pass.shortlist();
-    deliver(request, method == Method::sorting ? pass.sort() : pass.rank(), pending, first, count,
-            out);
+    pass_.reset();
+    first_ += count_;
+    if (first_ == pending_.count) take_up_unanswered();
   }
-  for (Index i = 0; i < pending.count; ++i) {
-    if (out.rows[pending[i]] != 0) continue;
-    unanswered.chosen.push_back(static_cast<std::int32_t>(pending[i]));
-    ++unanswered.count;
+
+  void flush() const { request_.index.device().flush(); }
+
+ private:
+  void take_up_unanswered() {
+    Pending unanswered{0, {}};
+    for (Index i = 0; i < pending_.count; ++i) {
+      if (out_.rows[pending_[i]] != 0) continue;
+      unanswered.chosen.push_back(static_cast<std::int32_t>(pending_[i]));
+      ++unanswered.count;
+    }
+    pending_ = std::move(unanswered);
+    first_ = 0;
+    method_ = method_ == Method::listing ? Method::ranking : Method::sorting;
   }
-  return unanswered;
-}
+
+  Request request_;
+  Matches out_;
+  Method method_;
+  Pending pending_;
+  Buffer chosen_;
+  Index progress_ = 0;
+
+  // The pass that is under way.
+  std::optional<Pass> pass_;
+  Index first_ = 0;
+  Index count_ = 0;
+  bool expects_few_ = false;
+  Buffer answer_;
+};
 
 }  // namespace
 
-void find_best(const VectorIndex& index, const Array& queries, Index k,
-               const std::optional<Array>& allowed, Matches out) {
-  if (queries.rows() == 0) return;
-  const Request request{
-      index, tuning_for(index.device().description()), queries.buffer(), queries.rows(),
-      k,     allowed ? allowed->buffer() : nullptr};
-  Pending pending{request.query_count, {}};
-  for (Method method = first_method(request); pending.count > 0;
-       method = method == Method::listing ? Method::ranking : Method::sorting) {
-    pending = attempt(request, method, pending, out);
+void find_best(const std::vector<Job>& jobs) {
+  std::deque<Search> searches;
+  for (const Job& job : jobs) {
+    if (job.queries.rows() > 0) searches.emplace_back(job);
+  }
+  const auto start = [&](Search& search) {
+    search.queue_pass();
+    if (searches.size() > 1) search.flush();
+  };
+  for (Search& search : searches) start(search);
+  while (true) {
+    // Devices have rows in proportion to their speed, so the least advanced pass ends first.
+    Search* next = nullptr;
+    for (Search& search : searches) {
+      if (search.is_done()) continue;
+      if (next == nullptr || search.progress() < next->progress()) next = &search;
+    }
+    if (next == nullptr) return;
+    next->await_pass();
+    if (next->is_done()) continue;
+    session().check_interrupt();
+    start(*next);
   }
 }
 

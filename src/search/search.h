@@ -14,7 +14,15 @@ struct Matches {
 
 // The best `k` rows for each row of `queries`, as scoring every row would give them. Ties go to the
 // lower row and NaN comes last. `allowed` is a logical for each row, at least k of them true.
-void find_best(const VectorIndex& index, const Array& queries, Index k,
-               const std::optional<Array>& allowed, Matches out);
+struct Job {
+  const VectorIndex& index;
+  Array queries;
+  Index k;
+  std::optional<Array> allowed;
+  Matches out;
+};
+
+// Jobs on different devices run at the same time.
+void find_best(const std::vector<Job>& jobs);
 
 }  // namespace clm::search

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Index rows_for_centre = 512;
 constexpr Index row_terms = 4;
+constexpr Index encoding_work = 16;                    // For each element.
 constexpr Index widest_coded = INT_MAX / (127 * 127);  // Dot products of codes must fit an int.
 
 // Beside its terms, a row may take this much more than its values. Padding rules out narrow ones.
@@ -50,7 +51,7 @@ std::size_t Segment::bytes() const {
 
 float rounding_error(const Tuning& tuning, Type type, Index width) {
   const Index team = tuning.team_size(width);
-  const Index additions = 4 * ceil_div(width, 4 * team) + team + 12;
+  const Index additions = 8 * ceil_div(width, 8 * team) + strand_count(width) + 12;
   const double epsilon = type == Type::float32 ? FLT_EPSILON : DBL_EPSILON;
   return static_cast<float>(2 * static_cast<double>(additions) * epsilon + 16 * FLT_EPSILON);
 }
@@ -80,14 +81,16 @@ Segment make_segment(const Array& values, Metric metric) {
 
   kernels::Source source = search_source(tuning.group_size);
   source.use_type(type).include("search_encode.cl");
+  const auto group_work = static_cast<double>(tuning.group_size / team * width * encoding_work);
   const auto launch = [&](const char* name, Index items, const auto&... arguments) {
     device.launch(source.kernel(device, name),
-                  {tuning.group_size, ceil_div(items, tuning.group_size)}, Arguments(arguments...));
+                  {tuning.group_size, ceil_div(items, tuning.group_size), 1, 1, group_work},
+                  Arguments(arguments...));
   };
   if (metric == Metric::cosine) {
     segment.factors = allocate_exactly(device, type, rows);
     launch("unit_factors", rows * team, stored, rows, static_cast<cl_int>(width),
-           static_cast<cl_uint>(team), segment.factors);
+           static_cast<cl_uint>(team), static_cast<cl_int>(strand_count(width)), segment.factors);
   }
   if (!is_worth_coding(type, width, metric)) return segment;
 

@@ -1,19 +1,24 @@
 #include "search/tuning.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace clm::search {
 namespace {
 
-constexpr Index widest_team = 32;
+constexpr Index warp_size = 32;
+constexpr Index most_strands = 16;
 constexpr Index local_bytes_per_item = 112;  // In the exact scores of a batch of doubles.
 constexpr Index mebibyte = Index{1} << 20;
 
 }  // namespace
 
+Index strand_count(Index width) {
+  return std::min(power_of_two_at_least(ceil_div(width, 16)), most_strands);
+}
+
 Index Tuning::team_size(Index width) const {
-  if (serial_items) return 1;
-  return std::min({power_of_two_at_least(ceil_div(width, 16)), widest_team, group_size});
+  return serial_items || group_size < strand_count(width) ? 1 : strand_count(width);
 }
 
 Tuning tuning_for(const Description& description) {
@@ -27,13 +32,19 @@ Tuning tuning_for(const Description& description) {
          tuning.group_size * local_bytes_per_item > static_cast<Index>(description.local_memory)) {
     tuning.group_size /= 2;
   }
-  const bool has_warps = !is_cpu && tuning.group_size >= widest_team;
+  const bool has_warps = !is_cpu && tuning.group_size >= warp_size;
   tuning.shuffles = has_warps && description.nvidia_capability >= 70;
   tuning.tensor_cores = has_warps && description.nvidia_capability >= 80;
   tuning.busy_groups = description.compute_units * description.tuned("search.groups_per_unit", 8);
   tuning.scan_lanes = description.tuned("search.scan_lanes", is_cpu ? 1 : 16);
-  tuning.score_lanes = description.tuned("search.score_lanes", is_cpu ? 1 : 6);
+  tuning.score_lanes = description.tuned("search.score_lanes", is_cpu ? 1 : 3);
   tuning.plain = tuning.shuffles ? Blocking{4, 4} : Blocking{2, 4};
+  tuning.tiled_item = description.tuned("search.tiled_item", tuning.shuffles ? 8 : 4);
+  tuning.least_tiled = !is_cpu && tuning.group_size == tiled_side * tiled_side
+                           ? description.tuned("search.least_tiled", 48)
+                           : std::numeric_limits<Index>::max();
+  tuning.most_ranked_pairs =
+      description.tuned("search.most_ranked_pairs", description.compute_units << 20);
   tuning.tile = {description.tuned("search.row_blocks", 1),
                  description.tuned("search.query_blocks", 1)};
   tuning.tile_group_size =
@@ -43,7 +54,7 @@ Tuning tuning_for(const Description& description) {
   tuning.most_ranked = description.tuned("search.most_ranked", is_cpu ? 2048 : 32768);
   tuning.pass_bytes =
       description.tuned("search.pass_bytes", std::min({2048 * mebibyte, memory / 32, max_buffer}));
-  tuning.pass_work = description.compute_units << (is_cpu ? 30 : 33);
+  tuning.pass_work = description.compute_units << (is_cpu ? 27 : 31);
   tuning.merged_bytes = std::min(memory / 16, max_buffer);
   return tuning;
 }

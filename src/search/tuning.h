@@ -14,6 +14,12 @@ struct Blocking {
   Index queries;
 };
 
+// The work-items in a group of search_tiles.cl, along each side.
+constexpr Index tiled_side = 16;
+
+// The partial sums of an exact score, whatever the device: see search_exact.cl.
+Index strand_count(Index width);
+
 struct Tuning {
   bool serial_items;
   bool shuffles;
@@ -22,17 +28,20 @@ struct Tuning {
   Index busy_groups;  // Work-groups that fill the device.
   Index scan_lanes;   // Loads that a work-item has in flight, of codes and of values.
   Index score_lanes;
-  Blocking plain;  // In vectors, for a batch without bounds.
-  Blocking tile;   // In blocks, for a batch of bounds.
+  Blocking plain;           // In vectors, for a batch without bounds.
+  Index tiled_item;         // The side of the same for a large batch, in floats.
+  Index least_tiled;        // Fewer queries are not a large batch.
+  Index most_ranked_pairs;  // Beyond this in a pass, finalists are sorted in runs.
+  Blocking tile;            // In blocks, for a batch of bounds.
   Index tile_group_size;
   Index least_batch;   // Fewer queries scan the codes one by one.
   Index least_bytes;   // Smaller indexes are read whole, which saves launches.
   Index most_ranked;   // More finalists are sorted, since ranking is quadratic.
   Index pass_bytes;    // Working memory for the queries of one pass.
-  Index pass_work;     // Multiplications in one pass, which cannot be interrupted.
+  Index pass_work;     // Multiplications in one pass, which is queued without a wait.
   Index merged_bytes;  // Segments are not merged beyond this.
 
-  // The work-items that share one row, a power of two.
+  // The work-items that share one row: one for each strand, or one for all.
   [[nodiscard]] Index team_size(Index width) const;
 };
 

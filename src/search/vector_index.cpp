@@ -1,9 +1,11 @@
 #include "search/vector_index.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "graph/assignment.h"
 #include "runtime/error.h"
+#include "runtime/transfer.h"
 
 namespace clm::search {
 
@@ -35,6 +37,25 @@ void VectorIndex::append(const Array& values) {
   }
   grown.append_segment(pieces.size() == 1 ? values : bound(pieces, Binding::columns));
   *this = std::move(grown);
+}
+
+void VectorIndex::append_saved(const Array& values) {
+  const std::size_t row_bytes = bytes_of(type_, width_);
+  const auto step =
+      std::max<Index>(1, static_cast<Index>(device_->description().max_buffer / row_bytes));
+  const auto* saved = values.node()->as<definition::OnHost>();
+  if (saved == nullptr || values.columns() <= step) {
+    if (values.node()->device_if_placed() == nullptr) values.node()->place(*device_);
+    append_segment(values.moved_to(*device_));
+    return;
+  }
+  for (Index first = 0; first < values.columns(); first += step) {
+    const Shape shape = Shape::matrix(width_, std::min(step, values.columns() - first));
+    const Buffer buffer = device_->pool().take(bytes_of(type_, shape.length()), Pool::Fit::exact);
+    upload(*device_, {buffer, type_, shape.length()}, saved->bytes.data() + first * row_bytes,
+           Layout::device);
+    append_segment(Array::stored(*device_, buffer, type_, shape));
+  }
 }
 
 void VectorIndex::append_segment(const Array& values) {

@@ -13,8 +13,8 @@ class VectorIndex {
 
   // Adds a row for each column of `values`, which has this index's device, type and width.
   void append(const Array& values);
-  // The same, as a segment of their own.
-  void append_segment(const Array& values);
+  // The same for a segment that was saved, perhaps from a device with larger buffers.
+  void append_saved(const Array& values);
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] Type type() const { return type_; }
@@ -25,6 +25,8 @@ class VectorIndex {
   [[nodiscard]] bool has_codes() const { return rows_ > 0 && segments_.front().codes; }
 
  private:
+  void append_segment(const Array& values);
+
   Device* device_;
   Type type_;
   Index width_;

@@ -92,6 +92,19 @@ test_that("a saved index is whole, and is uploaded once, on first use", {
   expect_identical(as.matrix(rbind(empty, wide)), wide)
 })
 
+test_that("a saved index opens on a device with smaller arrays", {
+  x <- random_matrix(3000, 32)
+  index <- gpuIndex(x)
+  expected <- list(gpuSearch(index, x[1:5, ], 3), gpuDots(index, x[1L, ])[], as.matrix(index))
+  loaded <- unserialize(serialize(index, NULL))
+  with_device_settings(list(max_buffer = 1e5), {
+    expect_identical(gpuSearch(loaded, x[1:5, ], 3), expected[[1L]])
+    expect_equal(gpuDots(loaded, x[1L, ])[], expected[[2L]], tolerance = 1e-6)
+    expect_identical(as.matrix(rbind(loaded, x[1L, ]))[1:3000, ], expected[[3L]])
+    expect_identical(as.matrix(unserialize(serialize(loaded, NULL))), expected[[3L]])
+  })
+})
+
 test_that("the sample of format 1 opens in a new process", {
   found <- in_new_process(function(file) gpuSearch(readRDS(file), c(y = 4, x = 3), 2),
                           normalizePath(test_path("fixtures", "index-format-1.rds")))

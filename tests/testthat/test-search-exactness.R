@@ -67,6 +67,55 @@ test_that("magnitudes at the ends of the range lose nothing", {
   expect_best(gpuSearch(gpuIndex(x, "cosine", "float"), x, 2), x, x, "cosine", "float")
 })
 
+test_that("distances and cosines are right wherever they are in range themselves", {
+  sizes <- list(float = 2^c(-120, -70, 0, 70, 124), double = 2^c(-1015, -540, 0, 540, 1020))
+  x <- as_float_values(matrix(sample(c(-1, 1), 64 * 40, TRUE) * runif(64 * 40, 0.25, 1), 64))
+  for (settings in list(list(), bounding, c(small_gpu, brute_force[1L], search.least_tiled = 2))) {
+    for (type in names(sizes)) {
+      search <- function(x, metric, queries, k = 5) {
+        with_device_settings(settings, gpuSearch(gpuIndex(x, metric, type), queries, k))
+      }
+      near <- search(x[-(1:4), ], "euclidean", x[2:5, ])
+      for (size in sizes[[type]]) {
+        found <- search(x[-(1:4), ] * size, "euclidean", x[2:5, ] * size)
+        expect_identical(found$index, near$index)
+        expect_equal(found$score / size, near$score, tolerance = 1e-6)
+      }
+      mixed <- x[1:5, ] * rev(sizes[[type]])
+      found <- search(mixed, "euclidean", matrix(0, 4, 40))
+      expect_identical(found$index[1L, ], 5:1)
+      expect_equal(found$score[1L, ] / sizes[[type]], sqrt(rowSums(x[5:1, ]^2)), tolerance = 1e-6)
+      scaled <- x * rep_len(c(sizes[[type]], 8 * max(sizes[[type]])), 64)
+      expect_equal(search(scaled, "cosine", scaled[1:6, ]), search(x, "cosine", x[1:6, ]),
+                   tolerance = 1e-6)
+    }
+  }
+})
+
+test_that("every kernel, for any kind of device, gives the same bits", {
+  tiled <- c(small_gpu, brute_force[1L], search.least_tiled = 2, search.most_ranked_pairs = 0)
+  for (width in c(5, 47, 300)) {
+    x <- vector_sets$clustered(700, width)[c(1:700, 1:50), ]
+    for (metric in metrics) {
+      search <- function() gpuSearch(gpuIndex(x, metric, "float"), x[1:70, ], 300, rows = -7)
+      expected <- search()
+      expect_identical(with_device_settings(tiled, search()), expected)
+      expect_identical(with_device_settings(c(small_gpu, search.least_tiled = 99), search()),
+                       expected)
+    }
+  }
+})
+
+test_that("a batch gives up lists that would cost more than a plain scan", {
+  x <- random_matrix(12000, 32) / 1e3 + rep(c(1, -1, 0), c(1400, 1400, 9200))
+  queries <- rbind(x[1:3, ], 0 * x[1L, ] + c(1, -1))
+  index <- gpuIndex(x, "euclidean", "float")
+  with_device_settings(c(small_gpu, bounding, search.least_tiled = 4), {
+    expect_identical(counted(found <- gpuSearch(index, queries, 3))$downloads, 2)
+  })
+  expect_identical(found, with_device_settings(brute_force, gpuSearch(index, queries, 3)))
+})
+
 test_that("queries that overflow a list are answered beside those that do not", {
   x <- rbind(random_matrix(3000, 32), matrix(1, 6000, 32))
   queries <- rbind(-1, 1, 0, -2, NaN, matrix(rnorm(32) - 1, 1))

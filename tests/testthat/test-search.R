@@ -35,6 +35,55 @@ test_that("data as users hold it gives what clean data does", {
                    list(index = matrix(0L, 0, 2), score = matrix(0, 0, 2)))
 })
 
+test_that("column names that match only in part are an error", {
+  x <- cbind(a = 1:2, b = 3:4, `c d` = 5:6)
+  index <- gpuIndex(x)
+  refused <- function(code, pattern) expect_error(code, pattern, class = "clmatrix_argument_error")
+  refused(gpuSearch(index, c(b = 1, a = 2, z = 3)), "1 is `b` and not `a`, column 2 is `a`")
+  refused(gpuSearch(index, data.frame(a = 1, b = 2, z = 3)), "3 is `z` and not `c d`")
+  refused(gpuSearch(index, c(1, a = 2, 3)), "2 is `a` and not `b`")
+  refused(gpuDots(index, c(a = 1, a = 2, b = 3)), "gpuDots.*2 is `a`")
+  refused(rbind(index, c(a = 1, z = 2, b = 3)), "rbind.*2 is `z`")
+  for (query in list(c(a = 1, 2, 3), c(x = 1, y = 2, z = 3), c(a = 1, b = 2, c.d = 3))) {
+    expect_identical(gpuSearch(index, query, 2), gpuSearch(index, 1:3, 2))
+  }
+  expect_identical(gpuDots(index, x[, 3:1], paired = TRUE)[], rowSums(x^2))
+})
+
+test_that("a search cut into slices gives the same answer", {
+  x <- random_matrix(3000, 32)
+  index <- gpuIndex(x, "cosine")
+  expected <- lapply(list(1, 1:3, 1:70), function(i) gpuSearch(index, x[i, ], 9))
+  tiled <- c(small_gpu, brute_force[1L], search.most_ranked_pairs = 0)
+  for (settings in list(list(), bounding, tiled)) {
+    with_device_settings(c(settings, slice.work = 2000), {
+      index <- gpuIndex(x, "cosine")
+      expect_identical(lapply(list(1, 1:3, 1:70), function(i) gpuSearch(index, x[i, ], 9)), expected)
+    })
+  }
+})
+
+test_that("an interrupt stops a search within a pass", {
+  skip_on_os("windows")
+  downloads <- in_new_process(function() {
+    index <- gpuIndex(matrix(rnorm(32000), 1000), type = "float")
+    query <- rnorm(32)
+    search <- function() gpuSearch(index, query)
+    clmatrix:::with_device_settings(list(slice.work = 1), {
+      search()
+      search()
+      gpuStats(reset = TRUE)
+      tryCatch(interrupt = identity, {
+        tools::pskill(Sys.getpid(), tools::SIGINT)
+        search()
+        Sys.sleep(1)
+      })
+    })
+    gpuStats()$downloads
+  })
+  expect_identical(downloads, 0)
+})
+
 test_that("ties go to the lower row, NaN comes last and a zero vector has cosine 0", {
   x <- matrix(0, 80, 32)
   x[1:7, 1] <- c(NA, 1, -Inf, Inf, 1, NaN, -1)
