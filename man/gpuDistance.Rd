@@ -29,7 +29,8 @@ a device object computes them there and downloads base R's ordinary \code{dist} 
 }
 \details{
 Wherever a quicker formula would cancel, differences are taken element by element, so equal rows
-are at distance 0 and a large mean costs no accuracy.
+are at distance 0 and a large mean costs no accuracy. A float distance is right wherever it is
+itself in range, even if its square is not.
 Missing values are treated as \code{\link[stats:dist]{stats::dist()}} treats them.
 }
 \examples{

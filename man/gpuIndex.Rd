@@ -59,7 +59,7 @@ An index holds the vectors and, beside them, a copy in 8 bits with a bound on ea
 \details{
 \code{rbind(index, x)} gives an index with more rows and leaves \code{index} as it was. The two share their
 memory, so a set that is larger than the host's memory, or than the device's largest array, can
-be loaded in pieces. Where both have the same column names, columns are matched by name.
+be loaded in pieces. Columns are matched as \code{\link[=gpuSearch]{gpuSearch()}} matches those of a query.
 
 An index takes at most 1.3 times the memory of its values, plus 16 bytes a row and some padding.
 Narrow vectors get no copy if it would take more. \code{dim()}, \code{dimnames()}, \code{typeof()},

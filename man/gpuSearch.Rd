@@ -11,7 +11,8 @@ gpuSearch(index, query, k = 1, rows = NULL)
 
 \item{query}{One query, as a vector of length \code{ncol(index)}, or a matrix or data frame with a
 query in each row. It may be a device object, and is converted to the type of the index. Where
-both have the same column names, columns are matched by name.}
+both have the same column names, columns are matched by name. It is an error if only some
+of the names are the same.}
 
 \item{k}{How many rows to find for each query, up to the number searched.}
 
@@ -32,9 +33,6 @@ give. Send many queries together where you can, since a batch reads the index on
 \details{
 Ties go to the lower row. A score that involves \code{NA}, \code{NaN} or \code{Inf - Inf} is \code{NaN}, and ranks
 last. The cosine with a zero vector is 0.
-
-In a float index, Euclidean distances must lie between about 1e-19 and 1e19, so that their
-squares are floats.
 }
 \examples{
 \dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
