@@ -69,7 +69,8 @@ results <- rbind(results, data.frame(
 ))
 results <- results[order(results$setup), ]
 results$pytorch <- pytorch_ms(results$setup, results$python, folder)
-allowed <- pmin(results$bar, results$pytorch * ifelse(results$data == "tight", 1.5, 1), na.rm = TRUE)
+allowed <- results$pytorch * ifelse(results$data == "tight", 1.5, 1)
+allowed <- pmin(results$bar, allowed, na.rm = TRUE)
 results$at_bar <- ifelse(results$clmatrix <= allowed, "yes", "NO")
 
 print_device()

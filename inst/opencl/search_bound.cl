@@ -90,6 +90,14 @@ INLINE void multiply(int* even, int* odd, int2 a, int2 next_a, int b, int next_b
       : "r"(a.x), "r"(a.y), "r"(next_a.x), "r"(next_a.y), "r"(b), "r"(next_b));
 }
 
+INLINE bool holds_for_squad(int holds) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.all.pred p, p, -1; "
+      "selp.s32 %0, 1, 0, p; }"
+      : "+r"(holds));
+  return holds;
+}
+
 INLINE void add_runs(Dots dots, const Runs* runs) {
   EACH_ROW_BLOCK EACH_QUERY_BLOCK {
     const int4* a = runs->rows[i];
@@ -152,6 +160,10 @@ bound_tiles(SCAN_PARAMETERS, int queries, int step, global Tally* tallies, globa
   const long row_block = (squad / 2 / query_strips * 2 + squad % 2) * step * ROW_BLOCKS;
   const int query_block = squad / 2 % query_strips * QUERY_BLOCKS;
   if (32 * row_block >= rows) return;
+#if TENSOR_CORES && QUERY_BLOCKS == 1
+  const long own_query = min(32 * query_block + (int)lane, queries - 1);
+  if (list != 0 && holds_for_squad(is_full(&tallies[own_query], slots))) return;
+#endif
 
   global const int4* row_runs[ROW_BLOCKS];
   global const int4* query_runs[QUERY_BLOCKS];

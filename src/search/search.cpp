@@ -59,7 +59,8 @@ bool is_worth_bounding(const Request& request, Index queries) {
 }
 
 Index share_worth_listing(const Request& request) {
-  return request.query_count >= request.tuning.least_tiled ? listed_share_of_tiles : listed_share;
+  return std::clamp(listed_share * request.query_count / request.tuning.least_tiled, listed_share,
+                    listed_share_of_tiles);
 }
 
 Method first_method(const Request& request) {
@@ -139,7 +140,7 @@ class Search {
   // The queries that have been queued, by any method.
   [[nodiscard]] Index progress() const { return progress_; }
 
-  void queue_pass() {
+  void queue_pass(bool has_company) {
     Device& device = request_.index.device();
     if (first_ == 0 && !pending_.chosen.empty()) {
       chosen_ = device.allocate(Type::integer, pending_.count);
@@ -155,6 +156,10 @@ class Search {
     const Room room = room_for(request_, method_);
     count_ = std::min(queries_per_pass(request_, method_, room), pending_.count - first_);
     progress_ += count_;
+    // A wait between slices would leave the other devices idle, and a short pass can do without.
+    std::optional<Uninterrupted> unsliced;
+    const Index elements = request_.index.rows() * request_.index.width();
+    if (has_company && count_ <= request_.tuning.pass_work / elements) unsliced.emplace();
     pass_.emplace(request_, room, chosen_, first_, count_);
     if (method_ == Method::listing) {
       const Index most = request_.index.rows() / share_worth_listing(request_);
@@ -166,6 +171,7 @@ class Search {
     pass_->score(expects_few_ ? Pass::Finalists::scored : Pass::Finalists::shortlisted);
     if (method_ != Method::sorting && !expects_few_) pass_->shortlist();
     answer_ = method_ == Method::sorting ? pass_->sort() : pass_->rank();
+    if (has_company) device.flush();
   }
 
   void await_pass() {
@@ -178,8 +184,6 @@ class Search {
     first_ += count_;
     if (first_ == pending_.count) take_up_unanswered();
   }
-
-  void flush() const { request_.index.device().flush(); }
 
  private:
   void take_up_unanswered() {
@@ -216,11 +220,8 @@ void find_best(const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
     if (job.queries.rows() > 0) searches.emplace_back(job);
   }
-  const auto start = [&](Search& search) {
-    search.queue_pass();
-    if (searches.size() > 1) search.flush();
-  };
-  for (Search& search : searches) start(search);
+  const bool has_company = searches.size() > 1;
+  for (Search& search : searches) search.queue_pass(has_company);
   while (true) {
     // Devices have rows in proportion to their speed, so the least advanced pass ends first.
     Search* next = nullptr;
@@ -232,7 +233,7 @@ void find_best(const std::vector<Job>& jobs) {
     next->await_pass();
     if (next->is_done()) continue;
     session().check_interrupt();
-    start(*next);
+    next->queue_pass(has_company);
   }
 }
 

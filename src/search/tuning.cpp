@@ -41,7 +41,7 @@ Tuning tuning_for(const Description& description) {
   tuning.plain = tuning.shuffles ? Blocking{4, 4} : Blocking{2, 4};
   tuning.tiled_item = description.tuned("search.tiled_item", tuning.shuffles ? 8 : 4);
   tuning.least_tiled = !is_cpu && tuning.group_size == tiled_side * tiled_side
-                           ? description.tuned("search.least_tiled", 48)
+                           ? description.tuned("search.least_tiled", 32)
                            : std::numeric_limits<Index>::max();
   tuning.most_ranked_pairs =
       description.tuned("search.most_ranked_pairs", description.compute_units << 20);
@@ -54,7 +54,7 @@ Tuning tuning_for(const Description& description) {
   tuning.most_ranked = description.tuned("search.most_ranked", is_cpu ? 2048 : 32768);
   tuning.pass_bytes =
       description.tuned("search.pass_bytes", std::min({2048 * mebibyte, memory / 32, max_buffer}));
-  tuning.pass_work = description.compute_units << (is_cpu ? 27 : 31);
+  tuning.pass_work = description.compute_units << (is_cpu ? 29 : 33);
   tuning.merged_bytes = std::min(memory / 16, max_buffer);
   return tuning;
 }

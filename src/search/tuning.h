@@ -38,7 +38,7 @@ struct Tuning {
   Index least_bytes;   // Smaller indexes are read whole, which saves launches.
   Index most_ranked;   // More finalists are sorted, since ranking is quadratic.
   Index pass_bytes;    // Working memory for the queries of one pass.
-  Index pass_work;     // Multiplications in one pass, which is queued without a wait.
+  Index pass_work;     // Multiplications in one pass: about half a second of a slow device.
   Index merged_bytes;  // Segments are not merged beyond this.
 
   // The work-items that share one row: one for each strand, or one for all.

@@ -34,11 +34,23 @@ for (is_gpu in c(TRUE, FALSE)) {
   })
 }
 
+# A large batch, listed and in tiles.
+tiled <- list(gpu = TRUE, units = 1, pool.reuse = 0, search.least_tiled = 2,
+              search.most_ranked_pairs = 0)
+for (least_bytes in c(0, 2^60)) {
+  settings <- c(tiled, search.least_bytes = least_bytes, search.least_batch = 2)
+  rows <- matrix(sin((1:(1200 * 16))^2), 1200)[if (least_bytes == 0) TRUE else 1:70, ]
+  found <- clmatrix:::with_device_settings(settings, {
+    gpuSearch(gpuIndex(rows, "euclidean", "float"), rows[1:2, ], 2)
+  })
+  stopifnot(identical(found$index[, 1L], 1:2))
+}
+
 # Bounded singly and in a batch, and scored plainly in a batch.
 searches <- list(list(1L, "dot"), list(1:4, "euclidean"), list(1:3, "cosine"))
 for (is_gpu in c(TRUE, FALSE)) {
   for (job in searches) {
-    settings <- list(gpu = is_gpu, max_group_size = 64, units = 1,
+    settings <- list(gpu = is_gpu, max_group_size = 64, units = 1, pool.reuse = 0,
                      search.least_bytes = if (job[[2L]] == "cosine") 2^60 else 0,
                      search.least_batch = 4)
     found <- clmatrix:::with_device_settings(settings, {

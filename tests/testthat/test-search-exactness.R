@@ -108,7 +108,7 @@ test_that("every kernel, for any kind of device, gives the same bits", {
 
 test_that("a batch gives up lists that would cost more than a plain scan", {
   x <- random_matrix(12000, 32) / 1e3 + rep(c(1, -1, 0), c(1400, 1400, 9200))
-  queries <- rbind(x[1:3, ], 0 * x[1L, ] + c(1, -1))
+  queries <- rbind(x[1:15, ], 0 * x[1L, ] + c(1, -1))
   index <- gpuIndex(x, "euclidean", "float")
   with_device_settings(c(small_gpu, bounding, search.least_tiled = 4), {
     expect_identical(counted(found <- gpuSearch(index, queries, 3))$downloads, 2)

@@ -58,7 +58,8 @@ test_that("a search cut into slices gives the same answer", {
   for (settings in list(list(), bounding, tiled)) {
     with_device_settings(c(settings, slice.work = 2000), {
       index <- gpuIndex(x, "cosine")
-      expect_identical(lapply(list(1, 1:3, 1:70), function(i) gpuSearch(index, x[i, ], 9)), expected)
+      expect_identical(lapply(list(1, 1:3, 1:70), function(i) gpuSearch(index, x[i, ], 9)),
+                       expected)
     })
   }
 })
