@@ -96,7 +96,7 @@ gpuDevice <- function(x) {
     return(current_device())
   }
   if (is_index(x)) {
-    return(.Call(C_index_device, x))
+    return(index_devices(x))
   }
   if (is_sparse(x)) x <- x@.values
   if (!is_device(x)) {
@@ -135,6 +135,7 @@ evaluated <- function(x) {
 #' garbage collector is run as the device fills. `gpuFree()` collects at once and gives all that is
 #' not in use back to the driver, for other programs to have.
 #'
+#' @param cluster A [cluster][gpu-cluster] whose workers are to free their memory too.
 #' @param reset Whether to zero the counters after reading them.
 #' @return A list, over all devices: the numbers of `uploads` and `downloads` of array data with
 #'   their `upload_bytes` and `download_bytes`; kernel `launches`; `compiles` of kernels that were
@@ -153,7 +154,8 @@ gpuStats <- function(reset = FALSE) {
 
 #' @rdname gpuStats
 #' @export
-gpuFree <- function() {
+gpuFree <- function(cluster = NULL) {
+  if (!is.null(cluster)) free_workers(cluster)
   .Call(C_release_memory)
   invisible(gpuStats())
 }

@@ -11,19 +11,38 @@
 #' Narrow vectors get no copy if it would take more. `dim()`, `dimnames()`, `typeof()`,
 #' [gpuDevice()] and [gpuDots()] work on an index, and `as.matrix()` downloads its vectors.
 #'
+#' @section Several devices and machines:
+#' With several devices, each takes a share of the rows in proportion to how fast it searches, which
+#' is measured once, and within its free memory. One that is over 50 times slower than the best
+#' takes only what the others have no room for. They search at the same time. A matrix that is
+#' [split][gpu-split] over those devices stays where it is. [gpuDots()] gives a split result.
+#'
+#' With a [cluster][gpu-cluster], the workers take equal shares. Or `x` is a function, which each
+#' worker calls as `x(shard, shards)`, with its own number and the number of workers, to load its
+#' own rows. Those of shard 1 come first. `rbind()` takes such a function too. [gpuDots()] is not
+#' available.
+#'
+#' Either way, [gpuSearch()] gives the answer that one device would.
+#'
 #' @section Saving:
 #' [saveRDS()], [save()] and [serialize()] store the vectors, and a loaded index is rebuilt on the
 #' current device when it is first used. Its stored form is its slots: `.version` (1), `.metric`,
 #' `.labels` (the row and column names) and `.pieces`, a list of matrices in the stored form of
 #' [gpuMatrix()], whose columns are the vectors in order.
 #'
+#' An index on several devices has such an index for each in `.shards`, and `.runs`, which says
+#' which `shard` has the next so many `rows`. A loaded shard returns to its device if the session
+#' has one of the same id and name. The vectors of an index on a cluster are not saved, and trying
+#' gives a warning: gather them first, with `gpuIndex(index, device = 1)`.
+#'
 #' @param x The vectors, one in each row: a matrix, data frame, `gpuMatrix` or other index. It may
-#'   have no rows.
+#'   have no rows. For a cluster, also a function that returns one of those.
 #' @param metric What [gpuSearch()] ranks by: `"dot"`, `"cosine"` or `"euclidean"`. By default
 #'   `"dot"`, or the metric of `x` if that is an index.
 #' @param type `"float"` or `"double"`. By default that of `x` if it is real and on a device, and
 #'   otherwise the option `clmatrix.type`.
-#' @param device As for [gpuMatrix()].
+#' @param device One device or several, as for [gpuMatrix()], or a cluster. By default where `x` is,
+#'   or else the current device.
 #' @param ... For `rbind()`, an index and then rows to add: vectors, or anything that `x` can be.
 #'   Otherwise ignored.
 #' @param deparse.level Ignored.
@@ -41,44 +60,61 @@
 gpuIndex <- function(x, metric = c("dot", "cosine", "euclidean"), type = NULL, device = NULL) {
   if (missing(metric) && is_index(x)) metric <- x@.metric
   metric <- check_choice(metric, index_metrics, "gpuIndex")
-  if (!is_index(x)) x <- plain_data(x, "gpuIndex")
-  check_matrix(x, "gpuIndex")
+  if (is.null(device) && is_cluster_index(x)) device <- x@.residence$workers$cluster
+  if (is.function(x) && is_cluster(device)) {
+    check_loader(x, "gpuIndex", "x")
+  } else {
+    x <- index_data(x, "gpuIndex")
+  }
   is_resident <- is_index(x) || is_device(x)
   if (is.null(type)) {
     type <- if (is_resident) typeof(x)
     if (!isTRUE(type %in% c("float", "double"))) type <- .Call(C_default_type)
   }
-  device <- if (is.null(device) && is_resident) gpuDevice(x) else device_id(device, "gpuIndex")
-  empty <- new_index(.Call(C_empty_index, device, type, ncol(x), metric), metric,
-                     list(NULL, colnames(x)))
-  with_rows(empty, x, "gpuIndex")
+  if (is_cluster(device)) {
+    return(cluster_index(x, metric, type, device))
+  }
+  ids <- if (is.null(device) && is_resident) gpuDevice(x) else device_ids(device, "gpuIndex")
+  make_empty <- if (length(ids) == 1L) empty_index else empty_split_index
+  with_rows(make_empty(ids, metric, type, ncol(x), colnames(x)), x, "gpuIndex")
+}
+
+index_data <- function(x, operation) {
+  if (is.function(x)) {
+    fail("type", operation, "a function can load the rows only of an index on a cluster")
+  }
+  if (!is_index(x)) x <- plain_data(x, operation)
+  check_matrix(x, operation)
+  x
+}
+
+empty_index <- function(id, metric, type, width, column_names) {
+  new_index(.Call(C_empty_index, id, type, width, metric), metric, list(NULL, column_names))
 }
 
 index_version <- 1L
 index_metrics <- eval(formals(gpuIndex)$metric)
 
-setClass(
-  "gpuIndex",
-  representation(.version = "integer", .metric = "character", .labels = "list", .pieces = "list",
-                 .pointer = "externalptr"),
-  validity = function(object) {
-    pieces <- object@.pieces
-    fits <- function(piece) {
-      is(piece, "gpuMatrix") && nrow(piece) == nrow(pieces[[1L]]) && is_real(piece) &&
-        typeof(piece) == typeof(pieces[[1L]])
-    }
-    if (!isTRUE(object@.metric %in% index_metrics)) {
-      "its metric is unknown"
-    } else if (length(pieces) == 0L || !all(vapply(pieces, fits, NA))) {
-      "its pieces are not real matrices of one type and height"
-    } else if (length(object@.labels) != 2L ||
-                 !all(lengths(object@.labels) == 0L | lengths(object@.labels) == dim(object))) {
-      "its names do not match its size"
-    } else {
-      TRUE
-    }
+setClass("gpuIndex", representation(.version = "integer", .metric = "character", .labels = "list",
+                                    .pieces = "list", .pointer = "externalptr"))
+
+# What is wrong with a loaded index, if anything. As the validity of the class this would also be
+# asked of sharded indexes, with their shards cut off.
+index_problem <- function(index) {
+  pieces <- index@.pieces
+  fits <- function(piece) {
+    is(piece, "gpuMatrix") && nrow(piece) == nrow(pieces[[1L]]) && is_real(piece) &&
+      typeof(piece) == typeof(pieces[[1L]])
   }
-)
+  if (!isTRUE(index@.metric %in% index_metrics)) {
+    "its metric is unknown"
+  } else if (!is_sharded(index) && (length(pieces) == 0L || !all(vapply(pieces, fits, NA)))) {
+    "its pieces are not real matrices of one type and height"
+  } else if (length(index@.labels) != 2L ||
+               !all(lengths(index@.labels) == 0L | lengths(index@.labels) == dim(index))) {
+    "its names do not match its size"
+  }
+}
 
 is_index <- function(x) {
   isS4(x) && inherits(x, "gpuIndex")
@@ -94,8 +130,10 @@ new_index <- function(built, metric, labels) {
 saved_contents <- function(wrapped) {
   index <- wrapped[[1L]]
   check_saved_version(index, index_version, "index")
+  for (shard in attr(index, ".shards")) saved_contents(list(shard))
   for (piece in attr(index, ".pieces")) length(piece) # validObject() would rewrite their errors.
   problem <- validObject(index, test = TRUE)
+  if (!is.character(problem)) problem <- index_problem(index)
   if (is.character(problem)) fail("format", "load", "this saved index is damaged: ", problem[1L])
   list(pieces = index@.pieces, metric = index@.metric)
 }
@@ -126,8 +164,11 @@ in_order_of <- function(x, wanted, operation) {
   x
 }
 
-row_names_or_blanks <- function(x) {
-  if (is.null(rownames(x))) character(nrow(x)) else rownames(x)
+# The row names of some blocks of so many `rows`, with blanks for those that have none.
+joined_names <- function(names, rows) {
+  if (any(lengths(names) > 0L)) {
+    unlist(Map(function(own, count) if (is.null(own)) character(count) else own, names, rows))
+  }
 }
 
 # The same index with the rows of a matrix or of another index after its own.
@@ -136,21 +177,34 @@ with_rows <- function(index, x, operation) {
     fail("shape", operation, "the index holds vectors of length ", ncol(index), ", not ", ncol(x))
   }
   labels <- index@.labels
-  if (!is.null(labels[[1L]]) || !is.null(rownames(x))) {
-    labels[[1L]] <- c(row_names_or_blanks(index), row_names_or_blanks(x))
+  labels[1L] <- list(joined_names(list(labels[[1L]], rownames(x)), c(nrow(index), nrow(x))))
+  parts <- if (is_index(x)) stored_parts(x, operation) else if (is_split(x)) pieces(x) else list(x)
+  if (!is.null(labels[[2L]]) && !identical(colnames(x), labels[[2L]])) {
+    columns <- in_order_of(stats::setNames(seq_len(ncol(x)), colnames(x)), labels[[2L]], operation)
+    if (is.unsorted(columns)) parts <- lapply(parts, function(part) part[, columns, drop = FALSE])
   }
-  device <- gpuDevice(index)
-  step <- rows_per_upload(index, device)
-  for (part in if (is_index(x)) stored_parts(x) else list(x)) {
-    part <- in_order_of(part, labels[[2L]], operation)
-    for (first in seq(1, by = step, length.out = ceiling(nrow(part) / step))) {
-      last <- min(first + step - 1, nrow(part))
-      rows <- if (nrow(part) > step) part[first:last, , drop = FALSE] else part
-      rows <- gpuMatrix(rows, type = typeof(index), device = device)
-      index <- new_index(.Call(C_index_with_rows, index, rows), index@.metric, list(NULL, NULL))
-    }
+  index <- if (is_cluster_index(index)) {
+    cluster_index_with_parts(index, parts, operation)
+  } else if (is_sharded(index)) {
+    is_spread <- is_split(x) || (is_sharded(x) && !is_cluster_index(x))
+    stays <- is_spread && setequal(gpuDevice(x), gpuDevice(index))
+    split_index_with_parts(index, parts, stays, operation)
+  } else {
+    Reduce(with_part, parts, index)
   }
   index@.labels <- labels
+  index
+}
+
+# For an index on one device. The result has no names.
+with_part <- function(index, part) {
+  device <- gpuDevice(index)
+  step <- rows_per_upload(index, device)
+  for (skipped in seq(0, by = step, length.out = ceiling(nrow(part) / step))) {
+    rows <- row_block(part, skipped, min(step, nrow(part) - skipped))
+    rows <- gpuMatrix(rows, type = typeof(index), device = device)
+    index <- new_index(.Call(C_index_with_rows, index, rows), index@.metric, list(NULL, NULL))
+  }
   index
 }
 
@@ -161,11 +215,34 @@ rows_per_upload <- function(index, device) {
   max(bytes %/% (ncol(index) * if (typeof(index) == "float") 4 else 8), 1)
 }
 
-# The vectors as the rows of some device matrices, without their row names.
-stored_parts <- function(index) {
-  lapply(.Call(C_index_pieces, index), function(piece) {
-    labelled(t(piece), list(NULL, colnames(index)))
-  })
+# The vectors as the rows of some matrices, without names.
+stored_parts <- function(index, operation) {
+  if (is_cluster_index(index)) {
+    cluster_index_parts(index, operation)
+  } else if (is_sharded(index)) {
+    split_index_parts(index)
+  } else {
+    lapply(.Call(C_index_pieces, index), t)
+  }
+}
+
+index_devices <- function(index) {
+  if (is_cluster_index(index)) {
+    workers <- index@.residence$workers
+    stats::setNames(workers$devices, workers$hosts)
+  } else if (is_sharded(index)) {
+    unique(shard_devices(index))
+  } else {
+    .Call(C_index_device, index)
+  }
+}
+
+# The memory and the device of an index that has one.
+index_place <- function(index) {
+  device <- gpuDevice(index)
+  bytes <- structure(.Call(C_index_bytes, index), class = "object_size")
+  paste0(format(bytes, units = "auto", standard = "SI"), " on device ", device, " (",
+         gpuDevices()$name[device], ")")
 }
 
 #' @rdname gpuIndex
@@ -177,6 +254,10 @@ rbind.gpuIndex <- function(..., deparse.level = 1) {
   if (!is_index(index)) fail("argument", "rbind", "the index must come before the rows to add")
   for (position in seq_along(parts)[-1L]) {
     x <- parts[[position]]
+    if (is.function(x) && is_cluster_index(index)) {
+      index <- cluster_index_with_loader(index, x, "rbind")
+      next
+    }
     if (!is_index(x)) x <- plain_data(x, "rbind")
     if (length(dim(x)) != 2L) {
       x <- t(x)
@@ -190,6 +271,9 @@ rbind.gpuIndex <- function(..., deparse.level = 1) {
 #' @rdname gpuIndex
 #' @export
 setMethod("dim", "gpuIndex", function(x) {
+  if (is_sharded(x)) {
+    return(c(as.integer(sum(x@.runs$rows)), x@.width))
+  }
   c(sum(vapply(x@.pieces, ncol, 0L)), nrow(x@.pieces[[1L]]))
 })
 
@@ -199,12 +283,19 @@ setMethod("dimnames", "gpuIndex", function(x) if (any(lengths(x@.labels) > 0L)) 
 
 #' @rdname gpuIndex
 #' @export
-setMethod("typeof", "gpuIndex", function(x) element_type(x@.pieces[[1L]]))
+setMethod("typeof", "gpuIndex", function(x) {
+  if (is_sharded(x)) x@.type else element_type(x@.pieces[[1L]])
+})
 
 #' @rdname gpuIndex
 #' @export
 as.matrix.gpuIndex <- function(x, ...) {
-  rows <- do.call(rbind, lapply(lapply(x@.pieces, as.matrix), t))
+  parts <- if (is_sharded(x)) {
+    lapply(stored_parts(x, "as.matrix"), to_host)
+  } else {
+    lapply(lapply(x@.pieces, as.matrix), t)
+  }
+  rows <- do.call(rbind, parts)
   dimnames(rows) <- dimnames(x)
   rows
 }
@@ -212,9 +303,15 @@ as.matrix.gpuIndex <- function(x, ...) {
 #' @rdname gpuIndex
 #' @export
 setMethod("show", "gpuIndex", function(object) {
-  device <- gpuDevice(object)
-  bytes <- structure(.Call(C_index_bytes, object), class = "object_size")
+  places <- if (is_cluster_index(object)) {
+    paste(call_shards(object, "print", "index_place"), "of", names(gpuDevice(object)))
+  } else {
+    vapply(if (is_sharded(object)) placed_shards(object) else list(object), index_place, "")
+  }
+  if (is_sharded(object)) {
+    rows <- plain_number(shard_sizes(object, length(places)))
+    places <- c("in shards:", paste0("\n  ", rows, " rows, ", places))
+  }
   cat("gpuIndex ", typeof(object), " [", nrow(object), " x ", ncol(object), "], ", object@.metric,
-      ", ", format(bytes, units = "auto", standard = "SI"), " on device ", device, " (",
-      gpuDevices()$name[device], ")\n", sep = "")
+      ", ", places, "\n", sep = "")
 })

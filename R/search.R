@@ -13,7 +13,8 @@
 #'   of the names are the same.
 #' @param k How many rows to find for each query, up to the number searched.
 #' @param rows The rows to search, by default all: positions, negative positions to leave out, row
-#'   names, or a logical for each row. A logical `gpuVector` is not sent to the device again.
+#'   names, or a logical for each row. A logical `gpuVector` on the index's one device is not sent
+#'   again.
 #' @return A list of ordinary matrices, with a row for each query and `k` columns, best first:
 #'   \item{`index`}{The rows' positions in the whole index.}
 #'   \item{`score`}{Their dot products, cosines or distances.}
@@ -31,7 +32,12 @@ gpuSearch <- function(index, query, k = 1, rows = NULL) {
   if (is.object(query) || !is.numeric(query)) query <- plain_data(query, "gpuSearch")
   labels <- index@.labels
   if (!is.null(labels[[2L]])) query <- in_order_of(query, labels[[2L]], "gpuSearch")
-  found <- .Call(C_search_index, index, query, k, if (!is.null(rows)) row_subset(index, rows))
+  subset <- if (!is.null(rows)) row_subset(index, rows)
+  found <- if (is_sharded(index)) {
+    search_shards(index, query, k, subset)
+  } else {
+    .Call(C_search_index, index, query, k, subset)
+  }
   if (!is.null(labels[[1L]])) found$name <- array(labels[[1L]][c(found$index)], dim(found$index))
   if (length(dim(query)) == 2L && !is.null(rownames(query))) {
     found <- lapply(found, `rownames<-`, rownames(query))
@@ -71,13 +77,17 @@ marked_positions <- function(positions, count) {
 
 # gpuDots() on each piece of an index.
 index_dots <- function(index, y, paired) {
-  y <- plain_data(y, "gpuDots")
-  gpuDevice(index) # A loaded index is checked.
-  y <- in_order_of(y, colnames(index), "gpuDots")
-  if (check_flag(paired, "gpuDots")) {
-    return(gpuDots(labelled(do.call(rbind, stored_parts(index)), dimnames(index)), y, TRUE))
+  if (is_cluster_index(index)) {
+    fail("unsupported", "gpuDots", "the index is on a cluster; use gpuSearch(), or gather it with ",
+         "gpuIndex(index, device = )")
   }
-  parts <- lapply(stored_parts(index), gpuDots, y)
+  parts <- stored_parts(index, "gpuDots")
+  y <- in_order_of(plain_data(y, "gpuDots"), colnames(index), "gpuDots")
+  if (check_flag(paired, "gpuDots") || is_sharded(index)) {
+    rows <- if (is_sharded(index)) new_split(parts) else do.call(rbind, parts)
+    return(gpuDots(labelled(rows, dimnames(index)), y, paired))
+  }
+  parts <- lapply(parts, gpuDots, y)
   if (length(dim(y)) == 2L) {
     labelled(do.call(rbind, parts), list(rownames(index), rownames(y)))
   } else {

@@ -32,7 +32,7 @@ gpuIndex(
 }
 \arguments{
 \item{x}{The vectors, one in each row: a matrix, data frame, \code{gpuMatrix} or other index. It may
-have no rows.}
+have no rows. For a cluster, also a function that returns one of those.}
 
 \item{metric}{What \code{\link[=gpuSearch]{gpuSearch()}} ranks by: \code{"dot"}, \code{"cosine"} or \code{"euclidean"}. By default
 \code{"dot"}, or the metric of \code{x} if that is an index.}
@@ -40,7 +40,8 @@ have no rows.}
 \item{type}{\code{"float"} or \code{"double"}. By default that of \code{x} if it is real and on a device, and
 otherwise the option \code{clmatrix.type}.}
 
-\item{device}{As for \code{\link[=gpuMatrix]{gpuMatrix()}}.}
+\item{device}{One device or several, as for \code{\link[=gpuMatrix]{gpuMatrix()}}, or a cluster. By default where \code{x} is,
+or else the current device.}
 
 \item{...}{For \code{rbind()}, an index and then rows to add: vectors, or anything that \code{x} can be.
 Otherwise ignored.}
@@ -65,12 +66,32 @@ An index takes at most 1.3 times the memory of its values, plus 16 bytes a row a
 Narrow vectors get no copy if it would take more. \code{dim()}, \code{dimnames()}, \code{typeof()},
 \code{\link[=gpuDevice]{gpuDevice()}} and \code{\link[=gpuDots]{gpuDots()}} work on an index, and \code{as.matrix()} downloads its vectors.
 }
+\section{Several devices and machines}{
+
+With several devices, each takes a share of the rows in proportion to how fast it searches, which
+is measured once, and within its free memory. One that is over 50 times slower than the best takes
+only what the others have no room for. They search at the same time. A matrix that is
+\link[=gpu-split]{split} over those devices stays where it is. \code{\link[=gpuDots]{gpuDots()}} gives a split result.
+
+With a \link[=gpu-cluster]{cluster}, the workers take equal shares. Or \code{x} is a function, which each
+worker calls as \code{x(shard, shards)}, with its own number and the number of workers, to load its
+own rows. Those of shard 1 come first. \code{rbind()} takes such a function too. \code{\link[=gpuDots]{gpuDots()}} is not
+available.
+
+Either way, \code{\link[=gpuSearch]{gpuSearch()}} gives the answer that one device would.
+}
+
 \section{Saving}{
 
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the vectors, and a loaded index is rebuilt on the
 current device when it is first used. Its stored form is its slots: \code{.version} (1), \code{.metric},
 \code{.labels} (the row and column names) and \code{.pieces}, a list of matrices in the stored form of
 \code{\link[=gpuMatrix]{gpuMatrix()}}, whose columns are the vectors in order.
+
+An index on several devices has such an index for each in \code{.shards}, and \code{.runs}, which says
+which \code{shard} has the next so many \code{rows}. A loaded shard returns to its device if the session
+has one of the same id and name. The vectors of an index on a cluster are not saved, and trying
+gives a warning: gather them first, with \code{gpuIndex(index, device = 1)}.
 }
 
 \examples{

@@ -17,7 +17,8 @@ of the names are the same.}
 \item{k}{How many rows to find for each query, up to the number searched.}
 
 \item{rows}{The rows to search, by default all: positions, negative positions to leave out, row
-names, or a logical for each row. A logical \code{gpuVector} is not sent to the device again.}
+names, or a logical for each row. A logical \code{gpuVector} on the index's one device is not sent
+again.}
 }
 \value{
 A list of ordinary matrices, with a row for each query and \code{k} columns, best first:

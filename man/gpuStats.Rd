@@ -7,10 +7,12 @@
 \usage{
 gpuStats(reset = FALSE)
 
-gpuFree()
+gpuFree(cluster = NULL)
 }
 \arguments{
 \item{reset}{Whether to zero the counters after reading them.}
+
+\item{cluster}{A \link[=gpu-cluster]{cluster} whose workers are to free their memory too.}
 }
 \value{
 A list, over all devices: the numbers of \code{uploads} and \code{downloads} of array data with

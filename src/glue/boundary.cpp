@@ -5,6 +5,7 @@
 
 #include "glue/holder.h"
 #include "glue/optim_callable.h"
+#include "glue/unsaved_mark.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
 
@@ -118,6 +119,7 @@ void register_with_r(DllInfo* library) {
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
   register_holder(library);
+  register_unsaved_mark(library);
   register_optim_callable();
 }
 

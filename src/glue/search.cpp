@@ -1,11 +1,13 @@
 // Exports for R/index.R and R/search.R.
 #include "search/search.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/views.h"
+#include "search/merge.h"
 
 namespace clm::glue {
 
@@ -59,15 +61,28 @@ VectorIndex rebuilt(SEXP object) {
   return index;
 }
 
+SEXP pointer_in(SEXP object) {
+  static SEXP slot = Rf_install(".pointer");
+  return Rf_getAttrib(object, slot);
+}
+
+bool is_built(SEXP object) {
+  SEXP pointer = pointer_in(object);
+  return TYPEOF(pointer) == EXTPTRSXP && R_ExternalPtrAddr(pointer) != nullptr;
+}
+
 // R saves an external pointer as null, so a loaded index is rebuilt here, on first use.
 const VectorIndex& index_in(SEXP object) {
-  static SEXP slot = Rf_install(".pointer");
-  SEXP pointer = Rf_getAttrib(object, slot);
-  if (TYPEOF(pointer) != EXTPTRSXP || R_ExternalPtrAddr(pointer) == nullptr) {
-    hold(pointer, rebuilt(object));
-  }
-  return *static_cast<const VectorIndex*>(R_ExternalPtrAddr(pointer));
+  if (!is_built(object)) hold(pointer_in(object), rebuilt(object));
+  return *static_cast<const VectorIndex*>(R_ExternalPtrAddr(pointer_in(object)));
 }
+
+bool are_indexes_built(SEXP list) {
+  if (TYPEOF(list) != VECSXP) return false;
+  const std::vector<SEXP> objects = elements_of(list);
+  return !objects.empty() && std::all_of(objects.begin(), objects.end(), is_built);
+}
+EXPORT_TO_R(are_indexes_built);
 
 // Ordinary data or a device object, beside the index and in `type`.
 Array beside(const VectorIndex& index, SEXP value, Type type, Shape shape) {
@@ -108,12 +123,12 @@ double index_bytes(SEXP object) {
 }
 EXPORT_TO_R(index_bytes);
 
-Shape query_shape(const VectorIndex& index, SEXP query) {
+Shape query_shape(SEXP query, Index width) {
   const Shape given = shape_of(query);
   const Shape shape = given.is_matrix() ? given : Shape::matrix(1, given.length());
-  if (shape.columns != index.width()) {
+  if (shape.columns != width) {
     fail(ErrorKind::shape, "gpuSearch", "`query` is ", given, "; a query must be a vector of ",
-         "length ", index.width(), ", or a row of a matrix with as many columns");
+         "length ", width, ", or a row of a matrix with as many columns");
   }
   return shape;
 }
@@ -132,32 +147,78 @@ Index checked_k(SEXP k, Index rows) {
   return static_cast<Index>(value);
 }
 
-// `subset` is NULL, or a list of a logical for each row and the number that are true.
-Rcpp::List search_index(SEXP object, SEXP query, SEXP r_k, SEXP subset) {
-  const VectorIndex& index = index_in(object);
-  const Shape shape = query_shape(index, query);
-  const bool is_restricted = subset != R_NilValue;
-  const Index k =
-      checked_k(r_k, is_restricted ? from_r<Index>(VECTOR_ELT(subset, 1)) : index.rows());
-  std::optional<Array> allowed;
-  if (is_restricted) {
-    allowed = beside(index, VECTOR_ELT(subset, 0), Type::logical, Shape::vector(index.rows()));
-  }
-  const Shape answer = Shape::matrix(shape.rows, k);
-  const Rcpp::Shield<SEXP> dim(shape_to_r(answer));
-  const Rcpp::Shield<SEXP> rows(new_vector(INTSXP, answer.length()));
-  const Rcpp::Shield<SEXP> scores(new_vector(REALSXP, answer.length()));
+// The checks of search_index(), for an index that is in shards. Gives k.
+double checked_search(SEXP query, Index width, SEXP k, Index rows) {
+  query_shape(query, width);
+  return static_cast<double>(checked_k(k, rows));
+}
+EXPORT_TO_R(checked_search);
+
+Rcpp::List new_matches(Index queries, Index k) {
+  const Shape shape = Shape::matrix(queries, k);
+  const Rcpp::Shield<SEXP> dim(shape_to_r(shape));
+  const Rcpp::Shield<SEXP> rows(new_vector(INTSXP, shape.length()));
+  const Rcpp::Shield<SEXP> scores(new_vector(REALSXP, shape.length()));
   Rf_setAttrib(rows, R_DimSymbol, dim);
   Rf_setAttrib(scores, R_DimSymbol, dim);
-  search::find_best({{index,
-                      beside(index, query, index.type(), shape),
-                      k,
-                      allowed,
-                      {INTEGER(rows), REAL(scores)}}});
   return Rcpp::List::create(Rcpp::Named("index") = static_cast<SEXP>(rows),
                             Rcpp::Named("score") = static_cast<SEXP>(scores));
 }
+
+search::Matches matches_in(SEXP list) {
+  return {INTEGER(VECTOR_ELT(list, 0)), REAL(VECTOR_ELT(list, 1))};
+}
+
+// `mask` is NULL, or a logical for each row.
+search::Job job_for(const VectorIndex& index, SEXP query, Index k, SEXP mask, SEXP matches) {
+  std::optional<Array> allowed;
+  if (mask != R_NilValue) allowed = beside(index, mask, Type::logical, Shape::vector(index.rows()));
+  return {index, beside(index, query, index.type(), query_shape(query, index.width())), k, allowed,
+          matches_in(matches)};
+}
+
+// `subset` is NULL, or a list of a mask and the number that are true in it.
+Rcpp::List search_index(SEXP object, SEXP query, SEXP r_k, SEXP subset) {
+  const VectorIndex& index = index_in(object);
+  const Index queries = query_shape(query, index.width()).rows;
+  const bool is_restricted = subset != R_NilValue;
+  const Index k =
+      checked_k(r_k, is_restricted ? from_r<Index>(VECTOR_ELT(subset, 1)) : index.rows());
+  const Rcpp::List matches = new_matches(queries, k);
+  search::find_best(
+      {job_for(index, query, k, is_restricted ? VECTOR_ELT(subset, 0) : R_NilValue, matches)});
+  return matches;
+}
 EXPORT_TO_R(search_index);
+
+// Searches several at once, each with a k and a mask of its own that have been checked.
+Rcpp::List search_indexes(SEXP objects, SEXP query, const std::vector<double>& ks, SEXP masks) {
+  Rcpp::List found(ks.size());
+  std::vector<search::Job> jobs;
+  for (R_xlen_t i = 0; i < found.size(); ++i) {
+    const VectorIndex& index = index_in(VECTOR_ELT(objects, i));
+    const auto k = static_cast<Index>(ks[i]);
+    found[i] = new_matches(query_shape(query, index.width()).rows, k);
+    jobs.push_back(job_for(index, query, k, VECTOR_ELT(masks, i), found[i]));
+  }
+  search::find_best(jobs);
+  return found;
+}
+EXPORT_TO_R(search_indexes);
+
+Rcpp::List merge_matches(SEXP found, Index k, Metric metric) {
+  std::vector<search::PartialMatches> parts;
+  Index queries = 0;
+  for (SEXP part : elements_of(found)) {
+    const Shape shape = shape_of(VECTOR_ELT(part, 0));
+    parts.push_back({matches_in(part), shape.columns});
+    queries = shape.rows;
+  }
+  const Rcpp::List merged = new_matches(queries, k);
+  search::merge_matches(parts, queries, k, metric, matches_in(merged));
+  return merged;
+}
+EXPORT_TO_R(merge_matches);
 
 }  // namespace
 }  // namespace clm::glue

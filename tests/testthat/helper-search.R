@@ -61,3 +61,26 @@ expect_exact_search <- function(kind, rows, width, metric, type, k, queries = 5)
   expect_identical(with_device_settings(bounding, gpuSearch(index, batch[1L, ], k)),
                    lapply(found, function(all) all[1L, , drop = FALSE]), label = label)
 }
+
+# Named rows with ties far apart, and with scores that are not numbers.
+awkward_vectors <- function(rows, width) {
+  x <- vector_sets$clustered(rows, width)
+  x[c(rows %/% 2, rows - 1), ] <- rep(x[2L, ], each = 2)
+  x[c(3, rows), 1L] <- NA
+  x[c(5, rows - 2), ] <- 0
+  `dimnames<-`(x, list(paste0("row", seq_len(rows)), paste0("v", seq_len(width))))
+}
+
+# `index` answers as an index of `x` on one device does, to the last bit.
+expect_as_one_device <- function(index, x, metric) {
+  single <- gpuIndex(x, metric, typeof(index))
+  count <- nrow(x)
+  expect_identical(as.matrix(index), as.matrix(single))
+  searches <- list(list(x[2L, ], 5), list(x[1:6, rev(colnames(x))], count), list(x[0L, ], 2),
+                   list(gpuMatrix(x[1:4, ]), 3, -2), list(x[7L, ], 2, c(count, count - 1)),
+                   list(x[1:2, ], 9, gpuVector(seq_len(count) %% 3 == 0)))
+  for (arguments in searches) {
+    expect_identical(do.call(gpuSearch, c(list(index), arguments)),
+                     do.call(gpuSearch, c(list(single), arguments)), label = metric)
+  }
+}

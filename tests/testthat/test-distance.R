@@ -42,7 +42,10 @@ test_that("a float distance is right wherever it is itself in range", {
   expect_close <- function(x, method, p = 2) {
     x <- as_float_values(x)
     want <- c(stats::dist(x, method, p = p))
-    got <- c(dist(gpuMatrix(x, type = "float"), method, p = p))
+    # A GPU's tiles are the quicker to compile.
+    got <- with_device_settings(small_gpu[c("gpu", "max_group_size", "local_memory")], {
+      c(dist(gpuMatrix(x, type = "float"), method, p = p))
+    })
     expect_true(all(abs(got - want) <= 1e-5 * want | got == want | is.na(got) & is.na(want)),
                 label = paste(method, p, "at", signif(x[1L], 1)))
   }

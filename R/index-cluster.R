@@ -1,0 +1,116 @@
+# An index with a shard on each worker of a cluster. Its row names stay in this process.
+
+#' @include index-shards.R
+setClass("gpuClusterIndex", representation(.residence = "environment"),
+         contains = "gpuShardedIndex")
+
+is_cluster_index <- function(x) isS4(x) && !is.null(attr(x, ".residence", exact = TRUE))
+
+call_shards <- function(index, operation, task, ...) {
+  call_workers(index@.residence$workers, operation, task, ..., from = index@.residence)
+}
+
+# `x` is a matrix, an index or a function that loads a shard.
+cluster_index <- function(x, metric, type, cluster) {
+  type <- check_choice(type, c("float", "double"), "gpuIndex")
+  workers <- cluster_workers(cluster, "gpuIndex")
+  residence <- new_residence(workers)
+  new_cluster_index <- function(width, column_names) {
+    new_sharded("gpuClusterIndex", metric, type, width, column_names, .residence = residence)
+  }
+  if (!is.function(x)) {
+    call_workers(workers, "gpuIndex", "start_shard", list(metric, type, ncol(x), colnames(x)),
+                 to = residence)
+    return(with_rows(new_cluster_index(ncol(x), colnames(x)), x, "gpuIndex"))
+  }
+  loaded <- call_workers(workers, "gpuIndex", "load_shard", list(metric, type, x),
+                         shard_numbers(workers), to = residence)
+  columns <- lapply(loaded, `[`, c("width", "column_names"))
+  odd <- Position(function(own) !base::identical(own, columns[[1L]]), columns)
+  if (!is.na(odd)) {
+    fail("shape", "gpuIndex", "the columns of ", shard_name(workers, odd), " differ from those of ",
+         "shard 1 in number, names or order")
+  }
+  with_loaded(new_cluster_index(columns[[1L]]$width, columns[[1L]]$column_names), loaded,
+              "gpuIndex")
+}
+
+# Notes the rows that the workers say they have loaded.
+with_loaded <- function(index, loaded, operation) {
+  rows <- vapply(loaded, `[[`, 0, "rows")
+  row_names <- lapply(loaded, `[[`, "row_names")
+  index@.labels[1L] <- list(joined_names(c(list(rownames(index)), row_names), c(nrow(index), rows)))
+  with_runs(index, seq_along(rows), rows, operation)
+}
+
+# The workers keep the shards of the index that was given, too, for as long as it lasts.
+cluster_index_with_loader <- function(index, loader, operation) {
+  check_loader(loader, operation, "x")
+  grown <- new_residence(index@.residence$workers)
+  loaded <- call_shards(index, operation, "load_more", list(loader), shard_numbers(grown$workers),
+                        to = grown)
+  index@.residence <- grown
+  with_loaded(index, loaded, operation)
+}
+
+# New rows go where they even out the shards.
+cluster_index_with_parts <- function(index, parts, operation) {
+  shards <- seq_along(index@.residence$keys)
+  for (part in parts) {
+    if (nrow(part) == 0L) next
+    part <- unname(to_host(part))
+    sizes <- shard_sizes(index, length(shards))
+    wanted <- base::pmax((sum(sizes) + nrow(part)) / length(shards) - sizes, 0)
+    ends <- round(cumsum(wanted) / sum(wanted) * nrow(part))
+    shares <- diff(c(0, ends))
+    blocks <- Map(function(end, count) list(row_block(part, end - count, count)), ends, shares)
+    grown <- new_residence(index@.residence$workers)
+    call_shards(index, operation, "grow_shard", each = blocks, to = grown)
+    index@.residence <- grown
+    index <- with_runs(index, shards, shares, operation)
+  }
+  index
+}
+
+# The vectors in order, as the rows of ordinary matrices.
+cluster_index_parts <- function(index, operation) {
+  runs <- index@.runs
+  stored <- lapply(call_shards(index, operation, "as.matrix"), unname)
+  parts <- Map(row_block, stored[runs$shard], skipped_in_shard(runs), runs$rows)
+  if (length(parts) == 0L) stored[1L] else parts
+}
+
+search_workers <- function(index, query, counts, masks) {
+  packed <- function(mask) if (!is.null(mask)) packBits(c(mask, logical(-length(mask) %% 8L)))
+  call_shards(index, "gpuSearch", "search_shard", list(unname(query)),
+              Map(list, counts, lapply(masks, packed)))
+}
+
+# The rest runs on the workers.
+
+start_shard <- function(metric, type, width, column_names) {
+  list(keep = empty_index(current_device(), metric, type, width, column_names))
+}
+
+grow_shard <- function(shard, rows) list(keep = with_rows(shard, rows, "rbind"))
+
+load_shard <- function(metric, type, loader, ...) {
+  x <- index_data(call_user_function(loader, ...), "gpuIndex")
+  shard_with_loaded(start_shard(metric, type, ncol(x), colnames(x))$keep, x, "gpuIndex")
+}
+
+load_more <- function(shard, loader, ...) {
+  shard_with_loaded(shard, index_data(call_user_function(loader, ...), "rbind"), "rbind")
+}
+
+shard_with_loaded <- function(shard, x, operation) {
+  shard <- with_rows(shard, x, operation)
+  shard@.labels[1L] <- list(NULL)
+  list(keep = shard, reply = list(rows = nrow(x), row_names = rownames(x), width = ncol(x),
+                                  column_names = colnames(x)))
+}
+
+search_shard <- function(shard, query, k, packed_mask) {
+  mask <- if (!is.null(packed_mask)) as.logical(rawToBits(packed_mask))[seq_len(nrow(shard))]
+  if (k > 0) gpuSearch(shard, query, k, mask)
+}
