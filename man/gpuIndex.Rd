@@ -69,8 +69,8 @@ Narrow vectors get no copy if it would take more. \code{dim()}, \code{dimnames()
 \section{Several devices and machines}{
 
 With several devices, each takes a share of the rows in proportion to how fast it searches, which
-is measured once, and within its free memory. One that is over 50 times slower than the best takes
-only what the others have no room for. They search at the same time. A matrix that is
+is measured once, and within its free memory. One that is over 50 times slower than the best
+takes only what the others have no room for. They search at the same time. A matrix that is
 \link[=gpu-split]{split} over those devices stays where it is. \code{\link[=gpuDots]{gpuDots()}} gives a split result.
 
 With a \link[=gpu-cluster]{cluster}, the workers take equal shares. Or \code{x} is a function, which each
