@@ -81,7 +81,8 @@ Segment make_segment(const Array& values, Metric metric) {
 
   kernels::Source source = search_source(tuning.group_size);
   source.use_type(type).include("search_encode.cl");
-  const auto group_work = static_cast<double>(tuning.group_size / team * width * encoding_work);
+  const Index group_rows = tuning.group_size / team;
+  const auto group_work = static_cast<double>(group_rows * width * encoding_work);
   const auto launch = [&](const char* name, Index items, const auto&... arguments) {
     device.launch(source.kernel(device, name),
                   {tuning.group_size, ceil_div(items, tuning.group_size), 1, 1, group_work},
