@@ -6,7 +6,7 @@
 #' @param x A device object.
 #' @param value The new dimensions, names or mode.
 #' @return As in base R.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(1:6)
 #' dim(x) <- c(2, 3)
 #' colnames(x) <- c("a", "b", "c")

@@ -47,7 +47,7 @@
 #'   `resident` and `with_transfer`, or `NA` if it is behind at the largest. `operands` names what
 #'   was moved, and `notes` has the differences and other cautions.
 #' @seealso [gpuProfile()] for where the device's time goes.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' a <- matrix(rnorm(1e4), 100)
 #' gpuBench(a %*% a, seconds = 0.05)
 #'

@@ -7,7 +7,7 @@
 #' @param x A device object.
 #' @param values,after,deparse.level As in base R.
 #' @return A device object.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:4, 2)
 #' cbind(intercept = 1, x)
 #' c(x, 0L)

@@ -8,7 +8,7 @@
 #'
 #' @param test,yes,no,...,na.rm As in base R.
 #' @return A device object, or what base R gives.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(-1, 2, NA))
 #' ifelse(x > 0, x, 0)
 #' pmax(0, x, na.rm = TRUE)

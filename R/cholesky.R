@@ -9,7 +9,7 @@
 #' @param x,r,l Device objects or, beside one, ordinary data.
 #' @param pivot,tol,k,upper.tri,transpose,... As in base R.
 #' @return A `gpuMatrix`, or a `gpuVector` if the right side is a vector.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' covariance <- gpuMatrix(c(4, 2, 2, 3), 2)
 #' root <- chol(covariance)
 #' 2 * sum(log(diag(root))) # The log-determinant

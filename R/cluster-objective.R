@@ -12,7 +12,7 @@
 #' @param ... Further arguments for `setup`, the same for every worker.
 #' @return A list of the functions `fn` and `gr`, for [gpuOptim()] or [optim()]. They take ordinary
 #'   or device parameters and give ordinary numbers. Asking for both at one point evaluates it once.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' \donttest{
 #' cluster <- parallel::makeCluster(2)
 #' objective <- gpuClusterObjective(cluster, function(shard, shards) {

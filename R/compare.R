@@ -8,7 +8,7 @@
 #' @param tolerance As in base R, but about 3.5e-4 by default if either object is float.
 #' @param ...,scale,countEQ,check.attributes,digits,quantile.type As in base R.
 #' @return As in base R.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(1, 2, NA))
 #' identical(x, x + 0)
 #' all.equal(x, c(1, 2.1, NA))

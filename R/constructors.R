@@ -29,7 +29,7 @@
 #'   devices share the rows: see [gpu-split].
 #' @return A `gpuMatrix` or a `gpuVector`.
 #' @seealso [gpu-download] to get the values back.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(6), 2, 3)
 #' x
 #' gpuMatrix(mtcars, type = "float")

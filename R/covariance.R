@@ -7,7 +7,7 @@
 #' @param x,y Device objects or, beside one, ordinary data.
 #' @param na.rm,use,method As in stats.
 #' @return A `gpuMatrix`, or an ordinary number if the arguments are vectors.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(mtcars[1:4])
 #' cor(x)
 #' sd(x[, "mpg"])

@@ -15,7 +15,7 @@
 #'
 #'   `gpuUse()` gives the id of the device that was current, invisibly; `withGpu()` the value of
 #'   `expr`; and `gpuDevice()` the id of the device that holds `x`, or of the current one.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' gpuDevices()
 #' gpuDevice(withGpu(1, gpuVector(1:3)))
 #' @export
@@ -114,7 +114,7 @@ gpuDevice <- function(x) {
 #' @param ... Device objects, or lists that hold some. With none, `gpuSync()` waits for the work
 #'   that the devices have been given.
 #' @return The first argument, invisibly.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(runif(1e4), 100)
 #' system.time(y <- gpuSync(exp(x) + 1))
 #' @export
@@ -141,7 +141,7 @@ evaluated <- function(x) {
 #'   their `upload_bytes` and `download_bytes`; kernel `launches`; `compiles` of kernels that were
 #'   in no cache; `bytes_in_use` by objects, including those that R has not yet collected; and
 #'   `bytes_pooled` for reuse. `gpuFree()` gives the same list, invisibly.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(runif(100))
 #' invisible(gpuStats(reset = TRUE))
 #' gpuSync(exp(-x^2 / 2) + 1)

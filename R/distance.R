@@ -15,7 +15,7 @@
 #' @param p The power of the Minkowski distance.
 #' @param diag,upper As in stats.
 #' @return `gpuDistance()` gives a `gpuMatrix`, `nrow(x)` by `nrow(y)`, with their row names.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(20), 5)
 #' gpuDistance(x, x[1:2, ])
 #' dist(x, "manhattan")

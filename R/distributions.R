@@ -5,7 +5,7 @@
 #'
 #' @param x,q,p,mean,sd,location,scale,lambda,size,prob,log,lower.tail,log.p As in stats.
 #' @return A device object, or what stats gives.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' eta <- gpuVector(c(-1, 0, 2))
 #' sum(dbinom(c(0, 1, 1), 1, plogis(eta), log = TRUE))
 #' pnorm(eta, lower.tail = FALSE)

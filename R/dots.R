@@ -8,7 +8,7 @@
 #' @param paired Whether to take only row `i` of `x` with row `i` of `y`.
 #' @return For one query or paired rows, a `gpuVector` of length `nrow(x)`. For a matrix of queries,
 #'   a `gpuMatrix`, `nrow(x)` by `nrow(y)`. Row names are carried over.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' set <- gpuMatrix(rnorm(1000 * 16), 1000, type = "float")
 #' scores <- gpuDots(set, rnorm(16))
 #' max(scores)

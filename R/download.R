@@ -7,7 +7,7 @@
 #' @param x A device object.
 #' @param mode,row.names,optional,fmt,... As in base R.
 #' @return What the function gives for an ordinary object with the same values and attributes.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:6, 2)
 #' as.matrix(x * 2)
 #' as.vector(x)

@@ -13,7 +13,7 @@
 #' @param x A device object.
 #' @param i,j,...,drop,value,n As in base R.
 #' @return A device object, or an ordinary value.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:12, 3)
 #' x[-1, c(TRUE, FALSE)]
 #' x[2, 3]

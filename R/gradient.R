@@ -55,7 +55,7 @@
 #'   ordinary number, and `gradient`, which has the shape and names of `x`. If `x` is ordinary it is
 #'   uploaded, and the gradient is ordinary too. If `fn` returns a finite constant the gradient is
 #'   0. If it returns an infinite constant or a missing value the gradient is `NaN`.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' y <- gpuVector(mtcars$mpg)
 #' misfit <- function(par) {
 #'   sigma <- exp(par["log_sd"])

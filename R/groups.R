@@ -8,7 +8,7 @@
 #' @param x,bin A device object.
 #' @param group,reorder,na.rm,nbins,incomparables,fromLast,... As in base R.
 #' @return A device object.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:8, 4)
 #' cluster <- gpuVector(c(2L, 1L, 2L, 2L))
 #' rowsum(x, cluster) / tabulate(cluster)

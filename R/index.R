@@ -48,7 +48,7 @@
 #' @param deparse.level Ignored.
 #' @param object An index.
 #' @return A `gpuIndex`.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' index <- gpuIndex(matrix(rnorm(1000 * 32), 1000), "cosine", type = "float")
 #' index <- rbind(index, matrix(rnorm(500 * 32), 500))
 #' index

@@ -50,7 +50,7 @@
 #' @param ... Ignored.
 #' @return A function of class `gpuKernel`. It holds only plain data, so it can be saved or sent to
 #'   a worker, and is compiled once for each device that it runs on.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' collatz <- gpuKernel("
 #'   kernel void collatz(global int* steps, global const int* start, int most) {
 #'     const size_t i = get_global_id(0);

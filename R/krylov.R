@@ -31,7 +31,7 @@
 #' @return A `gpuVector`, or a `gpuMatrix` if `b` has several columns, with the attributes
 #'   `residual` and `iterations`, which have an element for each column.
 #' @seealso [solve()][gpu-solve] factorises a dense matrix.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' a <- gpuSparse(toeplitz(c(2, -1, rep(0, 18))))
 #' x <- gpuSolve(a, rep(1, 20), tol = 1e-4)
 #' attr(x, "iterations")

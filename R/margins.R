@@ -8,7 +8,7 @@
 #' @param ... For matrixStats.
 #' @param na.rm Whether to leave out missing values.
 #' @return A `gpuVector`, or for an ordinary matrix an ordinary vector.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(12), 3)
 #' exp(x - rowMaxs(x))
 #' colVars(x)

@@ -12,7 +12,7 @@
 #' @param digits As in base R.
 #' @param ... For `log()`, the `base`.
 #' @return A device object.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:6, 2)
 #' exp(-x^2 / 2) + c(10, 20)
 #' x > 2 & x %% 2 == 0

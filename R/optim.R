@@ -89,7 +89,7 @@
 #' misfit <- function(p, y) -sum(dnorm(y, p[1], exp(p[2]), log = TRUE))
 #' fit <- gpuOptim(c(mean = 20, log_sd = 1), misfit, y = mtcars$mpg, hessian = TRUE)
 #' sqrt(diag(solve(fit$hessian)))
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' # Data, parameters and gradient all on the device.
 #' x <- gpuMatrix(rnorm(2000), 200, type = "float")
 #' y <- gpuVector(rnorm(200), type = "float")

@@ -6,7 +6,7 @@
 #' @param x,object A device object.
 #' @param ... Passed to [print()].
 #' @return `x`, invisibly.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' gpuMatrix(1:10000, 100)
 #' str(gpuVector(c(a = 1.5, b = 2)))
 #' @name gpu-print

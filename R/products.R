@@ -6,7 +6,7 @@
 #'
 #' @param x A device object.
 #' @return A `gpuMatrix`.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(12), 4)
 #' crossprod(x)
 #' t(x) %*% c(1, 0, 0, 1)

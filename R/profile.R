@@ -27,7 +27,7 @@
 #' @return A list of class `gpuProfile`, with the `total` in seconds; `parts`, a data frame of
 #'   `part`, `name` (for kernels), `calls`, `seconds` and `bytes`; and the `advice`, a sentence.
 #' @seealso [gpuBench()] to compare with the CPU, and [gpuStats()] for counts alone.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' a <- matrix(runif(4e4), 200)
 #' profile <- gpuProfile({
 #'   x <- gpuMatrix(a)

@@ -15,7 +15,7 @@
 #' @param y,b A device object or ordinary data.
 #' @param LAPACK,complete,Dvec,ncol,k,... As in base R.
 #' @return As in base R, with device objects for matrices and vectors of reals.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' design <- gpuMatrix(cbind(intercept = 1, as.matrix(mtcars[c("wt", "hp")])))
 #' fit <- qr(design)
 #' fit$rank

@@ -24,7 +24,7 @@
 #' @return A `gpuVector`. For a matrix, set its `dim()`.
 #' @references Salmon, Moraes, Dror and Shaw (2011). Parallel random numbers: as easy as 1, 2, 3.
 #'   *Proceedings of SC11*.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' set.seed(1)
 #' 4 * mean(gpuRunif(1e6)^2 + gpuRunif(1e6)^2 < 1)
 #'

@@ -9,7 +9,7 @@
 #' @param x A device object.
 #' @param ...,na.rm,trim,dims,recursive,w As in base R.
 #' @return An ordinary R value, or a `gpuVector`.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(c(1, 2, NA, 4), 2)
 #' sum(x^2, na.rm = TRUE)
 #' colMeans(x)

@@ -6,7 +6,7 @@
 #' @param x A device object.
 #' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences As in base R.
 #' @return A device object.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:9, 3)
 #' diag(x) <- 0L
 #' x * upper.tri(x)

@@ -20,7 +20,7 @@
 #'   \item{`score`}{Their dot products, cosines or distances.}
 #'   \item{`name`}{Their names, if the index has row names.}
 #'   The row names of `query` are carried over.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' cars <- gpuIndex(scale(mtcars), "euclidean", type = "float")
 #' gpuSearch(cars, scale(mtcars)[1:2, ], k = 3)
 #' gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2, rows = mtcars$cyl == 4)

@@ -10,7 +10,7 @@
 #' @param tol By default, the machine epsilon of the type that the system is solved in.
 #' @param logarithm,norm,... As in base R. `rcond()` also takes `triangular`.
 #' @return For `solve()`, a device object in the shape of `b`. The others give what base R gives.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' a <- gpuMatrix(c(0, 4, 2, 1), 2)
 #' solve(a, c(6, 8))
 #' solve(a) %*% a

@@ -7,7 +7,7 @@
 #' @param ...,decreasing,na.last,method,ties.method,na.rm,probs,names,type,strictly As in base R.
 #' @param index.return Must be `FALSE`; use `order()`.
 #' @return A `gpuVector`, or an ordinary value.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(3, 1, NA, 1))
 #' sort(x)
 #' order(x, decreasing = TRUE)

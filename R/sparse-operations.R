@@ -27,7 +27,7 @@
 #' @param x,e1,e2 A `gpuSparse` or, beside one, another operand.
 #' @param na.rm,dims,names,nrow,ncol,recursive,... As in base R.
 #' @return See the table.
-#' @examplesIf nrow(gpuDevices()) > 0 && requireNamespace("Matrix", quietly = TRUE)
+#' @examplesIf isTRUE(gpuDevices()$double[1]) && requireNamespace("Matrix", quietly = TRUE)
 #' x <- gpuSparse(Matrix::sparse.model.matrix(~ factor(cyl) + wt, mtcars))
 #' y <- gpuVector(mtcars$mpg)
 #' colSums(x)

@@ -28,7 +28,7 @@
 #' @param value The new dimnames.
 #' @param i,j,drop,... Not used: a `gpuSparse` has no subsets.
 #' @return A `gpuSparse`.
-#' @examplesIf nrow(gpuDevices()) > 0 && requireNamespace("Matrix", quietly = TRUE)
+#' @examplesIf isTRUE(gpuDevices()$double[1]) && requireNamespace("Matrix", quietly = TRUE)
 #' a <- gpuSparse(Matrix::rsparsematrix(5, 4, 0.3))
 #' a
 #' a %*% c(1, 2, 3, 4)

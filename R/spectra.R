@@ -16,7 +16,7 @@
 #' @param newdata A device matrix or ordinary data, for `predict()`.
 #' @return As in base R, with device objects for the vectors and matrices. In the result of
 #'   `prcomp()`, of class `c("gpuPrcomp", "prcomp")`, `sdev` is an ordinary vector.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(USArrests)
 #' eigen(cor(x))$values
 #' svd(x, nu = 0)

@@ -26,7 +26,7 @@
 #'
 #' @slot .pieces The blocks of rows in order, without names.
 #' @seealso `vignette("scaling", package = "clmatrix")`
-#' @examplesIf nrow(gpuDevices()) > 1
+#' @examplesIf isTRUE(all(gpuDevices()$double[1:2]))
 #' x <- gpuMatrix(rnorm(3000), 1000, type = "float", device = 1:2)
 #' gpuDevice(x)
 #' crossprod(x, plogis(x %*% c(1, 2, 3)))

@@ -7,7 +7,7 @@
 #' @param x,X,Y Device objects or, beside one, ordinary data.
 #' @param MARGIN,STATS,FUN,check.margin,center,scale,type,... As in base R.
 #' @return A `gpuMatrix`, or for `norm()` a number.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(6), 3)
 #' sweep(x, 2, colSums(x), "/")
 #' scale(x)

@@ -7,7 +7,7 @@
 #' @param x A device object.
 #' @param arr.ind,useNames As in base R.
 #' @return A device object, or an ordinary number.
-#' @examplesIf nrow(gpuDevices()) > 0
+#' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(c(1, 5, 7, 2), 2)
 #' which(x > 2)
 #' which.max(x)

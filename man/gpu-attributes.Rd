@@ -59,7 +59,7 @@ These work as on ordinary objects and move no data. Device objects have one or t
 \code{typeof()} gives the type of the elements: \code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(1:6)
 dim(x) <- c(2, 3)
 colnames(x) <- c("a", "b", "c")

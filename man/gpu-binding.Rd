@@ -31,7 +31,7 @@ A device object.
 \code{append()} a \code{gpuVector} if their first is.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:4, 2)
 cbind(intercept = 1, x)
 c(x, 0L)

@@ -28,7 +28,7 @@ So that it need not wait for a test on the device, \code{ifelse()} evaluates bot
 they have one type, it gives that type even where every test is \code{NA}.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(c(-1, 2, NA))
 ifelse(x > 0, x, 0)
 pmax(0, x, na.rm = TRUE)

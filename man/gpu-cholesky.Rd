@@ -33,7 +33,7 @@ not a number, it raises a \code{clmatrix_singular_error} that gives the minor's 
 \code{chol(pivot = TRUE)} downloads the matrix, computes on the host and uploads the factor.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 covariance <- gpuMatrix(c(4, 2, 2, 3), 2)
 root <- chol(covariance)
 2 * sum(log(diag(root))) # The log-determinant

@@ -40,7 +40,7 @@ other or with ordinary objects. \code{identical()} finds a float object differen
 \code{summary()} computes its figures on the device.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(c(1, 2, NA))
 identical(x, x + 0)
 all.equal(x, c(1, 2.1, NA))

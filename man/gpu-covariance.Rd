@@ -40,7 +40,7 @@ These work on device objects as in the stats package, with every \code{use}, for
 accuracy, in float either.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(mtcars[1:4])
 cor(x)
 sd(x[, "mpg"])

@@ -36,7 +36,7 @@ These give a device object if any argument is one, and fuse with the chain aroun
 ordinary objects they are those of the stats package.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 eta <- gpuVector(c(-1, 0, 2))
 sum(dbinom(c(0, 1, 1), 1, plogis(eta), log = TRUE))
 pnorm(eta, lower.tail = FALSE)

@@ -51,7 +51,7 @@ Floats become doubles. Functions that call one of them, such as \code{\link[=app
 device objects by downloading them, and so do \code{format()} and \code{sprintf()}.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:6, 2)
 as.matrix(x * 2)
 as.vector(x)

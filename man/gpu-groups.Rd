@@ -31,7 +31,7 @@ a longer one only the distinct groups are, or single numbers if those are consec
 numbers. \code{unique()} and \code{duplicated()} take device vectors.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:8, 4)
 cluster <- gpuVector(c(2L, 1L, 2L, 2L))
 rowsum(x, cluster) / tabulate(cluster)

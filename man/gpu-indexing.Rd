@@ -51,7 +51,7 @@ An index on the device is checked there, which downloads a few single numbers. I
 which live on the host, the index is downloaded to pick them.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:12, 3)
 x[-1, c(TRUE, FALSE)]
 x[2, 3]

@@ -38,7 +38,7 @@ the names that the matrixStats package uses, and take ordinary matrices too, whi
 that package if it is attached.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(12), 3)
 exp(x - rowMaxs(x))
 colVars(x)

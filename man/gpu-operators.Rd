@@ -58,7 +58,7 @@ step whose result is needed by a second kernel is stored then. An ordinary vecto
 uploaded each time it is used, so put one that a loop uses on the device first.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:6, 2)
 exp(-x^2 / 2) + c(10, 20)
 x > 2 & x \%\% 2 == 0

@@ -26,7 +26,7 @@ Printing shows the type, the shape, the device and the first elements, and downl
 Print \code{x[]} to see them all.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 gpuMatrix(1:10000, 100)
 str(gpuVector(c(a = 1.5, b = 2)))
 \dontshow{\}) # examplesIf}

@@ -28,7 +28,7 @@ either side. \code{t()} moves no data: whatever uses its result reads the origin
 matrix with itself computes half of its symmetric result.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(12), 4)
 crossprod(x)
 t(x) \%*\% c(1, 0, 0, 1)

@@ -71,7 +71,7 @@ only a few numbers for each column are downloaded. \code{kappa()} downloads the 
 and makes base R's estimate from it on the host.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 design <- gpuMatrix(cbind(intercept = 1, as.matrix(mtcars[c("wt", "hp")])))
 fit <- qr(design)
 fit$rank

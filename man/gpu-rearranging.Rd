@@ -44,7 +44,7 @@ These functions work on device objects as in base R. Most move no data: whatever
 reads the original. \code{row()}, \code{col()}, \code{upper.tri()} and \code{lower.tri()} take no memory at all.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:9, 3)
 diag(x) <- 0L
 x * upper.tri(x)

@@ -45,7 +45,7 @@ Each runs in the same kernel as the elementwise chain that it closes.
 Sums carry their rounding error along, so long ones do not drift, in float either.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(c(1, 2, NA, 4), 2)
 sum(x^2, na.rm = TRUE)
 colMeans(x)

@@ -41,7 +41,7 @@ with the factors, which \code{tol = 0} saves. A sparse matrix of the Matrix pack
 first; \code{\link[=gpuSolve]{gpuSolve()}} keeps it sparse.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- gpuMatrix(c(0, 4, 2, 1), 2)
 solve(a, c(6, 8))
 solve(a) \%*\% a

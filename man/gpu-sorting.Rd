@@ -53,7 +53,7 @@ These work on device objects of up to 2^31 - 1 elements as in base R. Sorting is
 \code{method} says. \code{median()} and \code{quantile()} give ordinary R values, and the rest device vectors.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(c(3, 1, NA, 1))
 sort(x)
 order(x, decreasing = TRUE)

@@ -133,7 +133,7 @@ each call. The product of two sparse matrices lists all its terms, and so takes 
 proportion to their number.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0 && requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1]) && requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuSparse(Matrix::sparse.model.matrix(~ factor(cyl) + wt, mtcars))
 y <- gpuVector(mtcars$mpg)
 colSums(x)

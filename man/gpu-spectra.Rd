@@ -56,7 +56,7 @@ to 256 rows, and otherwise only small parts of it.
 are uploaded if they are real, and are ordinary complex objects if not.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(USArrests)
 eigen(cor(x))$values
 svd(x, nu = 0)

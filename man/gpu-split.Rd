@@ -45,7 +45,7 @@ all go to the current device, and \code{gpuMatrix(x, device = ids)} spreads them
 }}
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 1) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(all(gpuDevices()$double[1:2]))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(3000), 1000, type = "float", device = 1:2)
 gpuDevice(x)
 crossprod(x, plogis(x \%*\% c(1, 2, 3)))

@@ -42,7 +42,7 @@ takes vectors, since device objects have at most two dimensions. \code{norm()} g
 number, for the types \code{"O"}, \code{"I"}, \code{"F"}, \code{"M"} and \code{"2"}.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(6), 3)
 sweep(x, 2, colSums(x), "/")
 scale(x)

@@ -28,7 +28,7 @@ ordinary numbers. \code{max.col()} breaks ties at random by default, as base R d
 generator but not with the same draws; \code{ties.method = "first"} reads the matrix only once.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(c(1, 5, 7, 2), 2)
 which(x > 2)
 which.max(x)

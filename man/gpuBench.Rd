@@ -89,7 +89,7 @@ says where it is.
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- matrix(rnorm(1e4), 100)
 gpuBench(a \%*\% a, seconds = 0.05)
 

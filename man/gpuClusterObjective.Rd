@@ -27,7 +27,7 @@ sends the parameters, and brings back each worker's value and gradient in one ro
 The workers' objectives are added, so a penalty or prior belongs in just one of them.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 \donttest{
 cluster <- parallel::makeCluster(2)
 objective <- gpuClusterObjective(cluster, function(shard, shards) {

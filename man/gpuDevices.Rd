@@ -38,7 +38,7 @@ variable \code{CLMATRIX_DEVICE} names, or else device 1. Devices are numbered be
 CPUs, and among them those with their own memory, with doubles and with the most memory.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 gpuDevices()
 gpuDevice(withGpu(1, gpuVector(1:3)))
 \dontshow{\}) # examplesIf}

@@ -34,7 +34,7 @@ itself in range, even if its square is not.
 Missing values are treated as \code{\link[stats:dist]{stats::dist()}} treats them.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(20), 5)
 gpuDistance(x, x[1:2, ])
 dist(x, "manhattan")

@@ -22,7 +22,7 @@ a \code{gpuMatrix}, \code{nrow(x)} by \code{nrow(y)}. Row names are carried over
 Put the set on the device once, with one vector in each row. Each call then sends only the query.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 set <- gpuMatrix(rnorm(1000 * 16), 1000, type = "float")
 scores <- gpuDots(set, rnorm(16))
 max(scores)

@@ -74,7 +74,7 @@ differentiate inside \code{fn}.
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 y <- gpuVector(mtcars$mpg)
 misfit <- function(par) {
   sigma <- exp(par["log_sd"])

@@ -95,7 +95,7 @@ gives a warning: gather them first, with \code{gpuIndex(index, device = 1)}.
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 index <- gpuIndex(matrix(rnorm(1000 * 32), 1000), "cosine", type = "float")
 index <- rbind(index, matrix(rnorm(500 * 32), 500))
 index

@@ -75,7 +75,7 @@ an error.
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 collatz <- gpuKernel("
   kernel void collatz(global int* steps, global const int* start, int most) {
     const size_t i = get_global_id(0);

@@ -74,7 +74,7 @@ and \code{values} (a plain vector by columns; for float, an integer vector of th
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(rnorm(6), 2, 3)
 x
 gpuMatrix(mtcars, type = "float")

@@ -122,7 +122,7 @@ gpuOptim(c(-1.2, 1), rosenbrock, upper = c(0.5, Inf))$par
 misfit <- function(p, y) -sum(dnorm(y, p[1], exp(p[2]), log = TRUE))
 fit <- gpuOptim(c(mean = 20, log_sd = 1), misfit, y = mtcars$mpg, hessian = TRUE)
 sqrt(diag(solve(fit$hessian)))
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 # Data, parameters and gradient all on the device.
 x <- gpuMatrix(rnorm(2000), 200, type = "float")
 y <- gpuVector(rnorm(200), type = "float")

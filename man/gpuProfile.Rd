@@ -49,7 +49,7 @@ is profiled, each launch is waited for, so code with many small ones is slower t
 other times profiling costs nothing.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- matrix(runif(4e4), 200)
 profile <- gpuProfile({
   x <- gpuMatrix(a)

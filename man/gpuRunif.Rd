@@ -41,7 +41,7 @@ Invalid parameters give \code{NaN}, and the warning "NAs produced" when the draw
 \code{\link[=gpuGrad]{gpuGrad()}} differentiates with respect to the parameters, with the standard draws held fixed.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 set.seed(1)
 4 * mean(gpuRunif(1e6)^2 + gpuRunif(1e6)^2 < 1)
 

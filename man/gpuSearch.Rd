@@ -36,7 +36,7 @@ Ties go to the lower row. A score that involves \code{NA}, \code{NaN} or \code{I
 last. The cosine with a zero vector is 0.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 cars <- gpuIndex(scale(mtcars), "euclidean", type = "float")
 gpuSearch(cars, scale(mtcars)[1:2, ], k = 3)
 gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2, rows = mtcars$cyl == 4)

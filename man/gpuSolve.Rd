@@ -61,7 +61,7 @@ iterate with the smallest residual, and it also has \code{residual} and \code{it
 cannot be differentiated.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- gpuSparse(toeplitz(c(2, -1, rep(0, 18))))
 x <- gpuSolve(a, rep(1, 20), tol = 1e-4)
 attr(x, "iterations")

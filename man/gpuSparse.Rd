@@ -83,7 +83,7 @@ dimnames), \code{.by_columns}, and \code{.starts}, \code{.indices} and \code{.va
 }
 
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0 && requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1]) && requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- gpuSparse(Matrix::rsparsematrix(5, 4, 0.3))
 a
 a \%*\% c(1, 2, 3, 4)

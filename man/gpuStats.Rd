@@ -26,7 +26,7 @@ garbage collector is run as the device fills. \code{gpuFree()} collects at once 
 not in use back to the driver, for other programs to have.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(runif(100))
 invisible(gpuStats(reset = TRUE))
 gpuSync(exp(-x^2 / 2) + 1)

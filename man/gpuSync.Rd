@@ -19,7 +19,7 @@ Operations on device objects return at once and run when their result is needed,
 \code{\link[=gpuBench]{gpuBench()}} and \code{\link[=gpuProfile]{gpuProfile()}} wait for you.
 }
 \examples{
-\dontshow{if (nrow(gpuDevices()) > 0) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(runif(1e4), 100)
 system.time(y <- gpuSync(exp(x) + 1))
 \dontshow{\}) # examplesIf}

@@ -52,10 +52,6 @@ CALLED T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
   return z < 0 ? tail : 1 - tail;
 }
 
-INLINE T FN(polynomial)(T x, T c0, T c1, T c2, T c3, T c4, T c5, T c6, T c7) {
-  return fma(fma(fma(fma(fma(fma(fma(c7, x, c6), x, c5), x, c4), x, c3), x, c2), x, c1), x, c0);
-}
-
 // The z whose upper tail has this logarithm. The rational functions here and in qnorm have the
 // coefficients of Wichura (1988), Applied Statistics 37, 477-484.
 static T FN(normal_tail_quantile)(T log_tail) {

@@ -5,6 +5,13 @@
 // It uses TERM.
 #include "product_tile.cl"
 
+// On a CPU it gains nothing, and takes three times as long to compile.
+#if IS_CPU
+#define UNROLL_ON_GPU _Pragma("unroll 1")
+#else
+#define UNROLL_ON_GPU UNROLL
+#endif
+
 // Tiles of this many rows of tiles are visited together, so that they share the cache.
 #define BAND 8
 
@@ -156,12 +163,12 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
     ADVANCE(SLICE_DEPTH)
     RECEIVE_B(AFTER(stage))
     SEND_FOR_B(after_next, AFTER(AFTER(stage)))
-    UNROLL for (int k = 2 * SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+    UNROLL_ON_GPU for (int k = 2 * SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
     await_tiles();
     stage = AFTER(stage);
     ADVANCE(0)
   }
-  UNROLL for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+  UNROLL_ON_GPU for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
   add_slice(sums, slice, exponent);
 #if TENSOR_CORES
   asm volatile("cp.async.wait_all;" ::: "memory");  // No copy may outlive the work-group.
@@ -189,7 +196,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   const bool is_mirrored = SYMMETRIC && tile.x != tile.y;
   // C may update in place, so lanes past the edge read a row that no other work-item writes.
   const uint top_row = first_row + tile_row(0);
-#if LIGHT_FINISH
+#if LIGHT_FINISH && !IS_CPU
 #pragma unroll
 #else
 #pragma unroll 1

@@ -71,6 +71,10 @@ CALLED T FN(gamma)(T x) {
   return factorial;
 }
 
+INLINE T FN(polynomial)(T x, T c0, T c1, T c2, T c3, T c4, T c5, T c6, T c7) {
+  return fma(fma(fma(fma(fma(fma(fma(c7, x, c6), x, c5), x, c4), x, c3), x, c2), x, c1), x, c0);
+}
+
 // The polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
 CALLED T FN(digamma)(T x) {
   T result = 0;
@@ -81,13 +85,8 @@ CALLED T FN(digamma)(T x) {
   }
   for (; x < 10; x += 2) result -= (2 * x + 1) / (x * (x + 1));
   const T w = 1 / (x * x);
-  T series = K(1.0) / 12;
-  series = fma(series, w, -K(691.0) / 32760);
-  series = fma(series, w, K(1.0) / 132);
-  series = fma(series, w, -K(1.0) / 240);
-  series = fma(series, w, K(1.0) / 252);
-  series = fma(series, w, -K(1.0) / 120);
-  series = fma(series, w, K(1.0) / 12);
+  const T series = FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 120, K(1.0) / 252, -K(1.0) / 240,
+                                  K(1.0) / 132, -K(691.0) / 32760, K(1.0) / 12, 0);
   return result + log(x) - K(0.5) / x - w * series;
 }
 
@@ -99,13 +98,8 @@ CALLED T FN(trigamma)(T x) {
   T result = 0;
   for (; x < 10; x += 1) result += 1 / (x * x);
   const T w = 1 / (x * x);
-  T series = K(7.0) / 6;
-  series = fma(series, w, -K(691.0) / 2730);
-  series = fma(series, w, K(5.0) / 66);
-  series = fma(series, w, -K(1.0) / 30);
-  series = fma(series, w, K(1.0) / 42);
-  series = fma(series, w, -K(1.0) / 30);
-  series = fma(series, w, K(1.0) / 6);
+  const T series = FN(polynomial)(w, K(1.0) / 6, -K(1.0) / 30, K(1.0) / 42, -K(1.0) / 30,
+                                  K(5.0) / 66, -K(691.0) / 2730, K(7.0) / 6, 0);
   result += (1 + w * series) / x + w / 2;
   return reflected ? PI * PI / (sine * sine) - result : result;
 }
@@ -120,12 +114,7 @@ static T FN(tetragamma)(T x) {
   }
   for (; x < 10; x += 1) result -= 2 / (x * x * x);
   const T w = 1 / (x * x);
-  T series = K(35.0) / 2;
-  series = fma(series, w, -K(691.0) / 210);
-  series = fma(series, w, K(5.0) / 6);
-  series = fma(series, w, -K(3.0) / 10);
-  series = fma(series, w, K(1.0) / 6);
-  series = fma(series, w, -K(1.0) / 6);
-  series = fma(series, w, K(1.0) / 2);
+  const T series = FN(polynomial)(w, K(1.0) / 2, -K(1.0) / 6, K(1.0) / 6, -K(3.0) / 10, K(5.0) / 6,
+                                  -K(691.0) / 210, K(35.0) / 2, 0);
   return result - w * (1 + 1 / x + w * series);
 }

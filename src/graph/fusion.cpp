@@ -84,7 +84,7 @@ bool Fusion::can_finish(const Member& member) const {
          member.uses == member.node->consumers() && member.node->times_fused() == 0 &&
          product->shape.depth <= deepest_finished_product &&
          kernels::is_worth_fusing_with_product(root_->device(), root_->length()) &&
-         !kernels::splits_depth(root_->device(), product->shape, member.node->type());
+         kernels::should_take_finish(root_->device(), product->shape, member.node->type());
 }
 
 bool Fusion::must_store(const Member& member) const {

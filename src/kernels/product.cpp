@@ -70,6 +70,7 @@ struct Job {
         .define("TERM", function_of(shape.term))
         .define("IS_PRODUCT", static_cast<Index>(shape.term == Term::product))
         .define("TRIES_SHORTCUT", static_cast<Index>(shortcut.pass == Shortcut::Pass::first))
+        .define("IS_CPU", static_cast<Index>(device.description().kind == DeviceKind::cpu))
         .define("PADDING", tile_padding)
         .define("TENSOR_CORES", static_cast<Index>(plan.tensor_cores))
         .define("A_ALONG_DEPTH", static_cast<Index>(shape.left_transposed))
@@ -138,8 +139,8 @@ bool is_worth_fusing_with_product(const Device& device, Index length) {
   return is_worth_compiling(device, ceil_div(length, 64));
 }
 
-bool splits_depth(Device& device, const ProductShape& shape, Type type) {
-  return is_for_host(device, shape) || plan_product(device, shape, {type, true}).parts > 1;
+bool should_take_finish(Device& device, const ProductShape& shape, Type type) {
+  return !uses_host_blas(device) && plan_product(device, shape, {type, true}).parts <= 1;
 }
 
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,

@@ -36,8 +36,9 @@ struct ProductShape {
 // A product kernel is slow to compile, so only long arrays are worth a variant of their own.
 bool is_worth_fusing_with_product(const Device& device, Index length);
 
-// Whether the depth is split between work-groups, in which case no `finish` can be given.
-bool splits_depth(Device& device, const ProductShape& shape, Type type);
+// Not if the depth is best split between work-groups, and not on a CPU, where the product is a
+// library call, or a loop that a `finish` such as sqrt() would keep from being vectorised.
+bool should_take_finish(Device& device, const ProductShape& shape, Type type);
 
 // Each factor is an expression over the rows and columns that it is given in.
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,

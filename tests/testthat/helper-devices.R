@@ -1,5 +1,5 @@
 skip_without_device <- function() {
-  skip_if(nrow(gpuDevices()) == 0L, "no OpenCL device")
+  skip_if(!isTRUE(gpuDevices()$double[1L]), "no OpenCL device with doubles")
 }
 
 # What `expr` adds to the counters, once its value has been evaluated.
