@@ -1,9 +1,9 @@
 #' Sums and counts by group
 #'
 #' `rowsum()` takes a device matrix or vector, with the groups on the host or the device. Its row
-#' names live on the host. A device vector of up to 4,096 groups is downloaded and sorted there. Of
-#' a longer one only the distinct groups are, or single numbers if those are consecutive whole
-#' numbers. `unique()` and `duplicated()` take device vectors.
+#' names live on the host: if groups on the device are consecutive whole numbers, making them
+#' downloads only single numbers, and otherwise the distinct groups. `unique()` and `duplicated()`
+#' take device vectors.
 #'
 #' @param x,bin A device object.
 #' @param group,reorder,na.rm,nbins,incomparables,fromLast,... As in base R.
@@ -66,7 +66,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   if (is_split(x)) fail_split()
   na.rm <- check_flag(na.rm, "rowsum")
   values <- labelled(as_device_matrix(x))
-  if (is_device(group) && length(group) > longest_host_grouping && !anyNA(group)) {
+  if (is_device(group) && !anyNA(group)) {
     sums <- sums_by_group(values, on_device(list(x, group), "rowsum")[[2L]], reorder, na.rm)
     labels <- rownames(sums)
   } else {

@@ -26,9 +26,9 @@ A device object.
 }
 \description{
 \code{rowsum()} takes a device matrix or vector, with the groups on the host or the device. Its row
-names live on the host. A device vector of up to 4,096 groups is downloaded and sorted there. Of
-a longer one only the distinct groups are, or single numbers if those are consecutive whole
-numbers. \code{unique()} and \code{duplicated()} take device vectors.
+names live on the host: if groups on the device are consecutive whole numbers, making them
+downloads only single numbers, and otherwise the distinct groups. \code{unique()} and \code{duplicated()}
+take device vectors.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
