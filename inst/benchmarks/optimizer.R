@@ -14,7 +14,7 @@ compared <- function(label, problem, tolerance, peer_iterations = 5000) {
   theirs <- quote(peer <<- optim(start, fn, gr, method = "L-BFGS-B", control = list(
     pgtol = tolerance, factr = 0, maxit = peer_iterations
   )))
-  ms <- median_ms(ours, list2env(problem), warm_up = 1L)
+  ms <- median_ms(ours, list2env(problem), warm_up = 1L, wait = force)
   peer_ms <- base_ms(theirs, list2env(problem))
   largest <- function(par) sprintf("%.0e", max(abs(problem$gr(par))))
   data.frame(job = label, clmatrix = ms, evaluations = fit$counts[[1]], gradient = largest(fit$par),

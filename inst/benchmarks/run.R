@@ -62,7 +62,8 @@ rosenbrock <- function(name, start, bar) {
                       control = list(pgtol = 1e-10, factr = 0, maxit = 5000)))
   result <- eval(fit, problem)
   gc()
-  data.frame(job = name, clmatrix = median_ms(fit, list2env(problem)),
+  # The parameters are on the host, and gpuSync() would also form the inverse Hessian.
+  data.frame(job = name, clmatrix = median_ms(fit, list2env(problem), wait = force),
              optim_lbfgsb = base_ms(peer, list2env(problem)), bar = bar,
              evaluations = result$counts[[1L]],
              gradient = sprintf("%.0e", max(abs(problem$gr(result$par)))))

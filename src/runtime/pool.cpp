@@ -18,7 +18,8 @@ constexpr std::size_t garbage_fraction = 16;
 constexpr std::size_t most_host_garbage = std::size_t{64} << 20;
 
 constexpr std::size_t most_slab_pieces = 64;
-constexpr std::size_t largest_slab = std::size_t{128} << 20;
+// From here on a buffer's first use costs as much, whether or not it is part of a slab.
+constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;
@@ -84,12 +85,13 @@ void Pool::add_slab(std::size_t size, std::size_t room) {
   const Description& description = device_.description();
   if (description.tuned("pool.slabs", static_cast<Index>(description.nvidia_capability != 0)) ==
           0 ||
-      description.tuned("pool.reuse", 1) == 0 || size % smallest_size != 0) {
+      description.tuned("pool.reuse", 1) == 0 || size % smallest_size != 0 ||
+      size > largest_slab_piece) {
     return;
   }
   const std::size_t allowed = limit() / garbage_fraction;
-  const std::size_t most_bytes = std::min(
-      {largest_slab, description.max_buffer, room, allowed - std::min(allowed, in_slabs_)});
+  const std::size_t most_bytes =
+      std::min({description.max_buffer, room, allowed - std::min(allowed, in_slabs_)});
   const std::size_t count = std::min({shortages_[size], most_slab_pieces, most_bytes / size});
   shortages_[size] += std::max<std::size_t>(count, 1);
   if (count < 2) return;

@@ -44,8 +44,8 @@ class Pool {
   [[nodiscard]] std::size_t bytes_pooled() const { return pooled_; }
 
  private:
-  // Asking the driver for memory can take longer than the work on it, so buffers of a size that is
-  // often lacking are cut several at a time from one slab.
+  // Asking the driver for memory can take longer than the work on it, so small buffers of a size
+  // that is often lacking are cut several at a time from one slab.
   struct Slab;
   struct Piece : Allocation {
     std::shared_ptr<Slab> slab;  // Null for a buffer of its own.
