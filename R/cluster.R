@@ -136,9 +136,19 @@ lost_worker <- function(reason) {
                       "clmatrix (", trimws(reason[1L]), ")"))
 }
 
+# R gives the number of a closed connection to the next that is opened, and would write to that.
+check_connection <- function(connection) {
+  if (inherits(connection, "connection") &&
+        !base::identical(attr(connection, "conn_id"), attr(getConnection(connection), "conn_id"))) {
+    stop("its connection is closed")
+  }
+}
+
 guarded_send <- function(node, data) {
-  tryCatch(state$send_data(node$node, data),
-           error = function(error) node$outcome <- lost_worker(conditionMessage(error)))
+  tryCatch({
+    check_connection(node$node[["con"]])
+    state$send_data(node$node, data)
+  }, error = function(error) node$outcome <- lost_worker(conditionMessage(error)))
 }
 
 guarded_receive <- function(node) {

@@ -132,6 +132,18 @@ test_that("an interrupt leaves no reply for a later call to take", {
   expect_in_step(cluster)
 })
 
+test_that("a stopped cluster writes nothing to the files that took its connections' numbers", {
+  stopped <- parallel::makePSOCKcluster(1L)
+  index <- gpuIndex(x, device = stopped)
+  parallel::stopCluster(stopped)
+  path <- withr::local_tempfile()
+  files <- list()
+  while (!stopped[[1L]]$con %in% getAllConnections()) files <- c(files, list(file(path, "ab")))
+  expect_error(gpuSearch(index, x[1L, ]), "shard 1 of 1.*stopped", class = "clmatrix_device_error")
+  lapply(files, close)
+  expect_identical(file.size(path), 0)
+})
+
 test_that("a dead worker is an error that names its shard", {
   index <- gpuIndex(x, device = cluster)
   tools::pskill(parallel::clusterCall(cluster[1L], Sys.getpid)[[1L]], tools::SIGKILL)
