@@ -24,29 +24,34 @@ reply_to <- function(request) {
     },
     interrupt = function(condition) failed("device", "was interrupted")
   )
-  list(request[[1L]], serialize(c(outcome, list(warnings = warnings)), NULL, xdr = FALSE))
+  outcome <- c(outcome, list(warnings = warnings, process = process_name()))
+  list(request[[1L]], serialize(outcome, NULL, xdr = FALSE))
 }
+
+process_name <- function() paste(Sys.info()[["nodename"]], Sys.getpid())
 
 run_task <- function(request) {
   if (length(request$freed) > 0L) {
     rm(list = intersect(request$freed, names(resident_values)), envir = resident_values)
     gc(verbose = FALSE)
   }
-  arguments <- request$arguments
-  if (!is.null(request$from)) {
-    if (is.null(resident_values[[request$from]])) {
+  part <- if (is.null(request$by_process)) request$part else request$by_process[[process_name()]]
+  if (is.null(part)) fail("device", "worker", "it joined the cluster after the shards were made")
+  arguments <- c(request$common, part$arguments)
+  if (!is.null(part$from)) {
+    if (is.null(resident_values[[part$from]])) {
       fail("device", "worker", "the shard is not here; this is not the worker that loaded it")
     }
-    arguments <- c(list(resident_values[[request$from]]), arguments)
+    arguments <- c(list(resident_values[[part$from]]), arguments)
   }
   previous <- options(clmatrix.type = request$type)
   on.exit(options(previous))
   run <- function() do.call(request$task, arguments, quote = TRUE)
-  result <- if (is.null(request$device)) run() else withGpu(request$device, run())
-  if (is.null(request$to)) {
+  result <- if (is.null(part$device)) run() else withGpu(part$device, run())
+  if (is.null(part$to)) {
     return(result)
   }
-  resident_values[[request$to]] <- result$keep
+  resident_values[[part$to]] <- result$keep
   result$reply
 }
 
@@ -56,7 +61,8 @@ offer_devices <- function() {
   first <- device_id(if (nzchar(preset)) preset else 1L, "worker")
   devices <- gpuDevices()
   is_alike <- devices$type == devices$type[first] & devices$double == devices$double[first]
-  list(host = Sys.info()[["nodename"]], ids = if (nzchar(preset)) first else which(is_alike))
+  list(host = Sys.info()[["nodename"]], process = process_name(),
+       ids = if (nzchar(preset)) first else which(is_alike))
 }
 
 call_user_function <- function(user_function, ...) {

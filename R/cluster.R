@@ -3,7 +3,8 @@
 #' [gpuIndex()] and [gpuClusterObjective()] keep a *shard* of the data on each worker of a cluster
 #' from [parallel::makeCluster()] or any package that extends it. Every worker needs clmatrix and a
 #' device, and the calling process needs no device. Forked workers cannot use a device once their
-#' parent has.
+#' parent has. A cluster of the mirai package cannot address one worker, so each is sent what is
+#' meant for all: load large data there with a function.
 #'
 #' @section Devices:
 #' The workers of one machine take its GPUs in turn, or its CPU devices if it has no GPU. A worker
@@ -38,6 +39,13 @@ cluster_workers <- function(cluster, operation) {
   workers <- list(cluster = cluster, type = .Call(C_default_type))
   offers <- call_workers(workers, operation, "offer_devices")
   workers$hosts <- vapply(offers, `[[`, "", "host")
+  # A node of mirai's is no one process: what is sent to it goes to the next that is free.
+  if (inherits(cluster, "miraiCluster")) {
+    workers$processes <- vapply(offers, `[[`, "", "process")
+    if (anyDuplicated(workers$processes) > 0L) {
+      fail("device", operation, "some workers of the cluster have died or are busy")
+    }
+  }
   turns <- stats::ave(seq_along(offers), workers$hosts, FUN = seq_along) - 1L
   workers$devices <- mapply(function(offer, turn) offer$ids[turn %% length(offer$ids) + 1L],
                             offers, turns)
@@ -86,18 +94,23 @@ call_workers <- function(workers, operation, task, common = list(), each = NULL,
   if (!is.null(from)) check_residence(from, operation)
   ticket <- new_ticket()
   notes <- as.list(released)
-  freed <- lapply(workers$cluster, function(node) {
-    names(notes)[vapply(notes, base::identical, NA, node)]
+  is_here <- function(node) any(vapply(workers$cluster, base::identical, NA, node))
+  freed <- as.character(names(Filter(is_here, notes)))
+  parts <- lapply(seq_along(workers$cluster), function(shard) {
+    list(arguments = each[[shard]], device = workers$devices[shard], from = from$keys[shard],
+         to = to$keys[shard])
   })
   # Serialised beforehand, so that a failure to do so leaves no half of a message on its way.
-  requests <- lapply(seq_along(workers$cluster), function(shard) {
-    list(ticket, serialize(list(
-      task = task, arguments = c(common, each[[shard]]), device = workers$devices[shard],
-      type = workers$type, from = from$keys[shard], to = to$keys[shard], freed = freed[[shard]]
-    ), NULL, xdr = FALSE))
-  })
-  outcomes <- exchange(workers$cluster, requests, ticket)
-  rm(list = as.character(unique(unlist(freed))), envir = released)
+  request <- function(...) {
+    list(ticket, serialize(list(task = task, common = common, type = workers$type, freed = freed,
+                                ...), NULL, xdr = FALSE))
+  }
+  outcomes <- if (is.null(workers$processes)) {
+    exchange(workers$cluster, lapply(parts, function(part) request(part = part)), ticket)
+  } else {
+    exchange_by_process(workers, request(by_process = `names<-`(parts, workers$processes)), ticket)
+  }
+  rm(list = freed, envir = released)
   for (shard in seq_along(outcomes)) {
     outcome <- outcomes[[shard]]
     for (text in outcome$warnings) warning(shard_name(workers, shard), ": ", text, call. = FALSE)
@@ -128,6 +141,15 @@ exchange <- function(cluster, requests, ticket) {
     `class<-`(list2env(list(node = node, ticket = ticket), parent = emptyenv()), "clmatrix_node")
   })
   with_interrupt_deferred(parallel::clusterApply(`class<-`(nodes, "cluster"), requests, serve))
+}
+
+# Each process finds its own part of the one request, and signs its reply.
+exchange_by_process <- function(workers, request, ticket) {
+  outcomes <- exchange(workers$cluster, rep(list(request), length(workers$cluster)), ticket)
+  lapply(workers$processes, function(process) {
+    Find(function(outcome) base::identical(outcome$process, process), outcomes,
+         nomatch = lost_worker("it gave no reply"))
+  })
 }
 
 lost_worker <- function(reason) {

@@ -132,6 +132,18 @@ test_that("an interrupt leaves no reply for a later call to take", {
   expect_in_step(cluster)
 })
 
+test_that("shards are found where a node is not tied to a process, as in mirai", {
+  with_nodes <- function(nodes) `class<-`(unclass(cluster)[nodes], c("miraiCluster", "cluster"))
+  index <- gpuIndex(x[1:51, ], device = with_nodes(1:2))
+  index@.residence$workers$cluster <- with_nodes(2:1)
+  index <- rbind(index, x[52:200, ])
+  expect_as_one_device(index, x, "dot")
+  index@.residence$workers$cluster <- with_nodes(c(1L, 1L))
+  expect_error(gpuSearch(index, x[1L, ]), "shard 2 of 2.*died", class = "clmatrix_device_error")
+  expect_error(gpuIndex(x, device = with_nodes(c(1L, 1L))), "died", class = "clmatrix_device_error")
+  expect_in_step(cluster)
+})
+
 test_that("a stopped cluster writes nothing to the files that took its connections' numbers", {
   stopped <- parallel::makePSOCKcluster(1L)
   index <- gpuIndex(x, device = stopped)
