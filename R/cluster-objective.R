@@ -12,6 +12,7 @@
 #' @param ... Further arguments for `setup`, the same for every worker.
 #' @return A list of the functions `fn` and `gr`, for [gpuOptim()] or [optim()]. They take ordinary
 #'   or device parameters and give ordinary numbers. Asking for both at one point evaluates it once.
+#'   A worker's `gr` is not called where its `fn` is not finite, and the gradient there is `NaN`.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' \donttest{
 #' cluster <- parallel::makeCluster(2)
@@ -65,7 +66,12 @@ set_up_objective <- function(setup, arguments, shard, shards) {
     fail("argument", "setup", "it must return a function, or a list of functions `fn` and `gr`, ",
          "not ", describe(own))
   }
-  list(keep = function(par) list(value = own[["fn"]](par), gradient = own[["gr"]](par)))
+  list(keep = function(par) {
+    value <- to_host(own[["fn"]](par))
+    # No optimiser asks for a gradient outside the domain, where `gr` may well fail.
+    is_inside <- is.numeric(value) && all(is.finite(value))
+    list(value = value, gradient = if (is_inside) own[["gr"]](par) else rep(NaN, length(par)))
+  })
 }
 
 evaluate_objective <- function(objective, par) {

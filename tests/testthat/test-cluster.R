@@ -109,6 +109,15 @@ test_that("an objective is summed over the workers, in one round trip for each p
                class = "clmatrix_argument_error")
 })
 
+test_that("a worker's gradient is not asked for outside the domain of its objective", {
+  objective <- gpuClusterObjective(cluster, detached(function(shard, shards) {
+    list(fn = function(par) if (par > 0) 10 * par - log(par) else Inf,
+         gr = function(par) if (par > 0) 10 - 1 / par else stop("outside"))
+  }))
+  expect_identical(c(objective$fn(-1), objective$gr(-1)), c(Inf, NaN))
+  expect_equal(optim(1, objective$fn, objective$gr, method = "BFGS")$par, 0.1, tolerance = 1e-3)
+})
+
 test_that("an interrupt leaves no reply for a later call to take", {
   skip_on_os("windows")
   # The first worker interrupts this process `par` times before it answers.
