@@ -64,13 +64,14 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
     fail("shape", "rowsum", "`group` is ", describe(group), " but `x` is ", describe(x))
   }
   if (is_split(x)) fail_split()
+  reorder <- check_flag(reorder, "rowsum")
   na.rm <- check_flag(na.rm, "rowsum")
   values <- labelled(as_device_matrix(x))
   if (is_device(group) && !anyNA(group)) {
     sums <- sums_by_group(values, on_device(list(x, group), "rowsum")[[2L]], reorder, na.rm)
     labels <- rownames(sums)
   } else {
-    if (is_device(group)) group <- as.vector(group)
+    if (is_device(group) || is.matrix(group)) group <- as.vector(group)
     if (anyNA(group)) warning("missing values for 'group'", call. = FALSE)
     distinct <- unique(group)
     if (reorder) distinct <- sort(distinct, na.last = TRUE)

@@ -34,3 +34,9 @@ test_that("tabulate, unique and duplicated agree", {
     unique(V(1))
   )
 })
+
+test_that("rowsum() takes a matrix of groups as its elements, and checks `reorder`", {
+  groups <- matrix(c(1, 2, 1, 1), 2)
+  expect_identical(rowsum(gpuVector(1:4), groups)[], rowsum(1:4, c(groups)))
+  expect_error(rowsum(gpuVector(1:4), groups, NA), "reorder", class = "clmatrix_argument_error")
+})
