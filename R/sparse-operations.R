@@ -24,6 +24,9 @@
 #' each call. The product of two sparse matrices lists all its terms, and so takes time in
 #' proportion to their number.
 #'
+#' A [split][gpu-split] matrix can be the first factor of `%*%` or `tcrossprod()`. In other products
+#' with a split object, a `gpuSparse` is an error, and a sparse matrix on the host is made dense.
+#'
 #' @param x,e1,e2 A `gpuSparse` or, beside one, another operand.
 #' @param na.rm,dims,names,nrow,ncol,recursive,... As in base R.
 #' @return See the table.
@@ -100,7 +103,16 @@ sparse_beside <- function(x, other) {
   if (!is_host_sparse(x)) {
     return(x)
   }
+  if (is_split(other)) fail_split()
   gpuSparse(x, if (typeof(other) %in% c("float", "double")) typeof(other), gpuDevice(other))
+}
+
+# The check for arrays would describe the entries, and advise a move that makes the matrix dense.
+check_same_device <- function(x, y, operation) {
+  tryCatch(on_device(list(x@.values, y@.values), operation), clmatrix_device_error = function(e) {
+    fail("device", operation, describe(x), " is on device ", gpuDevice(x), " and ", describe(y),
+         " is on device ", gpuDevice(y), "; move one with gpuSparse(x, device = )")
+  })
 }
 
 #' @rdname gpu-sparse-operations
@@ -150,6 +162,7 @@ sum_with_sparse <- function(operation, x, y) {
     dense <- function(x) if (is_sparse(x)) densified(x) else x
     return(get(operation, baseenv())(dense(x), dense(y)))
   }
+  check_same_device(x, y, operation)
   entries <- summed_entries(entries_of(x), entries_of(if (operation == "-") -y else y))
   from_merged_entries(entries, dim(x), if (is.null(dimnames(x))) dimnames(y) else dimnames(x))
 }

@@ -12,17 +12,23 @@ product_of_sparse <- function(operation, x, y, dimnames) {
 
 # The result's rows and columns are these margins of the operands.
 sparse_product <- function(operation, x, x_margin, y, y_margin) {
-  is_first <- is_sparse(x)
-  if (is_host_sparse(y) || (!is_first && is_host_sparse(x))) {
-    if (any_split(list(x, y))) {
-      return(matrix_product(operation, x, x_margin, y, y_margin))
-    }
-    return(sparse_product(operation, sparse_beside(x, y), x_margin, sparse_beside(y, x), y_margin))
+  if (is_split(x) && is.matrix(x) && operation != "crossprod") {
+    y <- sparse_beside(y, pieces(x)[[1L]])
+    result <- each_piece(x, function(piece) {
+      sparse_product(operation, piece, x_margin, gpuSparse(y, device = gpuDevice(piece)), y_margin)
+    })
+    return(labelled(result, crossed_dimnames(x, x_margin, y, y_margin)))
   }
-  if (is_first && is_sparse(y)) {
+  if (any_split(list(x, y)) && !is_sparse(x) && !is_sparse(y)) {
+    return(matrix_product(operation, x, x_margin, y, y_margin))
+  }
+  x <- sparse_beside(x, y)
+  y <- sparse_beside(y, x)
+  if (is_sparse(x) && is_sparse(y)) {
+    check_same_device(x, y, operation)
     return(product_of_sparse(operation, x, y, crossed_dimnames(x, x_margin, y, y_margin)))
   }
-  result <- if (is_first) {
+  result <- if (is_sparse(x)) {
     .Call(C_sparse_product, operation, x, y <- as_operand(y, operation), TRUE)
   } else {
     .Call(C_sparse_product, operation, y, x <- as_operand(x, operation), FALSE)

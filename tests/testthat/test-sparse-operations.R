@@ -159,3 +159,23 @@ test_that("gpuOptim fits a model with a sparse design matrix", {
   expect_equal(as.vector(fit$par), unname(coef(glm(carb ~ factor(cyl) + wt, poisson, mtcars))),
                tolerance = 1e-5)
 })
+
+test_that("a split matrix times a sparse one works on the pieces, and keeps it sparse", {
+  skip_without_two_devices()
+  x <- matrix(c(Inf, 2:12), 4, dimnames = list(letters[1:4], NULL))
+  a <- Matrix::sparseMatrix(2:3, 1:2, x = 1:2, dims = c(3, 2), dimnames = list(NULL, c("u", "v")))
+  split <- gpuMatrix(x, device = 1:2)
+  for (factor in list(a, gpuSparse(a))) {
+    expect_equal((split %*% factor)[], as.matrix(x %*% a))
+    expect_equal(tcrossprod(split, Matrix::t(factor))[], as.matrix(x %*% a))
+  }
+  expect_error(split %*% Matrix::t(a), "non-conformable", class = "clmatrix_shape_error")
+})
+
+test_that("sparse matrices on two devices are an error that names the move", {
+  skip_without_two_devices()
+  a <- gpuSparse(diag(3), device = 1)
+  b <- gpuSparse(a, device = 2)
+  expect_error(a %*% b, "sparse 3 x 3.*gpuSparse\\(x, device", class = "clmatrix_device_error")
+  expect_error(a - b, "sparse 3 x 3.*gpuSparse\\(x, device", class = "clmatrix_device_error")
+})
