@@ -47,8 +47,8 @@ fail_not_sparse <- function(operation, what = "this") {
        "dense, x[] downloads it, and gpuSolve() solves with it")
 }
 
-refused_for_sparse <- c("all.equal", "as.vector", "c", "chol", "determinant", "isSymmetric", "qr",
-                        "solve", "summary")
+refused_for_sparse <- c("all.equal", "as.data.frame", "as.vector", "c", "chol", "determinant",
+                        "isSymmetric", "qr", "rowsum", "solve", "summary", "unique")
 
 refuse_sparse <- function(...) fail_not_sparse(.Generic)
 
@@ -138,8 +138,9 @@ scaled_sparse <- function(x, by, operation) {
   if (!is_traced(by) && !isTRUE(all(operate(0, by) == 0))) {
     fail_not_sparse(operation, "an operand that changes the elements that are 0")
   }
+  if (is_whole && is.null(dimnames(x))) dimnames(x) <- dimnames(by)
   if (length(x@.values) == 0L) {
-    return(x)
+    return(gpuSparse(x, common_real_type(list(x@.values, resident))))
   }
   factors <- if (length(by) == 1L) {
     resident

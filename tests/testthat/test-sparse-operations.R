@@ -179,3 +179,16 @@ test_that("sparse matrices on two devices are an error that names the move", {
   expect_error(a %*% b, "sparse 3 x 3.*gpuSparse\\(x, device", class = "clmatrix_device_error")
   expect_error(a - b, "sparse 3 x 3.*gpuSparse\\(x, device", class = "clmatrix_device_error")
 })
+
+test_that("scaling takes names and types as it does for dense matrices", {
+  by <- matrix(1:4, 2, dimnames = list(c("a", "b"), NULL))
+  expect_equal(as.matrix(gpuSparse(diag(2)) * by), diag(2) * by)
+  expect_identical(typeof(gpuSparse(diag(0, 2), "float") * gpuVector(c(1, 2))), "double")
+})
+
+test_that("functions of rows refuse a sparse matrix by name", {
+  a <- gpuSparse(diag(2))
+  for (f in list(as.data.frame, unique, function(x) rowsum(x, 1:2))) {
+    expect_error(f(a), "gpuSparse", class = "clmatrix_unsupported_error")
+  }
+})
