@@ -10,7 +10,8 @@
 #' | `"gmres"` | any, though it can stall if `restart` is small | 1 | `restart` + about 10 |
 #'
 #' A solution is returned only if its residual, `norm(b - a %*% x, "2") / norm(b, "2")` computed
-#' afresh in the type of the solve, is at most `tol`. The scale of `a` and `b` does not matter.
+#' afresh in the type of the solve, is at most `tol`. The scale of `a` and `b` does not matter,
+#' within the range of that type.
 #' Rounding can keep the residual as high as the machine epsilon times the condition number, which
 #' in float is often more than the default `tol`.
 #'
@@ -82,14 +83,26 @@ linear_system <- function(a, b, start) {
   if (!is.null(start) && (NROW(start) != NROW(b) || length(start) != length(b))) {
     fail("shape", "gpuSolve", "`start` is ", describe(start), " but `b` is ", describe(b))
   }
-  if (is_host_sparse(a)) a <- if (is_device(b)) sparse_beside(a, b) else gpuSparse(a)
+  if (is_host_sparse(a)) {
+    resident <- Find(is_device, vectors)
+    a <- if (is.null(resident)) gpuSparse(a) else sparse_beside(a, resident)
+  }
   if (!is_sparse(a) && !any_on_device(c(list(a), vectors))) a <- gpuMatrix(a)
   operands <- on_device(c(list(if (is_sparse(a)) a@.values else a), vectors), "gpuSolve")
   type <- common_real_type(operands)
+  if (type == "float" && !is_device(b)) check_float_range(b)
   operands <- lapply(operands, converted, type)
   a <- if (is_sparse(a)) gpuSparse(a, type) else labelled(operands[[1L]], dimnames(a))
   vectors[] <- lapply(operands[-1L], reshaped, c(NROW(b), NCOL(b)))
   c(list(a = a), vectors)
+}
+
+# A column that underflowed would be solved for as zero, with no residual to show it.
+check_float_range <- function(b) {
+  sizes <- apply(abs(as.matrix(b)), 2L, max, 0)
+  if (any(is.finite(sizes) & sizes > 0 & (sizes < 2^-126 | sizes >= 2^128))) {
+    fail("argument", "gpuSolve", "`b` is out of the range of float; rescale it, or solve in double")
+  }
 }
 
 fail_to_converge <- function(failed, x, method, tol) {

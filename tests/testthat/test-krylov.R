@@ -188,3 +188,18 @@ test_that("an interrupt stops a solve", {
   })
   expect_identical(seen, list("interrupted", TRUE, 2))
 })
+
+test_that("a right-hand side that float cannot hold is an error, not a solution of zeros", {
+  a <- gpuSparse(plane, "float")
+  for (b in list(loads * 1e-60, loads * 1e60, cbind(loads, loads * 1e-42))) {
+    expect_error(gpuSolve(a, b), "range of float", class = "clmatrix_argument_error")
+  }
+  expect_identical(sum(abs(gpuSolve(a, 0 * loads))), 0)
+})
+
+test_that("a sparse matrix on the host goes to the device of the first guess", {
+  skip_without_two_devices()
+  expect_identical(gpuDevice(gpuSolve(plane, loads, start = gpuVector(loads, device = 2))), 2L)
+  expect_error(gpuSolve(plane, gpuVector(loads, device = 1:2)), "gpuSolve.*split",
+               class = "clmatrix_unsupported_error")
+})
