@@ -67,10 +67,7 @@ gpuIndex <- function(x, metric = c("dot", "cosine", "euclidean"), type = NULL, d
     x <- index_data(x, "gpuIndex")
   }
   is_resident <- is_index(x) || is_device(x)
-  if (is.null(type)) {
-    type <- if (is_resident) typeof(x)
-    if (!isTRUE(type %in% c("float", "double"))) type <- .Call(C_default_type)
-  }
+  type <- chosen_real_type(type, if (is_resident) x, "gpuIndex")
   if (is_cluster(device)) {
     return(cluster_index(x, metric, type, device))
   }
