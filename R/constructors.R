@@ -124,6 +124,7 @@ plain_data <- function(x, operation) {
   if (is_sparse(x)) {
     return(if (operation == "gpuMatrix") densified(x) else fail_not_sparse(operation))
   }
+  if (is_index(x)) fail_not_matrix(operation)
   if (is.data.frame(x)) {
     return(data_frame_as_matrix(x, operation))
   }

@@ -47,6 +47,7 @@
 #'   Otherwise ignored.
 #' @param deparse.level Ignored.
 #' @param object An index.
+#' @param i,j,drop,value Not used: an index has no subsets, and keeps its names.
 #' @return A `gpuIndex`.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' index <- gpuIndex(matrix(rnorm(1000 * 32), 1000), "cosine", type = "float")
@@ -189,6 +190,24 @@ setMethod("dim", "gpuIndex", function(x) {
 #' @rdname gpuIndex
 #' @export
 setMethod("dimnames", "gpuIndex", function(x) if (any(lengths(x@.labels) > 0L)) x@.labels)
+
+#' @rdname gpuIndex
+#' @export
+setMethod("dimnames<-", "gpuIndex", function(x, value) fail_not_matrix("dimnames<-"))
+
+#' @rdname gpuIndex
+#' @export
+setMethod("[", "gpuIndex", function(x, i, j, ..., drop = TRUE) fail_not_matrix("["))
+
+#' @rdname gpuIndex
+#' @method cbind gpuIndex
+#' @export
+cbind.gpuIndex <- function(..., deparse.level = 1) fail_not_matrix("cbind")
+
+fail_not_matrix <- function(operation) {
+  fail("unsupported", operation, "this is not available for an index; as.matrix(x) downloads its ",
+       "vectors, and gpuSearch(rows = ) searches some of them")
+}
 
 #' @rdname gpuIndex
 #' @export

@@ -137,3 +137,10 @@ test_that("bad input gets an error that names the cause", {
   expect_error(rbind(gpuIndex(wide), 1:2), "length 3, not 2", class = "clmatrix_shape_error")
   expect_error(rbind(wide, gpuIndex(wide)), "must come before", class = "clmatrix_argument_error")
 })
+
+test_that("an index refuses to be a matrix, and names the way to one", {
+  index <- gpuIndex(diag(3))
+  for (f in list(head, gpuMatrix, function(x) cbind(x, 1), function(x) `rownames<-`(x, 1:3))) {
+    expect_error(f(index), "as.matrix", class = "clmatrix_unsupported_error")
+  }
+})
