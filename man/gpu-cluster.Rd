@@ -7,7 +7,8 @@
 \code{\link[=gpuIndex]{gpuIndex()}} and \code{\link[=gpuClusterObjective]{gpuClusterObjective()}} keep a \emph{shard} of the data on each worker of a cluster
 from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or any package that extends it. Every worker needs clmatrix and a
 device, and the calling process needs no device. Forked workers cannot use a device once their
-parent has.
+parent has. A cluster of the mirai package cannot address one worker, so each is sent what is
+meant for all: load large data there with a function.
 }
 \section{Devices}{
 

@@ -131,6 +131,9 @@ In a product, elements that are not stored take no part, even beside \code{Inf} 
 matrix of the Matrix package can stand beside a device object in a product, but is uploaded at
 each call. The product of two sparse matrices lists all its terms, and so takes time in
 proportion to their number.
+
+A \link[=gpu-split]{split} matrix can be the first factor of \code{\%*\%} or \code{tcrossprod()}. In other products
+with a split object, a \code{gpuSparse} is an error, and a sparse matrix on the host is made dense.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1]) && requireNamespace("Matrix", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

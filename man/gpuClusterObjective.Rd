@@ -18,6 +18,7 @@ number and the number of workers. It returns either a function of a \code{gpuVec
 \value{
 A list of the functions \code{fn} and \code{gr}, for \code{\link[=gpuOptim]{gpuOptim()}} or \code{\link[=optim]{optim()}}. They take ordinary
 or device parameters and give ordinary numbers. Asking for both at one point evaluates it once.
+A worker's \code{gr} is not called where its \code{fn} is not finite, and the gradient there is \code{NaN}.
 }
 \description{
 Each worker loads its own share of the data once, and keeps it on its device. An evaluation then

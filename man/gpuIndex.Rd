@@ -6,6 +6,9 @@
 \alias{rbind.gpuIndex}
 \alias{dim,gpuIndex-method}
 \alias{dimnames,gpuIndex-method}
+\alias{dimnames<-,gpuIndex-method}
+\alias{[,gpuIndex-method}
+\alias{cbind.gpuIndex}
 \alias{typeof,gpuIndex-method}
 \alias{as.matrix.gpuIndex}
 \alias{show,gpuIndex-method}
@@ -23,6 +26,12 @@ gpuIndex(
 \S4method{dim}{gpuIndex}(x)
 
 \S4method{dimnames}{gpuIndex}(x)
+
+\S4method{dimnames}{gpuIndex}(x) <- value
+
+\S4method{[}{gpuIndex}(x, i, j, ..., drop = TRUE)
+
+\method{cbind}{gpuIndex}(..., deparse.level = 1)
 
 \S4method{typeof}{gpuIndex}(x)
 
@@ -47,6 +56,8 @@ or else the current device.}
 Otherwise ignored.}
 
 \item{deparse.level}{Ignored.}
+
+\item{i, j, drop, value}{Not used: an index has no subsets, and keeps its names.}
 
 \item{object}{An index.}
 }

@@ -52,7 +52,8 @@ steer it cross to the host.
 
 
 A solution is returned only if its residual, \code{norm(b - a \%*\% x, "2") / norm(b, "2")} computed
-afresh in the type of the solve, is at most \code{tol}. The scale of \code{a} and \code{b} does not matter.
+afresh in the type of the solve, is at most \code{tol}. The scale of \code{a} and \code{b} does not matter,
+within the range of that type.
 Rounding can keep the residual as high as the machine epsilon times the condition number, which
 in float is often more than the default \code{tol}.
 
