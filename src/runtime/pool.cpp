@@ -21,6 +21,17 @@ constexpr std::size_t most_slab_pieces = 64;
 // From here on a buffer's first use costs as much, whether or not it is part of a slab.
 constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 
+// A collection starts in the middle of an operation, whose kernel's arguments may be waiting on any
+// device, and runs the user's finalizers.
+struct Collecting {
+  Collecting() { ++depth; }
+  Collecting(const Collecting&) = delete;
+  Collecting& operator=(const Collecting&) = delete;
+  ~Collecting() { --depth; }
+
+  static inline int depth = 0;
+};
+
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;
   while (step * sizes_per_doubling * 2 <= bytes) step *= 2;
@@ -137,7 +148,7 @@ void Pool::give_back_idle() {
 
 void Pool::release_all() {
   relieve();
-  while (!lent_from_slabs_.empty()) {
+  while (Collecting::depth == 0 && !lent_from_slabs_.empty()) {
     Piece& piece = **lent_from_slabs_.begin();
     const std::size_t size = piece.bytes;
     Allocation own = allocate(device_.context(), size, CL_MEM_READ_WRITE);
@@ -188,6 +199,7 @@ void Pool::take_back(Piece& piece) {
 
 void Pool::collect(Collection depth) {
   const Timed timed(Stage::allocating);
+  const Collecting collecting;
   session().collect_garbage(depth);
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;

@@ -36,7 +36,8 @@ class Pool {
   // Collects garbage and gives idle buffers back to the driver, but for the neighbours in a slab of
   // one that is in use.
   void relieve();
-  // Gives those back too. No kernel's arguments may be waiting, since buffers move.
+  // Gives those back too by moving the buffers in use, unless a finalizer calls it from `take` or
+  // `insist`.
   void release_all();
 
   [[nodiscard]] std::size_t limit() const;

@@ -131,3 +131,17 @@ test_that("buffers that are cut from slabs keep their values, and can all be giv
   expect_lt(after$bytes_in_use - start, 3.2 * 8 * 5000)
   expect_identical(lapply(kept, as.vector), lapply(c(7, 23, 40), `+`, 1:5000))
 })
+
+test_that("gpuFree() in a finalizer moves no buffer from under a launch", {
+  x <- gpuSync(gpuVector(as.double(1:5000)))
+  with_device_settings(list(pool.slabs = 1), for (attempt in 1:3) {
+    y <- lapply(1:8, function(i) gpuSync(x + i))[[8L]]
+    gc()
+    z <- y * 3
+    try(silent = TRUE, with_device_settings(list(memory.refusal_odds = 1), {
+      reg.finalizer(new.env(), function(dying) gpuFree())
+      gpuSync(z)
+    }))
+    expect_identical(as.vector(z), (1:5000 + 8) * 3)
+  })
+})
