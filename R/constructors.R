@@ -177,13 +177,9 @@ common_real_type <- function(values) {
   element_type(as_real(.Call(C_join, lapply(values, missing_like))))
 }
 
-# The user's `type`, or else that of the device object `model` if it is real, or else the default.
-chosen_real_type <- function(type, model, operation) {
-  reals <- c("double", "float")
-  if (!is.null(type)) {
-    return(check_choice(type, reals, operation))
-  }
-  if (typeof(model) %in% reals) typeof(model) else .Call(C_default_type)
+# The type of the device object `model` if it is real, and otherwise the default.
+real_type_like <- function(model) {
+  if (typeof(model) %in% c("float", "double")) typeof(model) else .Call(C_default_type)
 }
 
 converted <- function(x, type) {

@@ -12,6 +12,7 @@ call_shards <- function(index, operation, task, ...) {
 
 # `x` is a matrix, an index or a function that loads a shard.
 cluster_index <- function(x, metric, type, cluster) {
+  type <- check_choice(type, c("float", "double"), "gpuIndex")
   workers <- cluster_workers(cluster, "gpuIndex")
   residence <- new_residence(workers)
   new_cluster_index <- function(width, column_names) {

@@ -68,7 +68,7 @@ gpuIndex <- function(x, metric = c("dot", "cosine", "euclidean"), type = NULL, d
     x <- index_data(x, "gpuIndex")
   }
   is_resident <- is_index(x) || is_device(x)
-  type <- chosen_real_type(type, if (is_resident) x, "gpuIndex")
+  if (is.null(type)) type <- real_type_like(if (is_resident) x)
   if (is_cluster(device)) {
     return(cluster_index(x, metric, type, device))
   }

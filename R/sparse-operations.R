@@ -104,7 +104,7 @@ sparse_beside <- function(x, other) {
     return(x)
   }
   if (is_split(other)) fail_split()
-  gpuSparse(x, chosen_real_type(NULL, other), gpuDevice(other))
+  gpuSparse(x, real_type_like(other), gpuDevice(other))
 }
 
 # The check for arrays would describe the entries, and advise a move that makes the matrix dense.

@@ -44,7 +44,8 @@ gpuSparse <- function(x, type = NULL, device = NULL) {
   if (!is_any_sparse(x)) x <- plain_data(x, "gpuSparse")
   check_matrix(x, "gpuSparse")
   is_resident <- is_sparse(x) || is_device(x)
-  type <- chosen_real_type(type, if (is_resident) x, "gpuSparse")
+  if (is.null(type)) type <- real_type_like(if (is_resident) x)
+  type <- check_choice(type, c("double", "float"), "gpuSparse")
   device <- device_id(if (is.null(device) && is_resident) gpuDevice(x) else device, "gpuSparse")
   if (is_sparse(x) && device == gpuDevice(x)) {
     return(if (type == typeof(x)) x else with_values(x, converted(x@.values, type)))
