@@ -53,7 +53,7 @@
 #' index <- gpuIndex(matrix(rnorm(1000 * 32), 1000), "cosine", type = "float")
 #' index <- rbind(index, matrix(rnorm(500 * 32), 500))
 #' index
-#' gpuSearch(index, rnorm(32), k = 3)
+#' \donttest{gpuSearch(index, rnorm(32), k = 3)}
 #' @aliases gpuIndex-class
 #' @exportClass gpuIndex
 #' @include classes.R attributes.R

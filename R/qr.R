@@ -2,8 +2,8 @@
 #'
 #' `qr()` of a device object gives base R's result, of class `c("gpuQR", "qr")`, in which `qr` and
 #' `qraux` stay on the device. The rank and the pivoting are base R's too: a column goes to the end
-#' if the columns before it leave less than `tol` of its norm. The functions that use the result
-#' take ordinary or device data for `y`, and give device objects.
+#' if the columns before it leave less than `tol` of its norm. The functions that use the result,
+#' `qr.X()` too, take ordinary or device data for `y`, and give device objects.
 #'
 #' `qr(LAPACK = TRUE)` downloads the matrix, computes on the host and uploads the result. Otherwise
 #' only a few numbers for each column are downloaded. `kappa()` downloads the triangular factor,
@@ -13,7 +13,7 @@
 #' @param tol By default `1e-7` for doubles, as in base R, and `1e-5` for floats.
 #' @param qr,z The result of `qr()` on a device object.
 #' @param y,b A device object or ordinary data.
-#' @param LAPACK,complete,Dvec,ncol,k,... As in base R.
+#' @param LAPACK,complete,Dvec,k,... As in base R.
 #' @return As in base R, with device objects for matrices and vectors of reals.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' design <- gpuMatrix(cbind(intercept = 1, as.matrix(mtcars[c("wt", "hp")])))
@@ -130,6 +130,12 @@ solve.gpuQR <- function(a, b, ...) {
   dressed_as(or_else(result, 0L), result)
 }
 
+# Beside an S3 generic alone, R CMD check would take qr.Q() and the others for its methods.
+#' @rdname gpu-qr
+#' @usage NULL
+#' @export
+setMethod("qr", "gpuArray", function(x, ...) qr.gpuArray(x, ...))
+
 solve_by_qr <- function(a, b, tol = 1e-7) {
   if (is.matrix(a) && !missing(b) && is_device(b)) a <- in_real_type(a, b, "qr.solve")[[1L]]
   if (is_device(a)) a <- qr.gpuArray(a, if (!missing(tol)) tol)
@@ -164,7 +170,9 @@ setMethod("qr.R", "gpuQR", function(qr, complete = FALSE, ...) {
   dressed_as(.Call(C_upper_half, packed), packed)
 })
 
+# Its default for `ncol` is the generic's, which depends on the version of R.
 #' @rdname gpu-qr
+#' @usage NULL
 #' @export
 setMethod("qr.X", "gpuQR", function(qr, complete = FALSE, ncol) {
   triangle <- qr.R(qr, complete = TRUE)

@@ -34,8 +34,10 @@
 #' x <- gpuSparse(Matrix::sparse.model.matrix(~ factor(cyl) + wt, mtcars))
 #' y <- gpuVector(mtcars$mpg)
 #' colSums(x)
+#' \donttest{
 #' crossprod(x)[]
 #' gpuOptim(gpuVector(length = 4), function(beta) sum((y - x %*% beta)^2))$par
+#' }
 #' @name gpu-sparse-operations
 #' @eval sparse_aliases()
 #' @evalNamespace sprintf("S3method(%s,gpuSparse,refuse_sparse)", refused_for_sparse)

@@ -10,6 +10,7 @@
 \alias{qr.fitted,gpuQR-method}
 \alias{qr.coef,gpuQR-method}
 \alias{solve.gpuQR}
+\alias{qr,gpuArray-method}
 \alias{qr.solve,gpuQR,ANY-method}
 \alias{qr.solve,gpuArray,gpuArray-method}
 \alias{qr.solve,gpuArray,ANY-method}
@@ -21,7 +22,7 @@
 \alias{kappa.gpuQR}
 \title{QR factorisation and least squares on the device}
 \usage{
-\method{qr}{gpuArray}(x, tol = NULL, LAPACK = FALSE, ...)
+qr.gpuArray(x, tol = NULL, LAPACK = FALSE, ...)
 
 \S4method{qr.qy}{gpuQR}(qr, y)
 
@@ -41,8 +42,6 @@
 
 \S4method{qr.R}{gpuQR}(qr, complete = FALSE, ...)
 
-\S4method{qr.X}{gpuQR}(qr, complete = FALSE, ncol = if (complete) nrow(R) else min(dim(R)))
-
 \method{kappa}{gpuQR}(z, ...)
 }
 \arguments{
@@ -50,7 +49,7 @@
 
 \item{tol}{By default \code{1e-7} for doubles, as in base R, and \code{1e-5} for floats.}
 
-\item{LAPACK, complete, Dvec, ncol, k, ...}{As in base R.}
+\item{LAPACK, complete, Dvec, k, ...}{As in base R.}
 
 \item{qr, z}{The result of \code{qr()} on a device object.}
 
@@ -62,8 +61,8 @@ As in base R, with device objects for matrices and vectors of reals.
 \description{
 \code{qr()} of a device object gives base R's result, of class \code{c("gpuQR", "qr")}, in which \code{qr} and
 \code{qraux} stay on the device. The rank and the pivoting are base R's too: a column goes to the end
-if the columns before it leave less than \code{tol} of its norm. The functions that use the result
-take ordinary or device data for \code{y}, and give device objects.
+if the columns before it leave less than \code{tol} of its norm. The functions that use the result,
+\code{qr.X()} too, take ordinary or device data for \code{y}, and give device objects.
 }
 \details{
 \code{qr(LAPACK = TRUE)} downloads the matrix, computes on the host and uploads the result. Otherwise

@@ -140,7 +140,9 @@ with a split object, a \code{gpuSparse} is an error, and a sparse matrix on the 
 x <- gpuSparse(Matrix::sparse.model.matrix(~ factor(cyl) + wt, mtcars))
 y <- gpuVector(mtcars$mpg)
 colSums(x)
+\donttest{
 crossprod(x)[]
 gpuOptim(gpuVector(length = 4), function(beta) sum((y - x \%*\% beta)^2))$par
+}
 \dontshow{\}) # examplesIf}
 }
