@@ -2,8 +2,8 @@
 #'
 #' `qr()` of a device object gives base R's result, of class `c("gpuQR", "qr")`, in which `qr` and
 #' `qraux` stay on the device. The rank and the pivoting are base R's too: a column goes to the end
-#' if the columns before it leave less than `tol` of its norm. The functions that use the result,
-#' `qr.X()` too, take ordinary or device data for `y`, and give device objects.
+#' if the columns before it leave less than `tol` of its norm. The functions that use the result
+#' take ordinary or device data for `y`, and give device objects, as `qr.X()` does.
 #'
 #' `qr(LAPACK = TRUE)` downloads the matrix, computes on the host and uploads the result. Otherwise
 #' only a few numbers for each column are downloaded. `kappa()` downloads the triangular factor,

@@ -15,7 +15,8 @@
 #' | `sapply()`, `replicate()` of device results | a list | `do.call(cbind, lapply(...))` |
 #' | `isTRUE(device)` | `FALSE` | `isTRUE(device[1])` |
 #' | `attr(device, "dim")`, `attr(device, "names")` | `NULL` | `dim(device)`, `names(device)` |
-#' | `if (device)`, `for (value in device)` | an error | `device[1]`, `any(device)`, `device[]` |
+#' | `if (device)` | an error | `device[1]`, `any(device)` |
+#' | `for (value in device)` | an error; under `eval()`, perhaps no turns | `device[]` |
 #' | `is.double(device)`, `is.vector(device)` | `FALSE` | `typeof(device)`, `is.matrix(device)` |
 #' | `identical(list(a), list(b))` | `FALSE`, but for copies | `identical(a, b)` |
 #' | `colSums(device)` inside another package | an error | pass it `as.matrix(device)` |

@@ -61,8 +61,8 @@ As in base R, with device objects for matrices and vectors of reals.
 \description{
 \code{qr()} of a device object gives base R's result, of class \code{c("gpuQR", "qr")}, in which \code{qr} and
 \code{qraux} stay on the device. The rank and the pivoting are base R's too: a column goes to the end
-if the columns before it leave less than \code{tol} of its norm. The functions that use the result,
-\code{qr.X()} too, take ordinary or device data for \code{y}, and give device objects.
+if the columns before it leave less than \code{tol} of its norm. The functions that use the result
+take ordinary or device data for \code{y}, and give device objects, as \code{qr.X()} does.
 }
 \details{
 \code{qr(LAPACK = TRUE)} downloads the matrix, computes on the host and uploads the result. Otherwise

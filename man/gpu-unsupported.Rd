@@ -36,7 +36,8 @@ an \code{S4} or non-numeric argument.
    \code{sapply()}, \code{replicate()} of device results \tab a list \tab \code{do.call(cbind, lapply(...))} \cr
    \code{isTRUE(device)} \tab \code{FALSE} \tab \code{isTRUE(device[1])} \cr
    \code{attr(device, "dim")}, \code{attr(device, "names")} \tab \code{NULL} \tab \code{dim(device)}, \code{names(device)} \cr
-   \verb{if (device)}, \verb{for (value in device)} \tab an error \tab \code{device[1]}, \code{any(device)}, \code{device[]} \cr
+   \verb{if (device)} \tab an error \tab \code{device[1]}, \code{any(device)} \cr
+   \verb{for (value in device)} \tab an error; under \code{eval()}, perhaps no turns \tab \code{device[]} \cr
    \code{is.double(device)}, \code{is.vector(device)} \tab \code{FALSE} \tab \code{typeof(device)}, \code{is.matrix(device)} \cr
    \code{identical(list(a), list(b))} \tab \code{FALSE}, but for copies \tab \code{identical(a, b)} \cr
    \code{colSums(device)} inside another package \tab an error \tab pass it \code{as.matrix(device)} \cr

@@ -11,7 +11,8 @@ test_that("what R cannot dispatch gives no wrong number", {
   x <- gpuVector(1:2)
   ordinary <- c(5, 6)
   for (call in alist(ordinary[x], max(0, x), sum(1, x), if (x[1:2] > 0) 1,
-                     base::colSums(gpuMatrix(square)), for (value in x) value)) {
+                     base::colSums(gpuMatrix(square)),
+                     compiler::cmpfun(function() for (value in x) value)())) {
     expect_error(eval(call))
   }
   expect_type(c(0, x), "list")
