@@ -121,6 +121,7 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
 
 Shape shape_of(SEXP value) {
   if (is_device_object(value)) {
+    if (!is_split(value)) return from_r<Array>(value).shape();
     const std::vector<Array> pieces = pieces_of(value);
     Shape shape = pieces.front().shape();
     for (std::size_t i = 1; i < pieces.size(); ++i) shape.rows += pieces[i].rows();
