@@ -25,13 +25,7 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   }
   x <- as_operand(x, "sweep")
   check_matrix(x, "sweep")
-  margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
-  if (length(margin) == 0L || !all(margin %in% 1:2) || anyDuplicated(margin)) {
-    fail("argument", "sweep", "`MARGIN` must be 1, 2, both, or their names")
-  }
-  if (check.margin && length(STATS) > 0L && prod(dim(x)[margin]) %% length(STATS) != 0) {
-    warning("STATS does not recycle exactly across MARGIN", call. = FALSE)
-  }
+  margin <- swept_margin(x, MARGIN, STATS, check.margin)
   if (is_split(x) && length(margin) == 1L && length(STATS) == dim(x)[margin]) {
     STATS <- if (is_device(STATS)) reshaped(STATS) else as.vector(as_operand(STATS, "sweep"))
     return(FUN(x, if (margin == 1L) STATS else across_columns(STATS, x), ...))
@@ -46,6 +40,17 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
     t(recycled(values, rev(dim(x))))
   }
   FUN(dressed_as(operands[[1L]], x), values, ...)
+}
+
+swept_margin <- function(x, MARGIN, STATS, check.margin) {
+  margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
+  if (length(margin) == 0L || !all(margin %in% 1:2) || anyDuplicated(margin)) {
+    fail("argument", "sweep", "`MARGIN` must be 1, 2, both, or their names")
+  }
+  if (check.margin && length(STATS) > 0L && prod(dim(x)[margin]) %% length(STATS) != 0) {
+    warning("STATS does not recycle exactly across MARGIN", call. = FALSE)
+  }
+  margin
 }
 
 column_values <- function(values, x, name) {

@@ -56,8 +56,8 @@ setMethod("which.min", "gpuArray", function(x) which_extreme(x, "which.min"))
 #' @export
 setMethod("which.max", "gpuArray", function(x) which_extreme(x, "which.max"))
 
-# R CMD check of R 4.2 takes max.col() for a method of max(). It is content if that has `...`, has no
-# usage in the help, and there is such a method, so here is one that changes nothing.
+# R CMD check of R 4.2 takes max.col() for a method of max(). It is content if that has `...`, has
+# no usage in the help, and there is such a method, so here is one that changes nothing.
 max_as_usual <- function(..., na.rm = FALSE) NextMethod()
 
 #' @rdname gpu-which

@@ -19,19 +19,21 @@ expect_solves <- function(a, b, ..., tol = 1e-10) {
 
 failure_of <- function(expr) expect_error(expr, class = "clmatrix_convergence_error")
 
-test_that("each method matches Matrix on its data and on Poisson problems", interpreted({
-  counties <- Matrix::Diagonal(3111) - 0.9 * matrix_data("USCounties")
-  for (a in list(poisson_matrix(20, 2), poisson_matrix(8, 3), counties)) {
-    b <- sin(seq_len(nrow(a)))
-    for (method in krylov_methods) {
-      expect_equal(as.vector(expect_solves(a, b, method)), as.vector(Matrix::solve(a, b)))
+test_that("each method matches Matrix on its data and on Poisson problems", {
+  interpreted({
+    counties <- Matrix::Diagonal(3111) - 0.9 * matrix_data("USCounties")
+    for (a in list(poisson_matrix(20, 2), poisson_matrix(8, 3), counties)) {
+      b <- sin(seq_len(nrow(a)))
+      for (method in krylov_methods) {
+        expect_equal(as.vector(expect_solves(a, b, method)), as.vector(Matrix::solve(a, b)))
+      }
     }
-  }
-  knex <- matrix_data("KNex")
-  x <- gpuSparse(knex$mm)
-  expect_equal(as.vector(gpuSolve(crossprod(x), crossprod(x, knex$y), tol = 1e-13)),
-               as.vector(Matrix::qr.coef(Matrix::qr(knex$mm), knex$y)))
-}))
+    knex <- matrix_data("KNex")
+    x <- gpuSparse(knex$mm)
+    expect_equal(as.vector(gpuSolve(crossprod(x), crossprod(x, knex$y), tol = 1e-13)),
+                 as.vector(Matrix::qr.coef(Matrix::qr(knex$mm), knex$y)))
+  })
+})
 
 test_that("dense, float, named and several right-hand sides work", {
   dense <- as.matrix(plane)
@@ -91,16 +93,18 @@ test_that("a Krylov space that ends early is no breakdown", {
   }
 })
 
-test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", interpreted({
-  sizes <- Matrix::Diagonal(x = 10^seq(0, 3, length.out = 100))
-  for (method in krylov_methods) {
-    expect_solves(sizes %*% plane %*% sizes, loads, method, maxit = 400)
-  }
-  failure_of(gpuSolve(sizes %*% plane %*% sizes, loads, maxit = 400, preconditioner = "none"))
-  saddle <- rbind(cbind(plane, 1), c(rep(1, 100), 0))
-  expect_solves(saddle, c(loads, 1), "gmres", restart = 101)
-  expect_solves(matrix(c(0, 1, 1, 0), 2), c(1, 2), "gmres")
-}))
+test_that("Jacobi undoes bad scaling, and bears zeros on the diagonal", {
+  interpreted({
+    sizes <- Matrix::Diagonal(x = 10^seq(0, 3, length.out = 100))
+    for (method in krylov_methods) {
+      expect_solves(sizes %*% plane %*% sizes, loads, method, maxit = 400)
+    }
+    failure_of(gpuSolve(sizes %*% plane %*% sizes, loads, maxit = 400, preconditioner = "none"))
+    saddle <- rbind(cbind(plane, 1), c(rep(1, 100), 0))
+    expect_solves(saddle, c(loads, 1), "gmres", restart = 101)
+    expect_solves(matrix(c(0, 1, 1, 0), 2), c(1, 2), "gmres")
+  })
+})
 
 test_that("a matrix that does not suit the method is solved truly or not at all", {
   drift <- plane + Matrix::bandSparse(100, k = c(-1, 1), diagonals = lapply(c(-1.5, 1.5), rep, 99))

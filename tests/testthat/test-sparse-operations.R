@@ -13,38 +13,44 @@ expect_products <- function(x, columns, type = "double") {
                                max(1, abs(want)), TRUE))
 }
 
-test_that("products match Matrix on its data and on Poisson problems", interpreted({
-  withr::local_seed(1)
-  for (x in list(matrix_data("KNex")$mm, matrix_data("USCounties"), poisson_matrix(40, 2),
-                 poisson_matrix(12, 3))) {
-    for (columns in c(1, 3)) expect_products(x, columns)
-    expect_products(x, 1, "float")
-    expect_equal(crossprod(gpuSparse(x))[], as_dgc(Matrix::crossprod(x)))
-  }
-}))
-
-test_that("any mix of empty, short and long rows is right, in every form", interpreted({
-  withr::local_seed(2)
-  in_each_form(forms = c(list(list()), tiny_tiles), for (trial in 1:25) {
-    lengths <- sample(c(0, 1, 2, 4, 5, 28, 31, 32, 33, 150), sample(60, 1), TRUE, runif(10)^4)
-    expect_products(with_row_lengths(lengths, 150), sample(c(1, 1, 2, 5, 37), 1))
+test_that("products match Matrix on its data and on Poisson problems", {
+  interpreted({
+    withr::local_seed(1)
+    for (x in list(matrix_data("KNex")$mm, matrix_data("USCounties"), poisson_matrix(40, 2),
+                   poisson_matrix(12, 3))) {
+      for (columns in c(1, 3)) expect_products(x, columns)
+      expect_products(x, 1, "float")
+      expect_equal(crossprod(gpuSparse(x))[], as_dgc(Matrix::crossprod(x)))
+    }
   })
-}))
+})
 
-test_that("very long rows and long runs of empty ones give the same bits every time", interpreted({
-  withr::local_seed(3)
-  lengths <- c(rep(0, 5000), 1e5, 1, 0, 4e4, rep(c(13, 129, 1025), 20), rep(0, 9000))
-  x <- with_row_lengths(lengths, 1e5)
-  for (columns in c(1, 3, 8)) expect_products(x, columns)
-  expect_products(x, 1, "float")
-  a <- gpuSparse(x)
-  v <- gpuVector(rnorm(1e5))
-  first <- a %*% v
-  expect_true(all(replicate(50, {
-    gpuSync(gpuVector(NaN, nrow(a))) # For the pool to hand out.
-    identical(a %*% v, first)
-  })))
-}))
+test_that("any mix of empty, short and long rows is right, in every form", {
+  interpreted({
+    withr::local_seed(2)
+    in_each_form(forms = c(list(list()), tiny_tiles), for (trial in 1:25) {
+      lengths <- sample(c(0, 1, 2, 4, 5, 28, 31, 32, 33, 150), sample(60, 1), TRUE, runif(10)^4)
+      expect_products(with_row_lengths(lengths, 150), sample(c(1, 1, 2, 5, 37), 1))
+    })
+  })
+})
+
+test_that("very long rows and long runs of empty ones give the same bits every time", {
+  interpreted({
+    withr::local_seed(3)
+    lengths <- c(rep(0, 5000), 1e5, 1, 0, 4e4, rep(c(13, 129, 1025), 20), rep(0, 9000))
+    x <- with_row_lengths(lengths, 1e5)
+    for (columns in c(1, 3, 8)) expect_products(x, columns)
+    expect_products(x, 1, "float")
+    a <- gpuSparse(x)
+    v <- gpuVector(rnorm(1e5))
+    first <- a %*% v
+    expect_true(all(replicate(50, {
+      gpuSync(gpuVector(NaN, nrow(a))) # For the pool to hand out.
+      identical(a %*% v, first)
+    })))
+  })
+})
 
 test_that("products take operands, names and types as base R does", {
   withr::local_seed(4)

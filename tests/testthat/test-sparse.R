@@ -70,15 +70,17 @@ test_that("dense data gives its elements that are not zero", {
   }
 })
 
-test_that("a matrix with more elements than an array can have is usable", interpreted({
-  x <- Matrix::sparseMatrix(c(1, 3e5), c(3e5, 2), x = c(2, 3))
-  a <- gpuSparse(x)
-  rownames(a) <- NULL
-  expect_identical(length(a), 9e10)
-  expect_identical((a + t(a))[], x + Matrix::t(x))
-  expect_identical(sum(a %*% gpuVector(1, 3e5)), 5)
-  expect_error(gpuMatrix(a), class = "clmatrix_memory_error")
-}))
+test_that("a matrix with more elements than an array can have is usable", {
+  interpreted({
+    x <- Matrix::sparseMatrix(c(1, 3e5), c(3e5, 2), x = c(2, 3))
+    a <- gpuSparse(x)
+    rownames(a) <- NULL
+    expect_identical(length(a), 9e10)
+    expect_identical((a + t(a))[], x + Matrix::t(x))
+    expect_identical(sum(a %*% gpuVector(1, 3e5)), 5)
+    expect_error(gpuMatrix(a), class = "clmatrix_memory_error")
+  })
+})
 
 test_that("bad input is refused before it reaches a kernel", {
   expect_error(gpuSparse(1:3), class = "clmatrix_shape_error")
