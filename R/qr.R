@@ -30,6 +30,7 @@ NULL
 setOldClass("gpuQR")
 
 #' @rdname gpu-qr
+#' @method qr gpuArray
 #' @export
 qr.gpuArray <- function(x, tol = NULL, LAPACK = FALSE, ...) {
   x <- as_real(as_device_matrix(x))

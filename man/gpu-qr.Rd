@@ -22,7 +22,7 @@
 \alias{kappa.gpuQR}
 \title{QR factorisation and least squares on the device}
 \usage{
-qr.gpuArray(x, tol = NULL, LAPACK = FALSE, ...)
+\method{qr}{gpuArray}(x, tol = NULL, LAPACK = FALSE, ...)
 
 \S4method{qr.qy}{gpuQR}(qr, y)
 

@@ -115,3 +115,8 @@ test_that("kappa() of the factors is base R's estimate", {
   expect_all_as_base(kappa(qr(M(design))), kappa(qr(M(design)), exact = TRUE),
                      kappa(qr(M(design), LAPACK = TRUE)), kappa(M(design)), tolerance = 1e-9)
 })
+
+test_that("code that does not see the package's generic reaches its method too", {
+  elsewhere <- list2env(list(x = gpuMatrix(square)), parent = baseenv())
+  expect_s3_class(evalq(qr(x), elsewhere), "gpuQR")
+})
