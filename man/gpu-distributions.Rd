@@ -9,6 +9,15 @@
 \alias{qlogis}
 \alias{dpois}
 \alias{dbinom}
+\alias{dnbinom}
+\alias{dgamma}
+\alias{dbeta}
+\alias{dt}
+\alias{dcauchy}
+\alias{dlogis}
+\alias{dexp}
+\alias{dlnorm}
+\alias{dweibull}
 \title{Distributions on the device}
 \usage{
 dnorm(x, mean = 0, sd = 1, log = FALSE)
@@ -24,16 +33,37 @@ qlogis(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE)
 dpois(x, lambda, log = FALSE)
 
 dbinom(x, size, prob, log = FALSE)
+
+dnbinom(x, size, prob, mu, log = FALSE)
+
+dgamma(x, shape, rate = 1, scale = 1/rate, log = FALSE)
+
+dbeta(x, shape1, shape2, ncp = 0, log = FALSE)
+
+dt(x, df, ncp, log = FALSE)
+
+dcauchy(x, location = 0, scale = 1, log = FALSE)
+
+dlogis(x, location = 0, scale = 1, log = FALSE)
+
+dexp(x, rate = 1, log = FALSE)
+
+dlnorm(x, meanlog = 0, sdlog = 1, log = FALSE)
+
+dweibull(x, shape, scale = 1, log = FALSE)
 }
 \arguments{
 \item{x, q, p, mean, sd, location, scale, lambda, size, prob, log, lower.tail, log.p}{As in stats.}
+
+\item{mu, shape, rate, shape1, shape2, df, ncp, meanlog, sdlog}{As in stats.}
 }
 \value{
 A device object, or what stats gives.
 }
 \description{
 These give a device object if any argument is one, and fuse with the chain around them. On
-ordinary objects they are those of the stats package.
+ordinary objects they are those of the stats package. Other distribution functions, and \code{ncp},
+need ordinary arguments.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -1,4 +1,4 @@
-// Densities, distribution functions and quantiles in the real type T. No argument is NaN.
+// The normal and logistic distributions in the real type T. No argument is NaN.
 
 #undef LOG_ROOT_TWO_PI
 #define LOG_ROOT_TWO_PI K(0.91893853320467274178)
@@ -6,6 +6,8 @@
 INLINE T FN(certainty)(bool certain, bool as_log) {
   return as_log ? (certain ? 0 : -INFINITY) : certain;
 }
+
+INLINE T FN(from_log)(T x, bool as_log) { return as_log ? x : exp(x); }
 
 // log(1 - exp(x)) for x <= 0.
 static T FN(log_complement)(T x) { return x > -K(0.693) ? log(-expm1(x)) : log1p(-exp(x)); }
@@ -115,6 +117,12 @@ CALLED T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
   return mean + sd * (lower ? z : -z);
 }
 
+static T FN(dlogis)(T x, T location, T scale, bool as_log) {
+  if (scale <= 0) return NAN;
+  const T z = fabs((x - location) / scale);
+  return FN(from_log)(-z - 2 * log1p(exp(-z)) - log(scale), as_log);
+}
+
 static T FN(plogis)(T x, T location, T scale, bool lower, bool as_log) {
   if (scale <= 0) return NAN;
   const T z = (scale == 1 ? x - location : (x - location) / scale) * (lower ? 1 : -1);
@@ -128,68 +136,4 @@ static T FN(qlogis)(T p, T location, T scale, bool lower, bool as_log) {
   if (scale <= 0) return scale == 0 ? location : NAN;
   const T z = as_log ? p - FN(log_complement)(p) : log(p / (1 - p));
   return location + scale * (lower ? z : -z);
-}
-
-// The discrete densities use the saddle-point form of Loader (2000), "Fast and accurate computation
-// of binomial probabilities", in which large counts do not cancel.
-
-// log(n!) less Stirling's approximation to it.
-CALLED T FN(stirling_error)(T n) {
-  if (n <= (TYPE == TYPE_double ? 12 : 3)) {
-    return log(FN(gamma)(n + 1)) - (n + K(0.5)) * log(n) + n - LOG_ROOT_TWO_PI;
-  }
-  const T w = 1 / (n * n);
-  return FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 360, K(1.0) / 1260, -K(1.0) / 1680, K(1.0) / 1188,
-                        -K(691.0) / 360360, 0, 0) /
-         n;
-}
-
-// x log(x / mean) + mean - x.
-static T FN(deviance)(T x, T mean) {
-  const T v = (x - mean) / (x + mean);
-  if (fabs(v) >= K(0.1)) {
-    const T ratio = x / mean;
-    return x * (isinf(ratio) ? log(x) - log(mean) : log(ratio)) + mean - x;
-  }
-  const T series = FN(polynomial)(v * v, K(1.0) / 3, K(1.0) / 5, K(1.0) / 7, K(1.0) / 9,
-                                  K(1.0) / 11, K(1.0) / 13, K(1.0) / 15, K(1.0) / 17);
-  return (x - mean) * v + 2 * x * v * v * v * series;
-}
-
-INLINE bool FN(is_fraction)(T x) { return fabs(x - rint(x)) > K(1e-7) * fmax(fabs(x), 1); }
-
-INLINE bool FN(is_count)(T x, uint* status) {
-  if (FN(is_fraction)(x)) *status |= NON_INTEGER_COUNT;
-  return !FN(is_fraction)(x) && x >= 0 && isfinite(x);
-}
-
-CALLED T FN(dpois)(T x, T mean, bool as_log, uint* status) {
-  if (mean < 0) return NAN;
-  if (!FN(is_count)(x, status) || isinf(mean)) return FN(certainty)(false, as_log);
-  x = rint(x);
-  if (mean == 0) return FN(certainty)(x == 0, as_log);
-  const T result =
-      x == 0 ? -mean
-             : -FN(stirling_error)(x) - FN(deviance)(x, mean) - LOG_ROOT_TWO_PI - K(0.5) * log(x);
-  return as_log ? result : exp(result);
-}
-
-CALLED T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
-  if (p < 0 || p > 1 || size < 0 || FN(is_fraction)(size)) return NAN;
-  if (!FN(is_count)(x, status) || rint(x) > rint(size)) return FN(certainty)(false, as_log);
-  x = rint(x);
-  size = rint(size);
-  if (p == 0 || p == 1) return FN(certainty)(x == (p == 0 ? 0 : size), as_log);
-  T result;
-  if (x == 0) {
-    result = size * log1p(-p);
-  } else if (x == size) {
-    result = size * log(p);
-  } else {
-    const T rest = size - x;
-    result = FN(stirling_error)(size) - FN(stirling_error)(x) - FN(stirling_error)(rest) -
-             FN(deviance)(x, size * p) - FN(deviance)(rest, size * (1 - p)) - LOG_ROOT_TWO_PI -
-             K(0.5) * log(x * (rest / size));
-  }
-  return as_log ? result : exp(result);
 }

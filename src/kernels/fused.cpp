@@ -158,7 +158,7 @@ void add_functions(Source& source, const std::set<Instance>& instances) {
     if (!operations.empty()) source.include("arithmetic.cl");
     if (is_real(type) && std::any_of(operations.begin(), operations.end(),
                                      [](const auto* row) { return row->rule == NaRule::math; })) {
-      source.include("special.cl").include("distributions.cl");
+      source.include("special.cl").include("distributions.cl").include("densities.cl");
     }
     for (const Operation* operation : operations) source.line(function_source(*operation, type));
   }

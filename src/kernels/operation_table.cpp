@@ -168,6 +168,42 @@ const std::vector<Operation>& all_operations() {
                             "ifelse(d, a * (1 / c) - (b - a) * (1 / (1 - c)), "
                             "b * (dbinom(a - 1, pmax(b - 1, 0), c, 0) - "
                             "dbinom(a, pmax(b - 1, 0), c, 0)))"),
+      math("dnbinom", 4, "FN(dnbinom)(a, b, c, d != 0, status)")
+          .with_derivatives("", "ifelse(d, 1, y) * (digamma(a + b) - digamma(b) + log(c))",
+                            "ifelse(d, 1, y) * (b / c - a * (1 / (1 - c)))"),
+      math("dnbinom.mu", 4, "FN(dnbinom_by_mean)(a, b, c, d != 0, status)")
+          .with_derivatives("",
+                            "ifelse(d, 1, y) * "
+                            "(digamma(a + b) - digamma(b) - log1p(c / b) + (c - a) / (b + c))",
+                            "ifelse(d, 1, y) * (a * (1 / c) - (1 + a / b) / (1 + c / b))"),
+      math("dgamma", 4, "FN(dgamma)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * ((b - 1) * (1 / a) - 1 / c)",
+                            "ifelse(d, 1, y) * (log(a / c) - digamma(b))",
+                            "ifelse(d, 1, y) * (a / c - b) / c"),
+      math("dbeta", 4, "FN(dbeta)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * ((b - 1) * (1 / a) - (c - 1) * (1 / (1 - a)))",
+                            "ifelse(d, 1, y) * (log(a) - digamma(b) + digamma(b + c))",
+                            "ifelse(d, 1, y) * (log1p(-a) - digamma(c) + digamma(b + c))"),
+      math("dt", 3, "FN(dt)(a, b, c != 0)")
+          .with_derivatives("ifelse(c, 1, y) * -(1 + 1 / b) * a / (1 + a * a / b)",
+                            "ifelse(c, 0.5, y / 2) * (digamma((b + 1) / 2) - digamma(b / 2) - "
+                            "log1p(a * a / b) + (a * a - 1) / (b + a * a))"),
+      math("dcauchy", 4, "FN(dcauchy)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 2, 2 * y) * (b - a) / (c * c + (a - b)^2)", "-da",
+                            "(da * (b - a) - ifelse(d, 1, y)) / c"),
+      math("dlogis", 4, "FN(dlogis)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * tanh((b - a) / c / 2) / c", "-da",
+                            "(da * (b - a) - ifelse(d, 1, y)) / c"),
+      math("dexp", 3, "FN(dexp)(a, b, c != 0)")
+          .with_derivatives("ifelse(c, 1, y) * -b", "ifelse(c, 1, y) * (1 / b - a)"),
+      math("dlnorm", 4, "FN(dlnorm)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * (((b - log(a)) / c / c - 1) / a)",
+                            "ifelse(d, 1, y) * (log(a) - b) / c / c",
+                            "ifelse(d, 1, y) * (((log(a) - b) / c)^2 - 1) / c"),
+      math("dweibull", 4, "FN(dweibull)(a, b, c, d != 0)")
+          .with_derivatives("ifelse(d, 1, y) * ((b - 1) * (1 / a) - b / c * (a / c)^(b - 1))",
+                            "ifelse(d, 1, y) * (1 / b + log(a / c) * (1 - (a / c)^b))",
+                            "ifelse(d, 1, y) * b * ((a / c)^b - 1) / c"),
 
       draw("runif.float", Type::float32, "unit_float(philox(a + b, c))"),
       draw("runif.double", Type::float64, "unit_double(philox(a + b, c))"),

@@ -69,3 +69,47 @@ test_that("attributes come from the longest argument, and ordinary calls are unt
                      dnorm(V(named), numeric()), dnorm(1:3, sd = 2),
                      pnorm(q = 1, lower.tail = FALSE))
 })
+
+test_that("the other densities agree inside, at the ends of and outside their supports", {
+  points <- c(-Inf, -2, 0, 2^-40, 0.125, 0.5, 1, 3, 40, 1e3, 2^60, Inf, NA, NaN)
+  shapes <- c(-1, 0, 2^-10, 0.5, 1, 2.5, 30, 1e3)
+  two <- expand.grid(x = points, a = c(shapes, 2^30, Inf))
+  three <- expand.grid(x = points, a = c(shapes, Inf), b = c(shapes, Inf))
+  finite <- expand.grid(x = points[-11L], a = shapes[-8L], b = shapes)
+  counts <- expand.grid(x = c(-1, 0, 1, 2.5, 7, 1e3, Inf, NA), size = c(shapes, 2^20),
+                        p = c(-1, 0, 2^-20, 0.25, 1, 900))
+  # Elsewhere stats itself overflows, or divides 0 by 0.
+  counts <- subset(counts, size != 0 | p != 0)
+  weibull <- subset(finite, !is.finite(x) | x <= 0 | a <= 0 | b <= 0 | a * abs(log(abs(x / b))) < 80)
+  for (as_log in c(TRUE, FALSE)) {
+    cases <- alist(
+      dt(X(two$x), two$a, log = as_log), dexp(X(two$x), two$a, as_log),
+      dgamma(X(three$x), three$a, scale = three$b, log = as_log),
+      dgamma(finite$x, finite$a, X(finite$b), log = as_log),
+      dbeta(X(three$x), three$a, three$b, log = as_log),
+      dlnorm(X(three$x), three$a, three$b, as_log), dlogis(X(three$x), three$a, three$b, as_log),
+      dcauchy(X(three$x), three$a, three$b, as_log),
+      dweibull(X(weibull$x), weibull$a, weibull$b, as_log),
+      dnbinom(X(counts$x), counts$size, counts$p, log = as_log),
+      dnbinom(counts$x, counts$size, mu = X(counts$p), log = as_log)
+    )
+    for (code in cases) {
+      made_by <- function(maker) do.call(substitute, list(code, list(X = maker)))
+      expect_as_base(code = made_by(quote(V)), tolerance = 1e-9, scale = if (as_log) 1 else 1e-280)
+      if (as_log) expect_as_base(code = made_by(quote(VF)), tolerance = 1e-4, scale = 1)
+    }
+  }
+})
+
+test_that("arguments that exclude each other, or have no form for the device, are refused", {
+  x <- gpuVector(c(0.5, 1))
+  expect_identical(dbeta(1:9 / 10, 2.5, 3), stats::dbeta(1:9 / 10, 2.5, 3))
+  expect_error(dnbinom(x, 2), "one of", class = "clmatrix_argument_error")
+  expect_error(dnbinom(x, 2, 0.5, mu = 1), "one of", class = "clmatrix_argument_error")
+  expect_error(dgamma(x, 2, rate = 2, scale = 2), "not both", class = "clmatrix_argument_error")
+  expect_error(dt(x, 2, ncp = 1), "ncp", class = "clmatrix_unsupported_error")
+  expect_error(dbeta(x, 2, 2, 1), "ncp", class = "clmatrix_unsupported_error")
+  expect_all_as_base(dnbinom(1:3, 2, mu = 3), dnbinom(1:3, 2, 0.5), dgamma(1:3, 2, scale = 3),
+                     dgamma(1:3, 2, 3), dt(1:3, 4), dt(1:3, 4, 1), dbeta(0.2, 2, 3, ncp = 1),
+                     dgamma(M(titled), 2), dexp(V(named)), dt(1, V(1:3)))
+})

@@ -37,8 +37,15 @@ test_that("distributions are differentiated in each argument, tail and scale", {
     }
     expect_gradients(
       fractions, dnorm(x[1:2], x[3:4], x[5:6], as_log), dpois(counts, 3 * x, as_log),
-      dbinom(counts, c(0, 1, 6), x, as_log), dbinom(counts, 4, x, as_log)
+      dbinom(counts, c(0, 1, 6), x, as_log), dbinom(counts, 4, x, as_log),
+      dnbinom(0:5, 4 * x[1:3], x[4:6], log = as_log), dexp(x[1:3], x[4:6], as_log),
+      dnbinom(0:5, 4 * x[1:3], mu = 3 * x[4:6], log = as_log),
+      dt(3 * x[1:3] - 1, 5 * x[4:6], log = as_log)
     )
+    for (name in c("dgamma", "dbeta", "dcauchy", "dlogis", "dlnorm", "dweibull")) {
+      code <- call(name, quote(x[1:2]), quote(3 * x[3:4]), quote(2 * x[5:6]), log = as_log)
+      expect_gradient(code, fractions, env)
+    }
   }
   expect_gradients(fractions, pnorm(-40 * x, log.p = TRUE), pnorm(c(-Inf, 0, Inf), x[1], x[2]))
   expect_equal(gradient_at(c(0, 1), function(p) sum(dbinom(0:1, 1, p, log = TRUE))), c(-1, 1))
