@@ -30,9 +30,9 @@
 #'
 #' @section Single numbers:
 #' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the
-#' device as a `gpuVector` of length one. Compute with it as with any number. Comparing it gives an
-#' ordinary logical, so `if (sigma > 1)` works, and `print()` shows it. `as.list()` gives such
-#' numbers, for `with(as.list(par), ...)`.
+#' device as a `gpuVector` of length one. Compute with it as with any number. Comparing or testing
+#' it, or a 1 x 1 matrix, gives an ordinary logical, so `if (sigma > 1)` works, and `print()` shows
+#' it. `as.list()` gives such numbers, for `with(as.list(par), ...)`.
 #'
 #' A step that would lose a derivative is an error, never a zero. That means any download, and any
 #' function that takes only ordinary numbers. For such an `x` and such a number `s`:
@@ -54,7 +54,8 @@
 #' @return A function of `x`, and of further arguments for `fn`, that returns a list: `value`, an
 #'   ordinary number, and `gradient`, which has the shape and names of `x`. If `x` is ordinary it is
 #'   uploaded, and the gradient is ordinary too. If `fn` returns a finite constant the gradient is
-#'   0. If it returns an infinite constant or a missing value the gradient is `NaN`.
+#'   0. If it returns an infinite constant or a missing value the gradient is `NaN`. A later
+#'   argument that is named `x`, as in `gpuGrad(fn)(beta, x = design)`, goes to `fn`.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' y <- gpuVector(mtcars$mpg)
 #' misfit <- function(par) {
@@ -66,13 +67,17 @@
 #' @export
 gpuGrad <- function(fn) {
   if (!is.function(fn)) fail("argument", "gpuGrad", "`fn` must be a function, not ", describe(fn))
-  function(x, ...) {
-    x <- plain_data(x, "gpuGrad")
+  at <- function(.x, ...) {
+    x <- plain_data(.x, "gpuGrad")
     resident <- if (is_device(x)) x else if (is.matrix(x)) gpuMatrix(x) else gpuVector(x)
     result <- differentiated(function(x) fn(x, ...), resident, "gpuGrad")
     if (!is_device(x)) result$gradient <- to_host(result$gradient)
     result
   }
+  at_x <- function(x, ...) at(x, ...)
+  # `x` is also the usual name for data, which a formal argument of that name would capture.
+  takes_data_x <- "x" %in% names(formals(fn))[-1L]
+  function(...) if (takes_data_x || identical(...names()[1L], "")) at(...) else at_x(...)
 }
 
 differentiated <- function(fn, x, operation, must_vary = FALSE) {
@@ -108,7 +113,7 @@ refuse_mean_of_list <- function(warning) {
 # Whether `x` depends on the parameters of a function that is being differentiated.
 is_traced <- function(x) .Call(C_is_being_traced, x)
 
-# Comparing a traced number gives an ordinary logical, where a vector of one would give a vector.
+# What no longer depends on the parameters comes back from a traced number as an ordinary one.
 number_if_traced <- function(x) .Call(C_number_if_traced, x)
 
 # For uses in which the derivative is 0, or no number comes back.

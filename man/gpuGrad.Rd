@@ -13,7 +13,8 @@ gpuGrad(fn)
 A function of \code{x}, and of further arguments for \code{fn}, that returns a list: \code{value}, an
 ordinary number, and \code{gradient}, which has the shape and names of \code{x}. If \code{x} is ordinary it is
 uploaded, and the gradient is ordinary too. If \code{fn} returns a finite constant the gradient is
-0. If it returns an infinite constant or a missing value the gradient is \code{NaN}.
+0. If it returns an infinite constant or a missing value the gradient is \code{NaN}. A later
+argument that is named \code{x}, as in \code{gpuGrad(fn)(beta, x = design)}, goes to \code{fn}.
 }
 \description{
 \code{gpuGrad()} turns a function of a vector or matrix into one that also gives its gradient, by
@@ -52,9 +53,9 @@ rule a factor of 0 wins over one that is infinite or missing, so neither the bra
 \section{Single numbers}{
 
 Inside \code{fn}, a number that depends on the parameters, such as \code{x[1]} or \code{sum(x)}, stays on the
-device as a \code{gpuVector} of length one. Compute with it as with any number. Comparing it gives an
-ordinary logical, so \verb{if (sigma > 1)} works, and \code{print()} shows it. \code{as.list()} gives such
-numbers, for \code{with(as.list(par), ...)}.
+device as a \code{gpuVector} of length one. Compute with it as with any number. Comparing or testing
+it, or a 1 x 1 matrix, gives an ordinary logical, so \verb{if (sigma > 1)} works, and \code{print()} shows
+it. \code{as.list()} gives such numbers, for \code{with(as.list(par), ...)}.
 
 A step that would lose a derivative is an error, never a zero. That means any download, and any
 function that takes only ordinary numbers. For such an \code{x} and such a number \code{s}:\tabular{ll}{

@@ -56,7 +56,7 @@ Array assigned(const Array& x, const Selection& selection, const Array& values) 
     return assign(x, selection, values);
   }
   return recorded(
-      {x, values}, [&] { return assign(x, selection, values); },
+      {x, values}, [&] { return assign(x, selection, values, History::kept); },
       [=](const Array& /*result*/, const Array& adjoint, Adjoints& adjoints) {
         if (Adjoints::wants(values)) add_to_assigned_values(values, selection, adjoint, adjoints);
         if (!Adjoints::wants(x)) return;

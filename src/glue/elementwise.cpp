@@ -1,7 +1,10 @@
 // Exports for operators and elementwise functions, with base R's rules for attributes.
 #include "graph/elementwise.h"
 
+#include <algorithm>
+
 #include "glue/objects.h"
+#include "graph/tracing.h"
 
 namespace clm::glue {
 namespace {
@@ -20,10 +23,25 @@ Shape shape_for(const Shape& shape, const std::vector<SEXP>& operands) {
   return {};
 }
 
+// A test of one traced element comes back to R, since `if` cannot take a device object.
+SEXP for_branching(SEXP value, const Array& result, const std::vector<SEXP>& operands) {
+  if (Tracer::active == nullptr || result.type() != Type::logical || result.length() != 1) {
+    return value;
+  }
+  const Rcpp::Shield<SEXP> kept(value);
+  const bool has_traced = std::any_of(operands.begin(), operands.end(), [](SEXP operand) {
+    return is_device_object(operand) && is_traced(from_r<Array>(operand));
+  });
+  return has_traced ? r_function("to_host")(value) : value;
+}
+
 SEXP unary(std::string_view operation, SEXP x) {
   const Array result = apply(operation, {from_r<Array>(x)});
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
-  return to_r(result, std::vector<SEXP>(keeps_all ? 1 : 0, x), names_of(x), dimnames_of(x));
+  const std::vector<SEXP> values{x};
+  return for_branching(
+      to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x)), result,
+      values);
 }
 EXPORT_TO_R(unary);
 
@@ -43,8 +61,9 @@ SEXP binary(std::string_view operation, SEXP left, SEXP right) {
     SEXP own = result.shape().is_matrix() ? dimnames_of(operand) : names_of(operand);
     if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix)) labels = own;
   }
-  return result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
-                                    : to_r(result, donors, labels, R_NilValue);
+  return for_branching(result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
+                                                  : to_r(result, donors, labels, R_NilValue),
+                       result, values);
 }
 EXPORT_TO_R(binary);
 

@@ -14,7 +14,10 @@ namespace {
 // R cannot tell us whether anything else holds an array. So an assignment writes in place, hands
 // the buffer to its result, and redefines the old array as that result patched with what it
 // overwrote. Once such patches have cost as much as a copy, a copy is made, which ends their chain.
-constexpr std::size_t least_patch_cost = std::size_t{64} << 10;
+// A launch takes as long as copying the first size; the second is the memory of a kept patch.
+constexpr std::size_t least_patch_cost(History history) {
+  return std::size_t{history == History::unknown ? 64U : 2U} << 10;
+}
 
 Array assigned_array(const Array& like, Buffer buffer, std::size_t undo_cost) {
   Array result = Array::stored(like.device(), buffer, like.type(), like.shape());
@@ -37,7 +40,7 @@ Array assemble(const std::vector<Array>& pieces, const std::vector<Mapping>& tar
 
 }  // namespace
 
-Array assign(const Array& x, const Selection& selection, const Array& values) {
+Array assign(const Array& x, const Selection& selection, const Array& values, History history) {
   const Type type = promoted_type({x, values});
   Array old = cast(x, type);
   const Index count = selection.shape().length();
@@ -51,7 +54,7 @@ Array assign(const Array& x, const Selection& selection, const Array& values) {
   const auto* stored = old.node()->as<definition::Stored>();
   const std::size_t cost =
       (stored != nullptr ? stored->undo_cost : 0) +
-      std::max(least_patch_cost, bytes_of(type, count) + bytes_of(Type::index, count));
+      std::max(least_patch_cost(history), bytes_of(type, count) + bytes_of(Type::index, count));
   if (stored == nullptr || stored->buffer.use_count() > 1 || cost > bytes_of(type, old.length())) {
     Buffer copy = kernels::store(old.device(), fuse(old.node()), old.length());
     scatter(filled.node(), positions.node(), copy);

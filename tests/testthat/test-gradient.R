@@ -91,7 +91,7 @@ test_that("a step that would lose the derivative is an error", {
   those_of_r <- alist(
     sum(c(0, s)), as.numeric(c(0, s)), exp(unlist(list(0, s))), max(0, s), sum(1, s), if (s) 1,
     `[[<-`(v, 1, s), `[<-`(diag(2), 1, 1, s), v[s], 1:s, sum(sapply(x, exp)), vapply(x, exp, 0),
-    log(2, s), stats::dnorm(1, s), dgamma(1, s), rnorm(1, s), for (value in x) value
+    log(2, s), stats::dnorm(1, s), pgamma(1, s), rnorm(1, s), for (value in x) value
   )
   for (code in those_of_r) lost(code, "simpleError")
 })
@@ -197,6 +197,39 @@ test_that("a guard in fn cannot turn a lost derivative into a zero", {
   guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
   downloading <- guarded(function(x) sum(as.numeric(x - 3)^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
-  expect_error(gpuOptim(gpuVector(c(1, 1)), guarded(function(x) sum(dgamma(1, x)))), "constant",
+  expect_error(gpuOptim(gpuVector(c(1, 1)), guarded(function(x) sum(pgamma(1, x)))), "constant",
                class = "clmatrix_argument_error")
+})
+
+test_that("data that is named x goes to fn, and the point may be named x too", {
+  misfit <- function(b, x) sum((x * b - 1)^2)
+  start <- c(0.5, 0.5, 0.5)
+  expect_equal(gpuGrad(misfit)(start, x = 1:3)$gradient, c(-1, 0, 3))
+  expect_equal(gpuGrad(misfit)(x = 1:3, start)$gradient, c(-1, 0, 3))
+  expect_equal(gpuGrad(function(b, ...) misfit(b, ...))(start, x = 1:3)$gradient, c(-1, 0, 3))
+  expect_equal(gpuGrad(function(b, y) misfit(b, y))(y = 1:3, x = start)$gradient, c(-1, 0, 3))
+  expect_equal(gpuGrad(sum)(x = start)$gradient, c(1, 1, 1))
+})
+
+test_that("a test of one traced element can be branched on, whatever its shape", {
+  guarded <- function(p) {
+    form <- t(p) %*% p
+    expect_identical(form < 100, matrix(TRUE))
+    if (is.finite(form) && isTRUE(form < 100)) form else 1e10
+  }
+  expect_equal(gradient_at(c(1, 2), guarded), c(2, 4))
+  expect_equal(gradient_at(c(a = -3), function(p) if (p > 0) p else -p^2), c(a = 6))
+  expect_gradients(0.7, ifelse(x > 0, x^2, 1), x[x > 0], x * (x < 1), ifelse(x %*% x > 1, 1, x %*% x))
+})
+
+test_that("a recursion does not keep a copy of its state for each step", {
+  size <- 2000
+  shocks <- sin(seq_len(size))
+  recursion <- function(p, state) {
+    for (i in 2:size) state[i] <- p[1] * state[i - 1] + shocks[i]
+    sum(state^2)
+  }
+  want <- difference_quotients(function(p) recursion(p, numeric(size)), 0.5)
+  withr::local_options(clmatrix.memory_limit = gpuFree()$bytes_in_use + size^2 * 8 / 2)
+  expect_equal(gradient_at(0.5, function(p) recursion(p, gpuVector(length = size))), want)
 })
