@@ -30,7 +30,8 @@
 #'   \item{`fnscale`, `parscale`}{As for [optim()]. A negative `fnscale` maximises.}
 #'   \item{`ndeps`}{The steps of finite differences, in units of `parscale`. If not given they are
 #'     `1e-3`, and those of the gradient shrink when their error is what stops progress. With an
-#'     exact gradient, those of the Hessian shrink to suit each parameter's curvature.}
+#'     exact gradient, those of the Hessian shrink to suit each parameter's curvature. Without one,
+#'     they grow until the rounding of `fn` no longer hides it.}
 #'   \item{`fixed`}{Parameters to keep at their starting values: names, positions or a logical
 #'     vector. Equal bounds do the same.}
 #'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian grows when steps fall
@@ -69,7 +70,7 @@
 #'   \item{`convergence`, `message`}{0 if a tolerance was met, and the message says which; 1 at
 #'     `maxit`; 2 after an interrupt, which gives a warning and keeps the best point; 52 if no
 #'     better point could be found although the gradient is not small, or the function falls
-#'     without end.}
+#'     without end or gives different values at one point.}
 #'   \item{`iterations`, `history`}{The number of steps, and a data frame of what `progress` is
 #'     told at each.}
 #'   \item{`inverse_hessian`}{For BFGS, its matrix, as a `gpuMatrix` that is not computed until it
@@ -111,15 +112,17 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   box <- optim_box(start, lower, upper, control)
   user_fn <- function(x) fn(x, ...)
   user_gr <- if (!is.null(gr)) function(x) gr(x, ...)
-  objective <- function() optim_objective(user_fn, user_gr, start, box, control)
-  if (control$check_gradient && !is.null(gr)) check_gradient(objective(), start, box, control)
+  objective_for <- function(control) optim_objective(user_fn, user_gr, start, box, control)
+  if (control$check_gradient && !is.null(gr)) {
+    check_gradient(objective_for(control), start, box, control)
+  }
 
-  result <- dressed_result(run_optimizer(start, objective(), box, control), par)
+  result <- dressed_result(run_optimizer(start, objective_for(control), box, control), par)
   if (control$trace > 0) cat(result$message, "\n", sep = "")
   if (result$convergence == 2L) {
     warning("[gpuOptim] interrupted; the result holds the best point so far", call. = FALSE)
   } else if (hessian) {
-    result$hessian <- difference_hessian(objective(), result$par, box, control)
+    result$hessian <- final_hessian(objective_for, result$par, box, control)
   }
   structure(result, class = c("gpuOptim", "list"))
 }

@@ -47,7 +47,7 @@ gradient check and the Hessian.}
 \item{\code{convergence}, \code{message}}{0 if a tolerance was met, and the message says which; 1 at
 \code{maxit}; 2 after an interrupt, which gives a warning and keeps the best point; 52 if no
 better point could be found although the gradient is not small, or the function falls
-without end.}
+without end or gives different values at one point.}
 \item{\code{iterations}, \code{history}}{The number of steps, and a data frame of what \code{progress} is
 told at each.}
 \item{\code{inverse_hessian}}{For BFGS, its matrix, as a \code{gpuMatrix} that is not computed until it
@@ -91,7 +91,8 @@ error of finite differences also counts. \code{pgtol} is another name for it.}
 \item{\code{fnscale}, \code{parscale}}{As for \code{\link[=optim]{optim()}}. A negative \code{fnscale} maximises.}
 \item{\code{ndeps}}{The steps of finite differences, in units of \code{parscale}. If not given they are
 \code{1e-3}, and those of the gradient shrink when their error is what stops progress. With an
-exact gradient, those of the Hessian shrink to suit each parameter's curvature.}
+exact gradient, those of the Hessian shrink to suit each parameter's curvature. Without one,
+they grow until the rounding of \code{fn} no longer hides it.}
 \item{\code{fixed}}{Parameters to keep at their starting values: names, positions or a logical
 vector. Equal bounds do the same.}
 \item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian grows when steps fall

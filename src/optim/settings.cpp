@@ -20,6 +20,10 @@ Verdict verdict_of(Stop stop) {
       return {2, "not converged: interrupted"};
     case Stop::unbounded:
       return {52, "not converged: the function seems to have no minimum"};
+    case Stop::random:
+      return {52,
+              "not converged: the function gives different values at one point; draw any random "
+              "numbers once, outside it"};
     case Stop::no_progress:
       break;
   }

@@ -43,6 +43,7 @@ enum class Stop {
   iteration_limit,
   interrupted,
   unbounded,
+  random,
   no_progress
 };
 

@@ -193,9 +193,16 @@ class Solver {
     const Index iteration = history_.back().iteration;
     if (std::exchange(noise_checked_at_, iteration) == iteration) return std::nullopt;
     const Noise noise = evaluator_.noise_at(here_);
+    if (is_random(noise.value)) return Stop::random;
     measured_noise_ = noise.value;
     if (is_lost_in(noise.gradient)) return Stop::noise_floor;
     return std::nullopt;
+  }
+
+  // A value that cancels can be as noisy as one that is drawn, but it repeats.
+  bool is_random(double noise) {
+    const double most = std::pow(settings_.epsilon(), 0.25) * (std::abs(here_.value) + 1);
+    return noise > most && std::abs(evaluator_.point_at(here_.x).value - here_.value) > noise / 1e3;
   }
 
   [[nodiscard]] bool is_lost_in(double error) const {

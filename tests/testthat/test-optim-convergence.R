@@ -170,3 +170,39 @@ test_that("a float run follows a narrow valley, and its Hessian takes steps that
   far <- gpuOptim(gpuVector(1e5, type = "float"), function(b) (b - 100003)^2, hessian = TRUE)
   expect_equal(far$hessian, matrix(2))
 })
+
+test_that("standard errors are right for a function that computes in float", {
+  set.seed(1)
+  for (size in c(200, 20000)) {
+    y <- rnorm(size, 100, 15)
+    misfit <- function(p) as_float_values(-sum(dnorm(y, p[1], p[2], log = TRUE)))
+    slope <- function(p) {
+      z <- (y - as_float_values(p[1])) / as_float_values(p[2])
+      as_float_values(c(-sum(z), size - sum(z^2)) / p[2])
+    }
+    fits <- list(
+      gpuOptim(c(90, 10), misfit, lower = c(-Inf, 0.01), hessian = TRUE),
+      gpuOptim(c(90, 10), misfit, slope, lower = c(-Inf, 0.01), hessian = TRUE,
+               control = list(type = "float"))
+    )
+    for (fit in fits) {
+      expect_equal(sqrt(diag(solve(fit$hessian))), sd(y) / sqrt(size * 1:2), tolerance = 0.02)
+    }
+  }
+})
+
+test_that("a parameter without effect, or near an error, does not spoil the Hessian", {
+  fit <- gpuOptim(c(1, 0.5), function(p) if (abs(p[2]) > 1) stop("outside") else (p[1] - 2)^2,
+                  hessian = TRUE)
+  expect_equal(fit$hessian, diag(c(2, 0)))
+})
+
+test_that("a function that draws random numbers is not said to have converged", {
+  for (seed in 1:10) {
+    set.seed(seed)
+    fit <- gpuOptim(c(1, 1), function(p) mean(rnorm(1000, p[1], exp(p[2]))^2) / 2 - p[2])
+    expect_identical(fit$convergence, 52L)
+    expect_match(fit$message, "different values at one point")
+    expect_equal(fit$value, min(fit$history$value))
+  }
+})
