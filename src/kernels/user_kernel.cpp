@@ -77,6 +77,7 @@ UserKernel::UserKernel(Device& device, const std::string& source, std::string na
     fail(ErrorKind::argument, name_, "the kernel has no result; give it a `global` pointer that ",
          "is not `const`");
   }
+  require_local_memory(device, kernel_.get(), name_.c_str());
   local_bytes_ =
       static_cast<double>(group_info<cl_ulong>(kernel_.get(), device, CL_KERNEL_LOCAL_MEM_SIZE));
 }

@@ -67,6 +67,8 @@ std::string binary_of(cl_program program) {
   return status == CL_SUCCESS ? binary : "";
 }
 
+}  // namespace
+
 // NVIDIA's driver allows more than it reports, and refuses to build a kernel that has too much.
 void require_local_memory(const Device& device, cl_kernel kernel, const char* name) {
   const Description& description = device.description();
@@ -79,8 +81,6 @@ void require_local_memory(const Device& device, cl_kernel kernel, const char* na
          " has ", description.local_memory);
   }
 }
-
-}  // namespace
 
 OwnedProgram Programs::build(const std::string& source) {
   const Timed timed(Stage::compiling);

@@ -11,6 +11,9 @@ namespace clm {
 
 class Device;
 
+// An error if the arrays that the kernel declares do not fit, at which some drivers would abort.
+void require_local_memory(const Device& device, cl_kernel kernel, const char* name);
+
 // The kernels of one device, each built at most once: from memory, else disk, else source.
 class Programs {
  public:

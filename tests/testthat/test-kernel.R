@@ -99,6 +99,13 @@ test_that("work-groups share local memory, in several dimensions", {
   reverse <- gpuKernel(source, "reverse")
   x <- matrix(1:24, 8)
   expect_identical(reverse(x, 4, global = dim(x), local = c(4, 1))[], x[c(4:1, 8:5), ])
+  expect_error(class = "clmatrix_error", gpuKernel("
+    kernel void tiled(global int* x) {
+      local int tile[1 << 24];
+      tile[x[0]] = 1;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      x[1] = tile[x[2]];
+    }")(1:3)[])
   expect_error(reverse(x, 1e9), "local memory", class = "clmatrix_device_error")
   expect_error(reverse(x, 0), "`shared`", class = "clmatrix_argument_error")
   places <- gpuKernel(source, "places")
