@@ -13,6 +13,26 @@ bench_code <- function(expr, env) {
        by_column = unique(reader$by_column))
 }
 
+is_users_function <- function(x) {
+  base::typeof(x) == "closure" && !is.object(x) && !isNamespace(environment(x))
+}
+
+# A copy of `fn` that, like the functions that it calls, computes the results that nothing reads.
+thorough_function <- function(fn, copies = utils::hashtab("address")) {
+  if (is.null(copies[[fn]])) {
+    helpers <- new.env(parent = environment(fn))
+    copies[[fn]] <- as.function(c(formals(fn), list(bench_code(body(fn), emptyenv())$code)), helpers)
+    list2env(thorough_functions(body(fn), environment(fn), copies), helpers)
+  }
+  copies[[fn]]
+}
+
+thorough_functions <- function(code, env, copies = utils::hashtab("address")) {
+  called <- setdiff(all.names(code), all.vars(code))
+  found <- mget(called, env, "function", list(NULL), inherits = TRUE)
+  lapply(Filter(is_users_function, found), thorough_function, copies)
+}
+
 # The name of the function that is called, or "".
 callee <- function(code) {
   if (is.call(code) && is.name(code[[1L]])) as.character(code[[1L]]) else ""

@@ -1,7 +1,8 @@
 #' Time an expression on the device and on the CPU
 #'
 #' `gpuBench()` runs `expr` on ordinary operands and on device ones, checks that the answers agree,
-#' and times both. It waits for lazy work, which [system.time()] does not.
+#' and times both. It waits for lazy work, which [system.time()] does not. A result that
+#' nothing reads, in `expr` or in a function of yours that it calls, is computed all the same.
 #'
 #' | Time | What it includes |
 #' |---|---|
@@ -100,7 +101,7 @@ bench_settings <- function(type, device, host, tolerance, seconds) {
 
 # `x` with `change` made to all that is not a list, at any depth of lists.
 with_each_leaf <- function(x, change) {
-  if (typeof(x) != "list") {
+  if (base::typeof(x) != "list") {
     return(change(x))
   }
   # Setting the attributes anew would turn a data frame's row numbers into names.
@@ -171,8 +172,17 @@ bench_once <- function(read, env, n, settings) {
   }
   ordinary <- all_on_host(read$values)
   operands <- names(Filter(function(x) length(device_objects_in(x)) > 0L, resident))
+  is_passed <- vapply(ordinary, is_users_function, NA)
+  passed <- lapply(ordinary[is_passed], thorough_function)
+  beside_device <- list2env(thorough_functions(read$code, env), parent = env)
   evaluate <- function(moved) {
-    frame <- new.env(parent = list2env(replace(ordinary, names(moved), moved), parent = env))
+    values <- if (length(moved) == 0L) {
+      list2env(ordinary, parent = env)
+    } else {
+      list2env(replace(ordinary, c(names(moved), names(passed)), c(moved, passed)),
+               parent = beside_device)
+    }
+    frame <- new.env(parent = values)
     value <- eval(read$code, frame)
     if (is.null(value)) mget(intersect(read$assigned, ls(frame)), frame) else value
   }

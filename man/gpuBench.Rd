@@ -53,7 +53,8 @@ was moved, and \code{notes} has the differences and other cautions.
 }
 \description{
 \code{gpuBench()} runs \code{expr} on ordinary operands and on device ones, checks that the answers agree,
-and times both. It waits for lazy work, which \code{\link[=system.time]{system.time()}} does not.
+and times both. It waits for lazy work, which \code{\link[=system.time]{system.time()}} does not. A result that
+nothing reads, in \code{expr} or in a function of yours that it calls, is computed all the same.
 }
 \details{
 \tabular{ll}{

@@ -99,6 +99,19 @@ test_that("results that nothing reads are computed, and chains still fuse", {
   expect_identical(launches(str2lang("{ y <- x + 1; z <- x * 2; y <- y^2; exp(y) }")), 2)
 })
 
+test_that("so are those in the user's functions, however they are reached", {
+  inner <- function(x) {
+    for (i in 1:20) y <- x * i
+    y
+  }
+  outer_one <- function(x, depth = 1) if (depth == 0) inner(x) else outer_one(x, depth - 1)
+  launches <- function(bench) counted(bench)$launches
+  least <- 3 * 20 # There are three runs on the device.
+  expect_gte(launches(expect_bench(inner(A), "A")), least)
+  expect_gte(launches(expect_bench(outer_one(A), "A")), least)
+  expect_gte(launches(expect_bench(lapply(list(A), inner), "A")), least)
+})
+
 test_that("a matrix of the Matrix package stays beside the operands", {
   skip_if_not_installed("Matrix")
   dense <- Matrix::Matrix(A)
