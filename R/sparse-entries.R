@@ -26,12 +26,20 @@ summed_entries <- function(first, second) merged_entries(Map(c, first, second))
 entries_before <- function(rows, count) cumsum(tabulate(rows + 1L, count + 1))
 
 from_merged_entries <- function(entries, dim, dimnames) {
+  force(entries) # An error in a generic's argument would lose its class.
   new_sparse(entries_before(entries$rows, dim[1L]), entries$columns - 1L, entries$values, dim,
              FALSE, dimnames)
 }
 
+# A listed term takes about 60 bytes. Parts as large as the operands keep the merges few.
+terms_at_a_time <- function(x, y) {
+  free <- .Call(C_device_room, gpuDevice(x))[["free"]]
+  wanted <- max(2^20, length(x@.values) + length(y@.values))
+  max(2^12, min(wanted, 2^25, free / 240))
+}
+
 # Each entry of `x` meets a row of `y`. The terms are listed, sorted and summed, a part at a time.
-product_entries <- function(x, y, most_terms = 2^25) {
+product_entries <- function(x, y, most_terms = terms_at_a_time(x, y)) {
   left <- entries_of(x)
   right <- entries_of(y)
   if (length(left$values) > 0L && length(right$values) > 0L) {

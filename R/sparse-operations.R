@@ -8,7 +8,7 @@
 #' | `%*%`, `crossprod()`, `tcrossprod()` with a dense vector or matrix, either side | `gpuMatrix` |
 #' | The same with another sparse matrix, and `crossprod(a)` | `gpuSparse` |
 #' | `t(a)`, which moves no data | `gpuSparse` |
-#' | `a * w`, `w * a`, `a / w`, for a number, a number for each row or a matrix | `gpuSparse` |
+#' | `a * w`, `w * a`, `a / w`, for a number, one for each row or a dense matrix | `gpuSparse` |
 #' | `-a`, `a^2`, and `abs()`, `sqrt()`, `log1p()` and others that keep 0 at 0 | `gpuSparse` |
 #' | `+` and `-` with another sparse matrix | `gpuSparse` |
 #' | `+` and `-` with a dense matrix | `gpuMatrix` |

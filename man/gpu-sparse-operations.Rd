@@ -114,7 +114,7 @@ These work on a \code{\link[=gpuSparse]{gpuSparse()}} \code{a} as on a sparse ma
    \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()} with a dense vector or matrix, either side \tab \code{gpuMatrix} \cr
    The same with another sparse matrix, and \code{crossprod(a)} \tab \code{gpuSparse} \cr
    \code{t(a)}, which moves no data \tab \code{gpuSparse} \cr
-   \code{a * w}, \code{w * a}, \code{a / w}, for a number, a number for each row or a matrix \tab \code{gpuSparse} \cr
+   \code{a * w}, \code{w * a}, \code{a / w}, for a number, one for each row or a dense matrix \tab \code{gpuSparse} \cr
    \code{-a}, \code{a^2}, and \code{abs()}, \code{sqrt()}, \code{log1p()} and others that keep 0 at 0 \tab \code{gpuSparse} \cr
    \code{+} and \code{-} with another sparse matrix \tab \code{gpuSparse} \cr
    \code{+} and \code{-} with a dense matrix \tab \code{gpuMatrix} \cr

@@ -198,3 +198,11 @@ test_that("functions of rows refuse a sparse matrix by name", {
     expect_error(f(a), "gpuSparse", class = "clmatrix_unsupported_error")
   }
 })
+
+test_that("a product of sparse matrices lists no more terms than there is room for", {
+  set.seed(1)
+  host <- Matrix::rsparsematrix(400, 100, 0.3)
+  a <- gpuSparse(host)
+  withr::local_options(clmatrix.memory_limit = gpuFree()$bytes_in_use + 5e6)
+  expect_equal(as.matrix(crossprod(a)), as.matrix(Matrix::crossprod(host)), ignore_attr = TRUE)
+})
