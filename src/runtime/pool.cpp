@@ -38,7 +38,8 @@ std::size_t size_class(std::size_t bytes) {
   return std::max(step, (bytes + step - 1) / step * step);
 }
 
-std::string megabytes(std::size_t bytes) {
+std::string readable(std::size_t bytes) {
+  if (bytes < 100000) return text(bytes, " bytes");
   return text(std::fixed, std::setprecision(1), static_cast<double>(bytes) / 1e6, " MB");
 }
 
@@ -130,8 +131,8 @@ void Pool::insist(std::size_t bytes, const char* call, const std::function<cl_in
 }
 
 void Pool::fail_for(std::size_t bytes, const char* doubt) const {
-  fail(ErrorKind::memory, "allocate", megabytes(bytes), " are needed on ", device_.label(), " and ",
-       megabytes(limit() - std::min(limit(), in_use_)), " are free", doubt,
+  fail(ErrorKind::memory, "allocate", readable(bytes), " are needed on ", device_.label(), " and ",
+       readable(limit() - std::min(limit(), in_use_)), " are free", doubt,
        "; remove device objects with rm(), or raise the option clmatrix.memory_limit if it is set");
 }
 

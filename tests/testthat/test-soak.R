@@ -14,7 +14,7 @@ soak <- function(count) {
   refusals <- wrong <- 0
   unless_refused <- function(expr) {
     tryCatch(expr, error = function(error) {
-      if (!grepl("MB are needed", conditionMessage(error))) stop(error)
+      if (!grepl("are needed on", conditionMessage(error))) stop(error)
       refusals <<- refusals + 1
       NULL
     })
