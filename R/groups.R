@@ -11,7 +11,10 @@
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:8, 4)
 #' cluster <- gpuVector(c(2L, 1L, 2L, 2L))
+#' tabulate(cluster)
+#' \donttest{
 #' rowsum(x, cluster) / tabulate(cluster)
+#' }
 #' @name gpu-groups
 #' @include classes.R
 NULL

@@ -105,7 +105,7 @@ advice_on <- function(parts, total) {
   has_small_crossings <- crossings >= 20 && bytes / crossings < 1e5
   has_small_launches <- launches >= 20 && costs[["kernels"]] / launches < 1e-4
   small_crossings <- paste(plain_number(crossings), "small transfers, each of which has a fixed",
-                           "cost; work on whole vectors, not on elements")
+                           "cost; work on whole vectors or larger problems, not on elements")
   cause <- switch(
     names(which.max(costs)),
     first = "starting the device and compiling, which a second run does not repeat",

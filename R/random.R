@@ -2,7 +2,8 @@
 #'
 #' [runif()] and [rnorm()] for a device. The draws are computed inside the kernel that uses them, so
 #' a Monte Carlo mean needs no memory for them, however many there are. As with any chain, one that
-#' is too long for a kernel, at about six uses of normal draws, stores its partial results.
+#' is too long for a kernel, at about six uses of normal draws, stores its partial results. Draws
+#' that are used a second time, as `sd()` uses them, are stored if there is ample room.
 #'
 #' Each call takes four numbers from R's generator, so [set.seed()] makes it reproducible, though
 #' the draws are not those of `runif()` and `rnorm()`. The result is an ordinary `gpuVector` whose

@@ -22,8 +22,10 @@
 #'   The row names of `query` are carried over.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' cars <- gpuIndex(scale(mtcars), "euclidean", type = "float")
-#' gpuSearch(cars, scale(mtcars)[1:2, ], k = 3)
-#' gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2, rows = mtcars$cyl == 4)
+#' gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2)
+#' \donttest{
+#' gpuSearch(cars, scale(mtcars)[1:2, ], k = 3, rows = mtcars$cyl == 4)
+#' }
 #' @export
 gpuSearch <- function(index, query, k = 1, rows = NULL) {
   if (!is_index(index)) {

@@ -14,6 +14,7 @@
 #' | `c(0, device)` | a list | `c(gpuVector(0), device)` |
 #' | `sapply()`, `replicate()` of device results | a list | `do.call(cbind, lapply(...))` |
 #' | `isTRUE(device)` | `FALSE` | `isTRUE(device[1])` |
+#' | `stopifnot(device)` | an error | `stopifnot(all(device))` |
 #' | `attr(device, "dim")`, `attr(device, "names")` | `NULL` | `dim(device)`, `names(device)` |
 #' | `if (device)` | an error | `device[1]`, `any(device)` |
 #' | `for (value in device)` | an error; under `eval()`, perhaps no turns | `device[]` |

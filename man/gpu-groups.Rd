@@ -34,6 +34,9 @@ take device vectors.
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuMatrix(1:8, 4)
 cluster <- gpuVector(c(2L, 1L, 2L, 2L))
+tabulate(cluster)
+\donttest{
 rowsum(x, cluster) / tabulate(cluster)
+}
 \dontshow{\}) # examplesIf}
 }

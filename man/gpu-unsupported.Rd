@@ -35,6 +35,7 @@ an \code{S4} or non-numeric argument.
    \code{c(0, device)} \tab a list \tab \code{c(gpuVector(0), device)} \cr
    \code{sapply()}, \code{replicate()} of device results \tab a list \tab \code{do.call(cbind, lapply(...))} \cr
    \code{isTRUE(device)} \tab \code{FALSE} \tab \code{isTRUE(device[1])} \cr
+   \code{stopifnot(device)} \tab an error \tab \code{stopifnot(all(device))} \cr
    \code{attr(device, "dim")}, \code{attr(device, "names")} \tab \code{NULL} \tab \code{dim(device)}, \code{names(device)} \cr
    \verb{if (device)} \tab an error \tab \code{device[1]}, \code{any(device)} \cr
    \verb{for (value in device)} \tab an error; under \code{eval()}, perhaps no turns \tab \code{device[]} \cr

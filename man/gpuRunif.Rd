@@ -25,7 +25,8 @@ A \code{gpuVector}. For a matrix, set its \code{dim()}.
 \description{
 \code{\link[=runif]{runif()}} and \code{\link[=rnorm]{rnorm()}} for a device. The draws are computed inside the kernel that uses them, so
 a Monte Carlo mean needs no memory for them, however many there are. As with any chain, one that
-is too long for a kernel, at about six uses of normal draws, stores its partial results.
+is too long for a kernel, at about six uses of normal draws, stores its partial results. Draws
+that are used a second time, as \code{sd()} uses them, are stored if there is ample room.
 }
 \details{
 Each call takes four numbers from R's generator, so \code{\link[=set.seed]{set.seed()}} makes it reproducible, though

@@ -38,7 +38,9 @@ last. The cosine with a zero vector is 0.
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 cars <- gpuIndex(scale(mtcars), "euclidean", type = "float")
-gpuSearch(cars, scale(mtcars)[1:2, ], k = 3)
-gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2, rows = mtcars$cyl == 4)
+gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2)
+\donttest{
+gpuSearch(cars, scale(mtcars)[1:2, ], k = 3, rows = mtcars$cyl == 4)
+}
 \dontshow{\}) # examplesIf}
 }
