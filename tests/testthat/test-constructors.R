@@ -21,7 +21,7 @@ test_that("transfers of many pieces arrive whole, mapped or staged", {
 test_that("gpuMatrix() shapes data as matrix() does", {
   calls <- alist(
     f(1:6, 2), f(1:6, ncol = 2), f(1:6, 2, byrow = TRUE), f(1:2, 2, 3), f(1:3, 2, 3, TRUE), f(1:4),
-    f(0, 2, 3), f(nrow = 2, ncol = 2), f(1:5, 2), f(1:6, 2, 2), f(numeric(), 2, 2), f(1, 0, 3),
+    f(0, 2, 3), f(nrow = 2, ncol = 2), f(1:5, 2), f(numeric(), 2, 2), f(1, 0, 3),
     f(numeric(), 0), f(1:4, -1), f(1:4, NA), f(wide, 3), f(1:4, 2, dimnames = list(1:2, NULL)),
     f(1:4, 2, dimnames = list(1:3, NULL))
   )
@@ -31,6 +31,9 @@ test_that("gpuMatrix() shapes data as matrix() does", {
       .(call)
     }))
   }
+  # Under R CMD check, base R makes this warning an error.
+  expect_warning(cut_short <- gpuMatrix(1:6, 2, 2), "does not fit")
+  expect_identical(cut_short[], matrix(1:4, 2))
 })
 
 test_that("gpuVector() recycles, and holds zeros by default", {

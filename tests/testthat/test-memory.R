@@ -84,7 +84,7 @@ test_that("a refusal by the driver, at a launch or an upload, is the same error"
   messages <- with_device_settings(list(memory.refusal_odds = 1, unified = FALSE), {
     replicate(12L, tryCatch(toString(sum(x + runif(10))), clmatrix_memory_error = conditionMessage))
   })
-  expect_match(messages, "MB are needed.*MB are free", all = FALSE)
+  expect_match(messages, "bytes are needed.*MB are free", all = FALSE)
   expect_length(x[], 10L)
 })
 
