@@ -7,7 +7,8 @@ argument <- function(name, default) {
   if (length(given) == 0L) default else sub("^[^=]*=", "", given[1L])
 }
 
-# The median of warm runs that are waited for: at most `runs`, and fewer if `seconds` run out.
+# The median of warm runs that are waited for: at most `runs`, and fewer if `seconds` run out. After
+# a warm-up there are at least three, so that one pause cannot be the median.
 median_ms <- function(code, env, runs = 21L, seconds = 0.5, warm_up = 2L, wait = gpuSync) {
   run <- eval(call("function", NULL, code), env)
   for (i in seq_len(warm_up)) wait(run())
@@ -15,7 +16,7 @@ median_ms <- function(code, env, runs = 21L, seconds = 0.5, warm_up = 2L, wait =
   warm_until <- Sys.time() + 0.02
   while (warm_up > 1L && Sys.time() < warm_until) wait(run())
   times <- numeric()
-  while (length(times) < runs && sum(times) < seconds) {
+  while (length(times) < runs && sum(times) < seconds || warm_up > 0L && length(times) < 3L) {
     start <- unclass(Sys.time())
     wait(run())
     times <- c(times, unclass(Sys.time()) - start)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the benchmarks that the performance vignette shows, and writes their tables to a folder:
 # from the package's sources, `sh inst/benchmarks/record.sh inst/benchmarks/results`.
-# A second argument picks tables by a regular expression. It takes five minutes on an H100.
+# A second argument picks tables by a regular expression. It takes about five minutes on an H100.
 here=$(dirname "$0")
 while read -r table script arguments; do
   echo "$table" | grep -Eq "${2:-.}" || continue
