@@ -21,7 +21,8 @@ is_users_function <- function(x) {
 thorough_function <- function(fn, copies = utils::hashtab("address")) {
   if (is.null(copies[[fn]])) {
     helpers <- new.env(parent = environment(fn))
-    copies[[fn]] <- as.function(c(formals(fn), list(bench_code(body(fn), emptyenv())$code)), helpers)
+    code <- bench_code(body(fn), emptyenv())$code
+    copies[[fn]] <- as.function(c(formals(fn), list(code)), helpers)
     list2env(thorough_functions(body(fn), environment(fn), copies), helpers)
   }
   copies[[fn]]

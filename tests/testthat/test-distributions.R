@@ -80,7 +80,7 @@ test_that("the other densities agree inside, at the ends of and outside their su
                         p = c(-1, 0, 2^-20, 0.25, 1, 900))
   # Elsewhere stats itself overflows, or divides 0 by 0.
   counts <- subset(counts, size != 0 | p != 0)
-  weibull <- subset(finite, !is.finite(x) | x <= 0 | a <= 0 | b <= 0 | a * abs(log(abs(x / b))) < 80)
+  weibull <- subset(finite, !is.finite(x) | pmin(x, a, b) <= 0 | a * abs(log(abs(x / b))) < 80)
   for (as_log in c(TRUE, FALSE)) {
     cases <- alist(
       dt(X(two$x), two$a, log = as_log), dexp(X(two$x), two$a, as_log),

@@ -219,7 +219,8 @@ test_that("a test of one traced element can be branched on, whatever its shape",
   }
   expect_equal(gradient_at(c(1, 2), guarded), c(2, 4))
   expect_equal(gradient_at(c(a = -3), function(p) if (p > 0) p else -p^2), c(a = 6))
-  expect_gradients(0.7, ifelse(x > 0, x^2, 1), x[x > 0], x * (x < 1), ifelse(x %*% x > 1, 1, x %*% x))
+  expect_gradients(0.7, ifelse(x > 0, x^2, 1), x[x > 0], x * (x < 1),
+                   ifelse(x %*% x > 1, 1, x %*% x))
 })
 
 test_that("a recursion does not keep a copy of its state for each step", {
