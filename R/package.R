@@ -15,6 +15,10 @@
 #' same reason, a warning that depends on the data, such as "NaNs produced", comes at the first
 #' download or wait after the work has run.
 #'
+#' @section Other packages:
+#' Functions that clmatrix masks, such as `dnorm()` and `rowMins()`, pass ordinary arguments on to
+#' base R or to the package that was attached before it. So attach clmatrix last.
+#'
 #' @section Interrupts and forks:
 #' Ctrl-C stops long work on the device within about a second and leaves every object valid. The
 #' exceptions are `qr()`, `eigen()`, `svd()` and `chol2inv()` on a CPU device, each one call of
@@ -61,40 +65,6 @@ confine_drivers <- function() {
     Sys.setenv(CLMATRIX_CACHE = tempdir(), XDG_CACHE_HOME = tempdir(), POCL_CACHE_DIR = tempdir(),
                CUDA_CACHE_PATH = tempdir())
   }
-}
-
-.onAttach <- function(libname, pkgname) {
-  attached <- as.environment(paste0("package:", pkgname))
-  # The functions that the package masks are unchanged for ordinary objects.
-  assign(".conflicts.OK", TRUE, envir = attached)
-  wrap_when_used <- function(name) {
-    force(name)
-    delayedAssign(name, evaluating_first(getExportedValue(pkgname, name)), assign.env = attached)
-  }
-  for (name in ls(attached)) wrap_when_used(name)
-}
-
-# If an argument fails while S4 dispatch evaluates it, R replaces the error with one of its own. So
-# that conditions keep their class, as they do without this package, the generic evaluates first.
-evaluating_first <- function(generic) {
-  if (!is(generic, "standardGeneric")) {
-    return(generic)
-  }
-  dispatched <- lapply(generic@signature[seq_len(environment(generic)$.SigLength)], as.name)
-  evaluations <- lapply(dispatched, function(name) bquote(if (!missing(.(name))) .(name)))
-  # Dispatch also trips over a missing second argument that is handed on, as in solve(a, b).
-  second <- dispatched[2L][[1L]]
-  if (!is.null(second) && !nzchar(deparse1(formals(generic)[[second]]))) {
-    evaluations <- c(evaluations, bquote(if (missing(.(second)) && nzchar(substitute(.(second)))) {
-      call <- match.call()
-      call[[.(as.character(second))]] <- NULL
-      call[[.(as.character(dispatched[[1L]]))]] <- quote(.first)
-      return(eval(call, list(.first = .(dispatched[[1L]])), parent.frame()))
-    }))
-  }
-  body <- as.call(c(quote(`{`), evaluations, body(generic)))
-  generic@.Data <- as.function(c(formals(generic), body), environment(generic))
-  generic
 }
 
 # These are called from C++.

@@ -25,6 +25,12 @@ same reason, a warning that depends on the data, such as "NaNs produced", comes 
 download or wait after the work has run.
 }
 
+\section{Other packages}{
+
+Functions that clmatrix masks, such as \code{dnorm()} and \code{rowMins()}, pass ordinary arguments on to
+base R or to the package that was attached before it. So attach clmatrix last.
+}
+
 \section{Interrupts and forks}{
 
 Ctrl-C stops long work on the device within about a second and leaves every object valid. The
