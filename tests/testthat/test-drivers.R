@@ -36,3 +36,16 @@ test_that("a broken platform does not hide the others", {
   expect_identical(in_new_process(function() gpuDevices()$name, env = c(OCL_ICD_VENDORS = folder)),
                    gpuDevices()$name)
 })
+
+test_that("under R CMD check nothing is written to the user's folders, and two cores are used", {
+  skip_without_device()
+  home <- withr::local_tempdir()
+  settings <- c(`_R_CHECK_PACKAGE_NAME_` = "clmatrix", CLMATRIX_CACHE = "", HOME = home,
+                XDG_CACHE_HOME = home, R_USER_CACHE_DIR = home)
+  units <- in_new_process(env = settings, function() {
+    stopifnot(sum(gpuVector(1:3)) == 6)
+    subset(gpuDevices(), grepl("Portable", platform))$units
+  })
+  expect_true(all(units <= 2))
+  expect_identical(list.files(home, all.files = TRUE, recursive = TRUE), character())
+})
