@@ -62,7 +62,7 @@ state <- new.env(parent = emptyenv())
 confine_drivers <- function() {
   Sys.setenv(POCL_MAX_PTHREAD_COUNT = 2L, POCL_CPU_MAX_CU_COUNT = 2L)
   if (!nzchar(Sys.getenv("CLMATRIX_CACHE"))) {
-    Sys.setenv(CLMATRIX_CACHE = tempdir(), XDG_CACHE_HOME = tempdir(), POCL_CACHE_DIR = tempdir(),
+    Sys.setenv(CLMATRIX_CACHE = "none", XDG_CACHE_HOME = tempdir(), POCL_CACHE_DIR = tempdir(),
                CUDA_CACHE_PATH = tempdir())
   }
 }
