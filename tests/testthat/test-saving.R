@@ -51,6 +51,7 @@ test_that("newer, damaged and version 2 data get a clear error", {
 
 test_that("save(), and knitr's cache, carry objects to a new process on another device", {
   skip_if_not_installed("knitr")
+  skip_if_not_installed("codetools") # For the cache.
   folder <- withr::local_tempdir()
   fit <- gpuOptim(c(1, 1), function(p) sum(1:2 * p^2), function(p) 2 * 1:2 * p,
                   control = list(device = gpuDevice()))

@@ -32,6 +32,8 @@ test_that("a missing argument can be handed on", {
 })
 
 test_that("attaching the package changes nothing for ordinary objects", {
+  # R 4.2's check would abort inside base R at some of these arguments.
+  withr::local_envvar(`_R_CHECK_LENGTH_1_LOGIC2_` = NA, `_R_CHECK_LENGTH_1_CONDITION_` = NA)
   masked <- intersect(getNamespaceExports("clmatrix"),
                       c(ls(baseenv()), getNamespaceExports("stats")))
   arguments <- list(list(named), list(titled), list(square, square), list(named, 2), list(letters),
