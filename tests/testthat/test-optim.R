@@ -114,7 +114,9 @@ test_that("an interrupt keeps the best point", {
     fn <- function(x) {
       if (length(values) == 6L) {
         tools::pskill(Sys.getpid(), tools::SIGINT)
-        Sys.sleep(10)
+        # Sys.sleep() swaps the signal handler, which could race with the signal.
+        deadline <- Sys.time() + 10
+        while (Sys.time() < deadline) NULL
       }
       values <<- c(values, sum(cosh(x)))
       sum(cosh(x))
