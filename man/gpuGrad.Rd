@@ -44,10 +44,11 @@ and Minkowski distances from \code{gpuDistance()}.
 has \code{NaN}. The other factorisations are refused.
 }
 
-Comparisons, rounding, positions and ranks have the derivative 0. At a tie, the first of the
-largest or smallest elements takes the derivative, and that of \code{abs()} at 0 is 0. In the chain
-rule a factor of 0 wins over one that is infinite or missing, so neither the branch that
-\code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
+Comparisons, rounding, positions and ranks have the derivative 0. At a tie, \code{pmin()} and \code{pmax()}
+share the derivative equally, and that of \code{abs()} at 0 is 0; in \code{min()} and \code{max()} the first of
+the tied elements takes it. In the chain rule a factor of 0 wins over one that is infinite or
+missing, so neither the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a
+gradient.
 }
 
 \section{Single numbers}{

@@ -100,16 +100,16 @@ const std::vector<Operation>& all_operations() {
           .with_derivatives("1 - is.na(a)", "is.na(a)"),
       choice("pmin", 2, Domain::number,
              "FN(is_missing)(b) || (!FN(is_missing)(a) && b < a) ? b : a")
-          .with_derivatives("a <= b", "a > b"),
+          .with_derivatives("ifelse(a == b, 0.5, a < b)", "1 - da"),
       choice("pmax", 2, Domain::number,
              "FN(is_missing)(b) || (!FN(is_missing)(a) && b > a) ? b : a")
-          .with_derivatives("a >= b", "a < b"),
+          .with_derivatives("ifelse(a == b, 0.5, a > b)", "1 - da"),
       choice("pmin.na.rm", 2, Domain::number,
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b < a) ? b : a")
-          .with_derivatives("or_else(a <= b, is.na(b))", "1 - da"),
+          .with_derivatives("or_else(ifelse(a == b, 0.5, a < b), is.na(b))", "1 - da"),
       choice("pmax.na.rm", 2, Domain::number,
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a")
-          .with_derivatives("or_else(a >= b, is.na(b))", "1 - da"),
+          .with_derivatives("or_else(ifelse(a == b, 0.5, a > b), is.na(b))", "1 - da"),
 
       builtin("sqrt", "sqrt").with_derivatives("0.5 / y"),
       builtin("exp", "exp").with_derivatives("y"),
