@@ -16,8 +16,13 @@ typedef struct {
 #define BITS_OF_double(x) as_ulong(x)
 
 #define BYTE(word, place) ((uint)((word) >> (8 * (place))) & 255)
-#define VALUE(code) ((code) < MAX_STEPS ? values[code] : program.scalars[(code)-MAX_STEPS])
+// Both are read and then one is chosen: Intel's CPU compiler crashes on a choice of where to read.
+#define VALUE(code)                                                   \
+  chosen((code) < MAX_STEPS, values[(code) < MAX_STEPS ? (code) : 0], \
+         program.scalars[(code) < MAX_STEPS ? 0 : (code)-MAX_STEPS])
 #define OPERAND(place) operands[place]
+
+INLINE ulong chosen(bool is_first, ulong first, ulong second) { return is_first ? first : second; }
 
 INLINE bool is_wide(uint type) { return type == TYPE_index || type == TYPE_double; }
 
@@ -47,6 +52,7 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
   if (position >= length) return;
   const INPUT inputs[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
   ulong values[MAX_STEPS];
+  values[0] = 0;
   uint status = 0;
   for (uint i = 0; i < step_count; ++i) {
     const ulong step = program.steps[i];
@@ -61,7 +67,8 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
     } else if (code != CODE_POSITION) {
       ulong operands[5];
       EACH_LANE (5) operands[u] = VALUE(BYTE(step, 3 + u));
-      switch (BYTE(step, 2) << 8 | BYTE(step, 1)) { OPERATION_CASES }
+      const uint operation = BYTE(step, 2) << 8 | BYTE(step, 1);
+      OPERATION_SWITCHES
     }
     values[i] = result;
   }

@@ -13,6 +13,9 @@ constexpr std::size_t max_steps = 64;
 constexpr std::size_t max_scalars = 40;
 constexpr std::size_t max_inputs = 12;
 
+// Mesa turns a switch into nested branches, and its CPU driver crashes on 80 of those.
+constexpr std::size_t cases_per_switch = 32;
+
 // Matches `Program` in interpreter.cl. A step's bytes, from the lowest, are its code, its type, its
 // detail and its operands. Operands from `max_steps` up are scalars.
 struct Program {
@@ -76,12 +79,13 @@ std::string source_for(const Description& description, const Variant& variant) {
     for (const Type type : all_types) {
       if (type == Type::logical || !variant.has(operation, type)) continue;
       instances.emplace(operation.id(), type);
+      if (instances.size() % cases_per_switch == 0) cases += "} switch (operation) { ";
       cases += case_for(operation, type);
     }
   }
   Source source;
   add_functions(source, instances);
-  return source.define("OPERATION_CASES", cases)
+  return source.define("OPERATION_SWITCHES", text("switch (operation) { ", cases, "}"))
       .define("MAX_STEPS", max_steps)
       .define("MAX_SCALARS", max_scalars)
       .define("CODE_POSITION", static_cast<Index>(Code::position))
