@@ -1,10 +1,12 @@
 // The running state of the reduction that SUM, MEAN, PRODUCT, MIN, MAX, WHICH_MIN or WHICH_MAX
 // selects. Each defines:
 //   Partial, RESULT            its state, and the type stored at the end
-//   empty(), combine(a, b)     the state of no elements, and of two runs
+//   reset(), combine()         make a state that of no elements; take in that of a later run
 //   is_usual(x)                whether add_usual() can take x; it cannot take NA or NaN
 //   add_usual(), add_any()     take in one element that is not missing
 //   conclude(state, count)     the result, of `count` such elements
+//
+// States are updated in place: see prelude.cl on assigning structs.
 
 #if (SUM || MEAN) && IS_REAL
 
@@ -16,7 +18,7 @@ typedef struct {
 #define RESULT T
 #define HEADROOM K(0x1p48)
 
-INLINE Partial empty() { return (Partial){0, 0, 0}; }
+INLINE void reset(Partial* state) { state->sum = state->error = state->large = 0; }
 INLINE bool is_usual(T x) { return fabs(x) <= LARGEST / HEADROOM; }
 
 INLINE void add_usual(Partial* state, T x, long place) {
@@ -31,9 +33,10 @@ INLINE void add_any(Partial* state, T x, long place) {
   state->large += is_usual(x) ? 0 : x * (1 / HEADROOM);
 }
 
-INLINE Partial combine(Partial a, Partial b) {
-  add_usual(&a, b.sum, 0);
-  return (Partial){a.sum, a.error + b.error, a.large + b.large};
+INLINE void combine(Partial* state, Partial later) {
+  add_usual(state, later.sum, 0);
+  state->error += later.error;
+  state->large += later.large;
 }
 
 INLINE RESULT conclude(Partial state, long count) {
@@ -57,9 +60,9 @@ INLINE bool is_usual(T x) { return !FN(is_missing)(x); }
 typedef long Partial;
 #define RESULT long
 #define RESULT_NA NA_long
-INLINE Partial empty() { return 0; }
+INLINE void reset(Partial* state) { *state = 0; }
 INLINE void add_usual(Partial* state, T x, long place) { *state += x; }
-INLINE Partial combine(Partial a, Partial b) { return a + b; }
+INLINE void combine(Partial* state, Partial later) { *state += later; }
 INLINE RESULT conclude(Partial state, long count) { return state; }
 
 #elif PRODUCT
@@ -71,24 +74,30 @@ typedef struct {
 } Partial;
 #define RESULT T
 
-INLINE Partial empty() { return (Partial){0, 1}; }
+INLINE void reset(Partial* state) {
+  state->exponent = 0;
+  state->fraction = 1;
+}
 
 INLINE bool is_moderate(T x) { return fabs(x) >= K(0x1p-60) && fabs(x) <= K(0x1p60); }
 
-INLINE Partial moderated(Partial x) {
-  if (is_moderate(x.fraction) || x.fraction == 0 || !isfinite(x.fraction)) return x;
+INLINE void moderate(Partial* x) {
+  if (is_moderate(x->fraction) || x->fraction == 0 || !isfinite(x->fraction)) return;
   int exponent = 0;
-  x.fraction = frexp(x.fraction, &exponent);
-  x.exponent += exponent;
-  return x;
+  x->fraction = frexp(x->fraction, &exponent);
+  x->exponent += exponent;
 }
 
-INLINE Partial combine(Partial a, Partial b) {
-  return moderated((Partial){a.exponent + b.exponent, a.fraction * b.fraction});
+INLINE void combine(Partial* state, Partial later) {
+  state->exponent += later.exponent;
+  state->fraction *= later.fraction;
+  moderate(state);
 }
 
 INLINE void add_usual(Partial* state, T x, long place) {
-  *state = combine(*state, moderated((Partial){0, x}));
+  Partial factor = {0, x};
+  moderate(&factor);
+  combine(state, factor);
 }
 
 INLINE RESULT conclude(Partial state, long count) {
@@ -115,9 +124,11 @@ INLINE RESULT conclude(Partial state, long count) {
 typedef T Partial;
 #define RESULT STORED
 #define RESULT_NA PACK(NA)
-INLINE Partial empty() { return WORST; }
-INLINE Partial combine(Partial a, Partial b) { return b BEATS a ? b : a; }
-INLINE void add_usual(Partial* state, T x, long place) { *state = combine(*state, x); }
+INLINE void reset(Partial* state) { *state = WORST; }
+INLINE void combine(Partial* state, Partial later) {
+  *state = later BEATS(*state) ? later : *state;
+}
+INLINE void add_usual(Partial* state, T x, long place) { combine(state, x); }
 INLINE RESULT conclude(Partial state, long count) {
   return PACK(count == 0 && !IS_REAL ? NA : state);
 }
@@ -130,16 +141,21 @@ typedef struct {
 } Partial;
 #define RESULT long
 #define RESULT_NA NA_long
-INLINE Partial empty() { return (Partial){LONG_MAX, WORST}; }
 
-INLINE Partial combine(Partial a, Partial b) {
-  const bool second = b.value BEATS a.value || (b.value == a.value && b.place < a.place);
-  return (Partial){second ? b.place : a.place, second ? b.value : a.value};
+INLINE void reset(Partial* state) {
+  state->place = LONG_MAX;
+  state->value = WORST;
 }
 
 INLINE void add_usual(Partial* state, T x, long place) {
-  *state = combine(*state, (Partial){place, x});
+  const T best = state->value;
+  const long best_place = state->place;
+  const bool wins = x BEATS best || (x == best && place < best_place);
+  state->place = wins ? place : best_place;
+  state->value = wins ? x : best;
 }
+
+INLINE void combine(Partial* state, Partial later) { add_usual(state, later.value, later.place); }
 
 INLINE RESULT conclude(Partial state, long count) { return count == 0 ? NA_long : state.place; }
 
@@ -153,7 +169,10 @@ typedef struct {
   Partial partial;
 } Accumulator;
 
-INLINE Accumulator no_elements() { return (Accumulator){0, empty()}; }
+INLINE void clear(Accumulator* total) {
+  total->missing = 0;
+  reset(&total->partial);
+}
 
 INLINE void accumulate(Accumulator* total, T x, long place) {
   if (is_usual(x)) {
@@ -165,9 +184,9 @@ INLINE void accumulate(Accumulator* total, T x, long place) {
   }
 }
 
-INLINE Accumulator merged(Accumulator a, Accumulator b) {
-  const long missing = ((a.missing & ~1L) + b.missing) | (a.missing & 1);
-  return (Accumulator){missing, combine(a.partial, b.partial)};
+INLINE void absorb(Accumulator* total, Accumulator later) {
+  total->missing = ((total->missing & ~1L) + later.missing) | (total->missing & 1);
+  combine(&total->partial, later.partial);
 }
 
 INLINE RESULT result_of(Accumulator total, long extent, int remove_missing) {

@@ -6,10 +6,11 @@ merge(global RESULT* out, global const Accumulator* partials, long outputs, long
   local Accumulator shared[GROUP];
   const long output = output_of(team);
   const uint member = member_of(team);
-  Accumulator total = no_elements();
+  Accumulator total;
+  clear(&total);
   for (long part = member; part < parts && output < outputs; part += team) {
-    total = merged(total, partials[part * outputs + output]);
+    absorb(&total, partials[part * outputs + output]);
   }
-  total = team_total(total, team, shared);
+  absorb_team(&total, team, shared);
   if (member == 0 && output < outputs) out[output] = result_of(total, extent, remove_missing);
 }

@@ -1,4 +1,7 @@
 // The start of every program.
+//
+// Never assign or return a private struct whose fields are written again before the next branch, as
+// in an unrolled loop. Mesa overlooks the copy, and drops the earlier writes as unused.
 
 #if HAS_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

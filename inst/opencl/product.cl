@@ -11,6 +11,12 @@
 #else
 #define UNROLL_ON_GPU UNROLL
 #endif
+// AMD's compiler would read the whole last tile ahead, and run out of registers.
+#if NVIDIA_CAPABILITY
+#define UNROLL_LAST_TILE UNROLL_ON_GPU
+#else
+#define UNROLL_LAST_TILE _Pragma("unroll 1")
+#endif
 
 // Tiles of this many rows of tiles are visited together, so that they share the cache.
 #define BAND 8
@@ -87,12 +93,13 @@ INLINE void await_tiles() {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// Each slice is read while the one before it is added.
-#define ADVANCE(k)                                                    \
-  {                                                                   \
-    const Slice coming = read_slice(A_TILE(stage), B_TILE(stage), k); \
-    add_slice(sums, slice, exponent);                                 \
-    slice = coming;                                                   \
+// Each slice is read while the one before it is added. See prelude.cl on assigning structs.
+#define ADVANCE(k)                                                               \
+  {                                                                              \
+    const Slice coming = read_slice(A_TILE(stage), B_TILE(stage), k);            \
+    add_slice(sums, slice, exponent);                                            \
+    EACH_LANE (ITEM_ROWS) slice.left[u] = coming.left[u];                        \
+    EACH_LANE (sizeof slice.right / sizeof(T)) slice.right[u] = coming.right[u]; \
   }
 
 // Which tile, down and across, this work-group computes. If SYMMETRIC, only the lower ones.
@@ -168,7 +175,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
     stage = AFTER(stage);
     ADVANCE(0)
   }
-  UNROLL_ON_GPU for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+  UNROLL_LAST_TILE for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
   add_slice(sums, slice, exponent);
 #if TENSOR_CORES
   asm volatile("cp.async.wait_all;" ::: "memory");  // No copy may outlive the work-group.

@@ -49,7 +49,7 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
   X_DECLARE
   uint status = 0;
   Accumulator totals[TOTALS];
-  EACH_LANE (TOTALS) totals[u] = no_elements();
+  EACH_LANE (TOTALS) clear(&totals[u]);
 
   const long output = output_of(team) * (LANES_ARE_OUTPUTS ? X_LANES : 1);
   const uint member = member_of(team);
@@ -68,8 +68,8 @@ reduce(global RESULT* out, global Accumulator* partials, long outputs, long exte
   report(status, status_word);
 
 #if !LANES_ARE_OUTPUTS
-  EACH_LANE (TOTALS - 1) totals[0] = merged(totals[0], totals[u + 1]);
-  totals[0] = team_total(totals[0], team, shared);
+  EACH_LANE (TOTALS - 1) absorb(&totals[0], totals[u + 1]);
+  absorb_team(&totals[0], team, shared);
 #endif
   EACH_LANE (LANES_ARE_OUTPUTS ? X_LANES : 1) {
     if (member != 0 || output + u >= outputs) continue;

@@ -15,20 +15,27 @@ typedef struct {
 #endif
 } Run;
 
-INLINE Run no_run() { return (Run){no_elements()}; }
+INLINE Run no_run() {
+  Run run = {0};
+  clear(&run.total);
+  return run;
+}
 
 INLINE Run joined(Run earlier, Run later) {
 #if SEGMENTED
   if (later.restarted) return later;
 #endif
-  earlier.total = merged(earlier.total, later.total);
+  absorb(&earlier.total, later.total);
   if (NEVER_MISSING) earlier.total.missing = 0;
   return earlier;
 }
 
 INLINE void extend(Run* run, T x, bool restarts) {
 #if SEGMENTED
-  if (restarts) *run = (Run){no_elements(), 1};
+  if (restarts) {
+    clear(&run->total);
+    run->restarted = 1;
+  }
 #endif
   if (NEVER_MISSING) {
     add_any(&run->total.partial, x, 0);
