@@ -127,7 +127,10 @@ setMethod("mode", "gpuArray", function(x) if (is.numeric(x)) "numeric" else "log
 #' @rdname gpu-attributes
 #' @export
 setMethod("mode<-", "gpuArray", function(x, value) {
-  if (identical(value, mode(x))) x else dressed_as(converted(x, sub("numeric", "double", value)), x)
+  if (identical(value, mode(x))) {
+    return(x)
+  }
+  dressed_as(converted(x, if (identical(value, "numeric")) real_type_like(x) else value), x)
 })
 
 #' @rdname gpu-attributes

@@ -200,7 +200,7 @@ bench_once <- function(read, env, n, settings) {
   })
   warm <- suppressWarnings(timed_run(on_device))
 
-  is_float <- any(vapply(arrays, element_type, "") == "float") || .Call(C_default_type) == "float"
+  is_float <- "float" %in% c(vapply(arrays, element_type, ""), default_type(current_device()))
   tolerance <- settings$tolerance
   if (is.null(tolerance)) tolerance <- if (is_float) 1e-3 else 1e-8
   difference <- disagreement(first$value, all_on_host(host$value), tolerance)

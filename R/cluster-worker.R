@@ -61,7 +61,7 @@ offer_devices <- function() {
   first <- device_id(if (nzchar(preset)) preset else 1L, "worker")
   devices <- gpuDevices()
   is_alike <- devices$type == devices$type[first] & devices$double == devices$double[first]
-  list(host = Sys.info()[["nodename"]], process = process_name(),
+  list(host = Sys.info()[["nodename"]], process = process_name(), type = default_type(first),
        ids = if (nzchar(preset)) first else which(is_alike))
 }
 

@@ -36,8 +36,10 @@ cluster_workers <- function(cluster, operation) {
     fail("argument", operation, "a cluster with at least one worker is needed, as from ",
          "parallel::makeCluster()")
   }
-  workers <- list(cluster = cluster, type = .Call(C_default_type))
+  chosen_type <- if (!is.null(getOption("clmatrix.type"))) default_type()
+  workers <- list(cluster = cluster, type = chosen_type)
   offers <- call_workers(workers, operation, "offer_devices")
+  workers$type <- if ("float" %in% lapply(offers, `[[`, "type")) "float" else "double"
   workers$hosts <- vapply(offers, `[[`, "", "host")
   # A node of mirai's is no one process: what is sent to it goes to the next that is free.
   if (inherits(cluster, "miraiCluster")) {

@@ -100,13 +100,13 @@ matrix_shape <- function(count, rows, columns) {
 }
 
 construct <- function(data, shape, type, device, operation) {
-  if (is.null(type)) {
-    type <- if (is.double(data)) .Call(C_default_type) else element_type(data)
-  }
-  type <- check_choice(type, names(element_bytes), operation)
-  if (length(data) == 0L) data <- NA
+  if (!is.null(type)) type <- check_choice(type, names(element_bytes), operation)
   is_placed <- is.null(device) && is_device(data)
   ids <- if (is_placed) gpuDevice(data) else device_ids(device, operation)
+  if (is.null(type)) {
+    type <- if (!is_device(data) && is.double(data)) default_type(ids) else element_type(data)
+  }
+  if (length(data) == 0L) data <- NA
   present <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) layout_of(data)
   layout <- planned_layout(shape, type, ids, operation, present)
   if (is.null(layout) && !is_split(data)) {
@@ -177,9 +177,12 @@ common_real_type <- function(values) {
   element_type(as_real(.Call(C_join, lapply(values, missing_like))))
 }
 
-# The type of the device object `model` if it is real, and otherwise the default.
-real_type_like <- function(model) {
-  if (typeof(model) %in% c("float", "double")) typeof(model) else .Call(C_default_type)
+# The type that R's doubles have on the devices with these ids, or with none, on the host.
+default_type <- function(ids = NULL) .Call(C_default_type, as.list(ids))
+
+# The type of the device object `model` if it is real, and otherwise `default`.
+real_type_like <- function(model, default = default_type(gpuDevice(model))) {
+  if (typeof(model) %in% c("float", "double")) typeof(model) else default
 }
 
 converted <- function(x, type) {
@@ -187,5 +190,5 @@ converted <- function(x, type) {
 }
 
 as_real <- function(x) {
-  if (is_real(x)) x else converted(x, .Call(C_default_type))
+  if (is_real(x)) x else converted(x, default_type(gpuDevice(x)))
 }

@@ -138,8 +138,9 @@ evaluated <- function(x) {
 #' @param cluster A [cluster][gpu-cluster] whose workers are to free their memory too.
 #' @param reset Whether to zero the counters after reading them.
 #' @return A list, over all devices: the numbers of `uploads` and `downloads` of array data with
-#'   their `upload_bytes` and `download_bytes`; kernel `launches`; `compiles` of kernels that were
-#'   in no cache; `bytes_in_use` by objects, including those that R has not yet collected; and
+#'   their `upload_bytes` and `download_bytes`; kernel `launches`, with the steps that the host's
+#'   BLAS or LAPACK takes in their place; `compiles` of kernels that were in no cache;
+#'   `bytes_in_use` by objects, including those that R has not yet collected; and
 #'   `bytes_pooled` for reuse. `gpuFree()` gives the same list, invisibly.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(runif(100))

@@ -12,8 +12,9 @@ call_shards <- function(index, operation, task, ...) {
 
 # `x` is a matrix, an index or a function that loads a shard.
 cluster_index <- function(x, metric, type, cluster) {
-  type <- check_choice(type, c("float", "double"), "gpuIndex")
+  if (!is.null(type)) type <- check_choice(type, c("float", "double"), "gpuIndex")
   workers <- cluster_workers(cluster, "gpuIndex")
+  if (is.null(type)) type <- workers$type
   residence <- new_residence(workers)
   new_cluster_index <- function(width, column_names) {
     new_sharded("gpuClusterIndex", metric, type, width, column_names, .residence = residence)

@@ -68,11 +68,12 @@ gpuIndex <- function(x, metric = c("dot", "cosine", "euclidean"), type = NULL, d
     x <- index_data(x, "gpuIndex")
   }
   is_resident <- is_index(x) || is_device(x)
-  if (is.null(type)) type <- real_type_like(if (is_resident) x)
+  if (is.null(type)) type <- real_type_like(if (is_resident) x, NULL)
   if (is_cluster(device)) {
     return(cluster_index(x, metric, type, device))
   }
   ids <- if (is.null(device) && is_resident) gpuDevice(x) else device_ids(device, "gpuIndex")
+  if (is.null(type)) type <- default_type(ids)
   make_empty <- if (length(ids) == 1L) empty_index else empty_split_index
   with_rows(make_empty(ids, metric, type, ncol(x), colnames(x)), x, "gpuIndex")
 }

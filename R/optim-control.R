@@ -51,8 +51,8 @@ optim_control <- function(given, par, method, earlier) {
     control$progress <- check_flag(control$progress, "gpuOptim", "control$progress")
   }
   control$method <- if (method == "BFGS") "BFGS" else "L-BFGS"
-  control$type <- optim_type(control$type, par)
   if (!is.null(control$device)) control$device <- device_id(control$device, "gpuOptim")
+  control$type <- optim_type(control$type, par, control$device)
   control["inverse_hessian"] <- list(starting_matrix(control, earlier, length(par)))
   control
 }
@@ -86,13 +86,13 @@ control_numbers <- function(values, name, size) {
   as.double(values)
 }
 
-optim_type <- function(type, par) {
+optim_type <- function(type, par, device) {
   if (!is.null(type)) {
     check_choice(type, c("double", "float"), "gpuOptim", "control$type")
   } else if (is_device(par) && is_real(par)) {
     element_type(par)
   } else {
-    .Call(C_default_type)
+    default_type(if (is.null(device) && is_device(par)) gpuDevice(par) else device)
   }
 }
 

@@ -9,7 +9,8 @@
 #'    rounding), type, attributes, `NA` and `NaN`, warnings and errors.
 #' 2. Data stays on the device until you ask for it. What base R gives as one number is an
 #'    ordinary R value. [gpuStats()] counts every crossing.
-#' 3. The default type is the data's own. Float is your choice.
+#' 3. The default type is the data's own. Float is your choice, except on a device without doubles,
+#'    where it is the default and a message says so once.
 #'
 #' Operations are evaluated when their result is needed, so time them with [gpuSync()]. For the
 #' same reason, a warning that depends on the data, such as "NaNs produced", comes at the first
@@ -22,12 +23,15 @@
 #' @section Interrupts and forks:
 #' Ctrl-C stops long work on the device within about a second and leaves every object valid. The
 #' exceptions are `qr()`, `eigen()`, `svd()` and `chol2inv()` on a CPU device, each one call of
-#' LAPACK. A forked process, as from [parallel::mclapply()], cannot use a device once its parent
+#' LAPACK. [setTimeLimit()] stops work at the same points, with its usual error.
+#'
+#' A forked process, as from [parallel::mclapply()], cannot use a device once its parent
 #' has, and gets an error. PSOCK workers can, and device objects can be sent to them.
 #'
 #' @section Options and environment variables:
 #' \describe{
-#'   \item{`clmatrix.type`}{`"double"` (the default) or `"float"`: the type given to R's doubles.}
+#'   \item{`clmatrix.type`}{`"double"` or `"float"`: the type given to R's doubles. If it is not
+#'     set, that is double on a device that has them.}
 #'   \item{`clmatrix.memory_limit`}{The most bytes to use on each device; by default, all.}
 #'   \item{`CLMATRIX_DEVICE`}{The device to start with, as for [gpuUse()].}
 #'   \item{`CLMATRIX_CACHE`}{The folder for compiled kernels, kept to about 128 MB; by default
@@ -59,11 +63,13 @@ state <- new.env(parent = emptyenv())
 }
 
 # A check may use two cores, and write only to the temporary folder. Child processes inherit this.
+# Only the drivers' own variables are set, since the package under check may be another.
 confine_drivers <- function() {
   Sys.setenv(POCL_MAX_PTHREAD_COUNT = 2L, POCL_CPU_MAX_CU_COUNT = 2L)
   if (!nzchar(Sys.getenv("CLMATRIX_CACHE"))) {
-    Sys.setenv(CLMATRIX_CACHE = "none", XDG_CACHE_HOME = tempdir(), POCL_CACHE_DIR = tempdir(),
-               CUDA_CACHE_PATH = tempdir())
+    Sys.setenv(CLMATRIX_CACHE = "none", POCL_CACHE_DIR = tempdir(), CUDA_CACHE_PATH = tempdir(),
+               NEO_CACHE_DIR = tempdir(), MESA_SHADER_CACHE_DIR = tempdir(),
+               AMD_COMGR_CACHE_DIR = tempdir())
   }
 }
 

@@ -55,9 +55,10 @@ random_draws <- function(operation, n, first, second, type, device) {
     if (is.null(type)) type <- common_real_type(resident)
     if (is.null(device)) device <- gpuDevice(resident[[1L]])
   }
-  if (is.null(type)) type <- .Call(C_default_type)
+  device <- device_id(device, operation)
+  if (is.null(type)) type <- default_type(device)
   # Every generator of R's has this many good bits.
   seed <- floor(stats::runif(4L) * c(2^16, 2^16, 2^26, 2^26))
-  .Call(C_random_draws, operation, count, first, second, type, device_id(device, operation),
+  .Call(C_random_draws, operation, count, first, second, type, device,
         seed[1L] * 2^16 + seed[2L], seed[3L] * 2^26 + seed[4L])
 }

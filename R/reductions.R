@@ -32,7 +32,7 @@ margin_values <- function(x, reducer, margin, na.rm) {
   } else if (margin == 1L) {
     each_piece(x, margin_values, reducer, margin, na.rm)
   } else {
-    .Call(C_reduce_down_pieces, x, reducer, na.rm, .Call(C_default_type))
+    .Call(C_reduce_down_pieces, x, reducer, na.rm, real_type_like(x))
   }
 }
 

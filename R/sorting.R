@@ -115,7 +115,7 @@ setMethod("rank", "gpuArray", function(x, na.last = TRUE, ties.method) {
   if (is.na(na.last)) x <- extract_elements(x, !is.na(x))
   values <- reshaped(x)
   if (length(x) == 0L) {
-    return(converted(values, if (ties == "average") .Call(C_default_type) else "integer"))
+    return(converted(values, if (ties == "average") default_type(gpuDevice(x)) else "integer"))
   }
   keys <- c(list(values), if (ties == "random") list(random_lots(values) * !is.na(values)))
   by_value <- do.call(order, c(keys, na.last = !isFALSE(na.last)))

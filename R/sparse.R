@@ -44,9 +44,9 @@ gpuSparse <- function(x, type = NULL, device = NULL) {
   if (!is_any_sparse(x)) x <- plain_data(x, "gpuSparse")
   check_matrix(x, "gpuSparse")
   is_resident <- is_sparse(x) || is_device(x)
-  if (is.null(type)) type <- real_type_like(if (is_resident) x)
-  type <- check_choice(type, c("double", "float"), "gpuSparse")
   device <- device_id(if (is.null(device) && is_resident) gpuDevice(x) else device, "gpuSparse")
+  if (is.null(type)) type <- real_type_like(if (is_resident) x, default_type(device))
+  type <- check_choice(type, c("double", "float"), "gpuSparse")
   if (is_sparse(x) && device == gpuDevice(x)) {
     return(if (type == typeof(x)) x else with_values(x, converted(x@.values, type)))
   }

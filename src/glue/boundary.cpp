@@ -7,6 +7,7 @@
 #include "glue/optim_callable.h"
 #include "glue/unsaved_mark.h"
 #include "runtime/host_memory.h"
+#include "runtime/registry.h"
 #include "runtime/session.h"
 
 namespace clm::glue {
@@ -65,14 +66,32 @@ void raise_warnings() {
   UNPROTECT(1);
 }
 
+// A failed operation leaves every object its value, and each turn lowers a limit.
+SEXP within_group_limits(SEXP (*body)(const void*), const void* closure) {
+  while (true) {
+    try {
+      return body(closure);
+    } catch (const GroupLimitLowered&) {
+      continue;
+    }
+  }
+}
+
+// R cannot see that a CPU device's garbage and idle buffers fill the host's memory.
+void make_room_for_vector(std::size_t bytes) {
+  constexpr std::size_t least_worth_asking = std::size_t{32} << 20;
+  if (bytes < least_worth_asking || !devices_discovered() || host_can_give(bytes)) return;
+  for (Device& device : all_devices()) device.pool().relieve();
+}
+
 }  // namespace
 
 SEXP guarded(SEXP (*body)(const void*), const void* closure) {
-  enum class Outcome { returned, failed, jumped, interrupted };
+  enum class Outcome { returned, failed, jumped };
   Outcome outcome = Outcome::failed;
   SEXP value = R_NilValue;
   try {
-    value = body(closure);
+    value = within_group_limits(body, closure);
     outcome = Outcome::returned;
   } catch (const Error& error) {
     value = call_to_raise(error.kind(), error.what());
@@ -83,12 +102,9 @@ SEXP guarded(SEXP (*body)(const void*), const void* closure) {
   } catch (const Rcpp::LongjumpException& jump) {
     value = jump.token;
     outcome = Outcome::jumped;
-  } catch (const Rcpp::internal::InterruptedException&) {
-    outcome = Outcome::interrupted;
   }
   PROTECT(value);
   if (outcome == Outcome::jumped) Rcpp::internal::resumeJump(value);
-  if (outcome == Outcome::interrupted) Rf_onintr();
   raise_warnings();
   if (outcome == Outcome::failed) Rf_eval(value, package_namespace());
   UNPROTECT(1);
@@ -103,7 +119,9 @@ bool add_export(const char* name, DL_FUNC function, int arity) noexcept {
 Rcpp::Function r_function(const char* name) { return {name, package_namespace()}; }
 
 SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
-  prepare_host_memory(length * (type == REALSXP ? sizeof(double) : sizeof(int)));
+  const std::size_t bytes = length * (type == REALSXP ? sizeof(double) : sizeof(int));
+  make_room_for_vector(bytes);
+  prepare_host_memory(bytes);
   // Not returned through unwindProtect(), which would leave it looking shared, and so be copied.
   SEXP vector = R_NilValue;
   Rcpp::unwindProtect([&] {

@@ -19,12 +19,21 @@ std::optional<double> memory_limit() {
   return Rf_asReal(option);
 }
 
-Type default_real_type() {
+std::optional<Type> chosen_real_type() {
   static SEXP name = Rf_install("clmatrix.type");
   SEXP option = Rf_GetOption1(name);
-  if (option == R_NilValue) return Type::float64;
+  if (option == R_NilValue) return std::nullopt;
   return choose<Type>(option, "option clmatrix.type",
                       {{"double", Type::float64}, {"float", Type::float32}});
+}
+
+// R's handlers run in here. If one resumes, so does the work.
+void check_interrupt() {
+  const BuffersFixed fixed;
+  Rcpp::unwindProtect([] {
+    R_CheckUserInterrupt();
+    return R_NilValue;
+  });
 }
 
 void start_session(const std::string& kernel_folder, Index most_threads) {
@@ -36,15 +45,21 @@ void start_session(const std::string& kernel_folder, Index most_threads) {
   hooks.current_device = []() -> Device& {
     return *from_r<Device*>(r_function("current_device")());
   };
-  hooks.default_real_type = default_real_type;
+  hooks.chosen_real_type = chosen_real_type;
+  hooks.inform = [](const std::string& message) { r_function("message")(message); };
   hooks.collect_garbage = [](Collection depth) {
     r_function("collect_garbage")(depth == Collection::full);
   };
-  hooks.check_interrupt = [] { Rcpp::checkUserInterrupt(); };
+  hooks.check_interrupt = check_interrupt;
 }
 EXPORT_TO_R(start_session);
 
-std::string default_type() { return std::string(name_of(default_real_type())); }
+// The narrowest of the devices' default types; with no devices, the host's.
+std::string default_type(const Rcpp::List& devices) {
+  Type type = chosen_real_type().value_or(Type::float64);
+  for (SEXP id : devices) type = std::min(type, from_r<Device*>(id)->default_real_type());
+  return std::string(name_of(type));
+}
 EXPORT_TO_R(default_type);
 
 const char* name_of(DeviceKind kind) {
@@ -147,6 +162,10 @@ void restrict_device(Device* device, const Rcpp::List& settings) {
       description.kind = value != 0 ? DeviceKind::gpu : DeviceKind::cpu;
     } else if (name == "double") {
       description.has_double = value != 0;
+    } else if (name == "fast_doubles") {
+      description.fast_doubles = value != 0;
+    } else if (name == "exact_division") {
+      description.exact_float_division = value != 0;
     } else if (name == "denormals") {
       description.float_denormals = value != 0;
     } else if (name == "unified") {

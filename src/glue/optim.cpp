@@ -79,8 +79,6 @@ class RObjective final : public optim::Objective<Vector> {
   bool absorb_interrupt(const std::exception_ptr& exception) override {
     try {
       std::rethrow_exception(exception);
-    } catch (const Rcpp::internal::InterruptedException&) {
-      return true;
     } catch (const Rcpp::LongjumpException& jump) {
       if (!Rcpp::as<bool>(run_.get("interrupted"))) return false;
       R_ReleaseObject(jump.token);

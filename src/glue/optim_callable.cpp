@@ -28,15 +28,8 @@ class CompiledObjective final : public optim::Objective<HostVector> {
     return result;
   }
 
-  bool absorb_interrupt(const std::exception_ptr& exception) override {
-    try {
-      std::rethrow_exception(exception);
-    } catch (const Rcpp::internal::InterruptedException&) {
-      return true;
-    } catch (...) {
-      return false;
-    }
-  }
+  // An interrupt goes on to R's handlers, as in R's own optimisers.
+  bool absorb_interrupt(const std::exception_ptr& /*exception*/) override { return false; }
 
  private:
   // An R error would otherwise jump over the solver's destructors.

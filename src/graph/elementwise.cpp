@@ -50,7 +50,11 @@ Type promoted_type(const std::vector<Array>& arrays) {
 
 Type real_type(const std::vector<Array>& arrays) {
   const Type type = promoted_type(arrays);
-  return is_real(type) ? type : session().default_real_type();
+  if (is_real(type)) return type;
+  const auto is_placed = [](const Array& x) { return x.node()->device_if_placed() != nullptr; };
+  const auto placed = std::find_if(arrays.begin(), arrays.end(), is_placed);
+  return (placed != arrays.end() ? placed->device() : session().current_device())
+      .default_real_type();
 }
 
 Array apply(std::string_view operation, std::vector<Array> operands, Shape shape) {

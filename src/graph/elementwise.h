@@ -8,7 +8,7 @@ Array cast(const Array& x, Type type);
 
 // The widest of the types, in the order of Type.
 Type promoted_type(const std::vector<Array>& arrays);
-// The same, or the default real type if none is real.
+// The same, or their device's default real type if none is real.
 Type real_type(const std::vector<Array>& arrays);
 
 // A row of the operation table, with the operands promoted and recycled to `shape`.

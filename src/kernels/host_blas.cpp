@@ -67,23 +67,20 @@ HostMatrix::HostMatrix(Block block, Access access)
       stride(static_cast<int>(block.stride)),
       block_(std::move(block)),
       access_(access),
-      widened_(block_.type == Type::float64 ? 0 : extent()) {
-  cl_int status = CL_SUCCESS;
-  mapped_ = clEnqueueMapBuffer(block_.device->queue(), block_.buffer->memory, CL_TRUE,
-                               access == Access::read ? CL_MAP_READ : CL_MAP_READ | CL_MAP_WRITE,
-                               bytes_of(block_.type, block_.offset),
-                               bytes_of(block_.type, extent()), 0, nullptr, nullptr, &status);
-  check(status, "clEnqueueMapBuffer");
-  data_ = widened_.empty() ? static_cast<double*>(mapped_) : widened_.data();
-  if (!widened_.empty()) decode(block_.type, Layout::r, mapped_, data_, extent());
+      mapped_(*block_.device, block_.buffer,
+              access == Access::read ? CL_MAP_READ : CL_MAP_READ | CL_MAP_WRITE,
+              {bytes_of(block_.type, block_.offset), bytes_of(block_.type, extent())}) {
+  const Index widened = block_.type == Type::float64 ? 0 : extent();
+  block_.device->pool().make_host_room(bytes_of(Type::float64, widened));
+  widened_.resize(widened);
+  data_ = widened_.empty() ? reinterpret_cast<double*>(mapped_.data()) : widened_.data();
+  if (!widened_.empty()) decode(block_.type, Layout::r, mapped_.data(), data_, extent());
 }
 
 HostMatrix::~HostMatrix() {
   if (!widened_.empty() && access_ == Access::update) {
-    encode(block_.type, Layout::r, data_, mapped_, extent());
+    encode(block_.type, Layout::r, data_, mapped_.data(), extent());
   }
-  clEnqueueUnmapMemObject(block_.device->queue(), block_.buffer->memory, mapped_, 0, nullptr,
-                          nullptr);
 }
 
 void HostMatrix::mirror_upper_half() const {
@@ -97,7 +94,7 @@ void HostMatrix::mirror_upper_half() const {
 
 Buffer multiply_on_host(Device& device, const ProductShape& shape, const Expression& left,
                         const Expression& right) {
-  const Timed timed(Stage::computing, "product");
+  const HostStep counted("product");
   using Access = HostMatrix::Access;
   const Block first = stored_factor(device, left, shape.rows, shape.depth, shape.left_transposed);
   const Block second =

@@ -5,6 +5,7 @@
 
 #include "kernels/block.h"
 #include "kernels/product.h"
+#include "runtime/mapped_buffer.h"
 
 // A CPU device's memory is the host's, and R's BLAS and LAPACK outrun portable kernels on it.
 namespace clm::kernels {
@@ -41,7 +42,7 @@ class HostMatrix {
 
   Block block_;
   Access access_;
-  void* mapped_;
+  MappedBuffer mapped_;
   std::vector<double> widened_;
   double* data_;
 };

@@ -15,16 +15,17 @@ constexpr Index most_sums_beside_factor = 32;
 
 // NVIDIA's driver reports 48 KiB of local memory, but may allow all that the chip has.
 bool has_large_local_memory(Device& device) {
-  if (device.description().nvidia_capability == 0) return false;
+  if (!has_double_tensor_cores(device.description())) return false;
   static std::map<int, bool> answers;
   const auto [answer, is_new] = answers.try_emplace(device.id(), false);
   if (!is_new) return answer->second;
+  const Buffer out = device.allocate(Type::integer, 32);
   try {
     cl_kernel probe = Source().include("local_probe.cl").kernel(device, "probe");
-    device.launch(probe, {32, 1}, Arguments(device.allocate(Type::integer, 32)));
+    device.launch(probe, {32, 1}, Arguments(out));
     answer->second = true;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::driver) throw;
+    if (error.kind() != ErrorKind::driver && error.kind() != ErrorKind::memory) throw;
   }
   return answer->second;
 }

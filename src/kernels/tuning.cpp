@@ -23,7 +23,8 @@ const std::vector<Tile> gpu_tiles{
     {8, 8, 8, 2, 2, 0.03},
 };
 
-const std::vector<Tile> cpu_tiles{{64, 64, 8, 16, 4, 1.0}};
+// The second is for Apple's CPU driver, whose groups with barriers have one work-item.
+const std::vector<Tile> cpu_tiles{{64, 64, 8, 16, 4, 1.0}, {8, 8, 8, 8, 8, 0.001}};
 
 // For one work-item. Intel's and Apple's GPUs give it about half the registers of AMD's and
 // NVIDIA's.
@@ -57,10 +58,13 @@ Index part_length(const Description& description, Index length, Index tile) {
   return ceil_div(std::max(share, tuning.serial_items ? shortest_cpu_part : 1), tile) * tile;
 }
 
+bool has_double_tensor_cores(const Description& description) {
+  return description.nvidia_capability == 90 && description.has_double &&
+         description.fast_doubles && description.tuned("product.tensor_cores", 1) != 0;
+}
+
 ProductTuning product_tuning(const Description& description, bool tensor_cores_usable) {
-  const bool tensor_cores = description.nvidia_capability == 90 && description.has_double &&
-                            description.tuned("product.tensor_cores", 1) != 0 &&
-                            tensor_cores_usable;
+  const bool tensor_cores = has_double_tensor_cores(description) && tensor_cores_usable;
   if (const Index rows = description.tuned("product.rows", 0); rows != 0) {
     const auto tuned = [&](const char* setting) { return description.tuned(setting, 8); };
     return {tensor_cores,

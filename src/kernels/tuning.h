@@ -42,6 +42,8 @@ struct ProductTuning {
   std::vector<Tile> tiles;
 };
 
+bool has_double_tensor_cores(const Description& description);
+
 // Tensor cores serve only plain products, and need more local memory than the device reports.
 ProductTuning product_tuning(const Description& description, bool tensor_cores_usable);
 

@@ -50,7 +50,7 @@ int eliminate(const HostMatrix& a, int first, int count, int* partners) {
 }  // namespace
 
 void solve_triangular(const Triangle& triangle, const Block& b) {
-  const Timed timed(Stage::computing, "substitute");
+  const HostStep counted("substitute");
   const HostMatrix t(triangle.square, Access::read);
   const HostMatrix x(b, Access::update);
   const bool is_transposed = triangle.square.is_transposed;
@@ -72,7 +72,7 @@ void solve_triangular(const Triangle& triangle, const Block& b) {
 }
 
 Index cholesky(const Block& x) {
-  const Timed timed(Stage::computing, "cholesky_columns");
+  const HostStep counted("cholesky_columns");
   const HostMatrix a(x, Access::update);
   int failed_minor = 0;
   in_host_slices(*x.device, a.rows, one * a.rows * a.rows, [&](int first, int count) {
@@ -99,7 +99,7 @@ Index cholesky(const Block& x) {
 }
 
 void cholesky_inverse(const Block& factor) {
-  const Timed timed(Stage::computing, "chol2inv");
+  const HostStep counted("chol2inv");
   const HostMatrix a(factor, Access::update);
   int zero_pivot = 0;
   F77_CALL(dpotri)("U", &a.rows, a.data(), &a.stride, &zero_pivot FCONE);
@@ -107,7 +107,7 @@ void cholesky_inverse(const Block& factor) {
 }
 
 kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
-  const Timed timed(Stage::computing, "eliminate");
+  const HostStep counted("eliminate");
   kernels::Elimination::Summary summary{};
   std::vector<int> partners(x.rows);
   {
@@ -128,7 +128,7 @@ kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
 }
 
 ColumnOrder qr(const Block& x, const Block& heads, double tolerance) {
-  const Timed timed(Stage::computing, "qr");
+  const HostStep counted("qr");
   if (x.length() > std::numeric_limits<int>::max()) {
     fail(ErrorKind::shape, "qr", "too large a matrix for LINPACK, which a CPU device uses");
   }
@@ -147,7 +147,7 @@ ColumnOrder qr(const Block& x, const Block& heads, double tolerance) {
 }
 
 void reflect(const Block& vectors, bool transposed, const Block& x) {
-  const Timed timed(Stage::computing, "qr.qy, qr.qty");
+  const HostStep counted("qr.qy, qr.qty");
   const HostMatrix u(vectors, Access::read);
   const HostMatrix c(x, Access::update);
   std::vector<double> work(c.columns);

@@ -69,7 +69,7 @@ struct EigenCall {
 }  // namespace
 
 Spectrum eigen(const Block& x, bool wants_vectors) {
-  const Timed timed(Stage::computing, "eigen");
+  const HostStep counted("eigen");
   const Index kept = wants_vectors ? x.rows : 1;
   Spectrum result;
   result.right = Block::zeros(*x.device, x.type, kept, kept);
@@ -90,7 +90,7 @@ Spectrum eigen(const Block& x, bool wants_vectors) {
 }
 
 Spectrum tridiagonal_eigen(Device& device, Type type, Band band, bool wants_vectors) {
-  const Timed timed(Stage::computing, "eigen");
+  const HostStep counted("eigen");
   Square z(wants_vectors ? band.order() : 1);
   EigenCall all(band.order());
   band.beside.push_back(0);  // The routine's workspace.
@@ -109,7 +109,7 @@ Spectrum tridiagonal_eigen(Device& device, Type type, Band band, bool wants_vect
 }
 
 Spectrum svd(const Block& x, Index left_count, Index right_count) {
-  const Timed timed(Stage::computing, "svd");
+  const HostStep counted("svd");
   const Index least = std::min(x.rows, x.columns);
   const Index most = std::max(left_count, right_count);
   const char* job = most == 0 ? "N" : most <= least ? "S" : "A";
@@ -139,7 +139,7 @@ Spectrum svd(const Block& x, Index left_count, Index right_count) {
 }
 
 Spectrum bidiagonal_svd(Device& device, Type type, Band band, bool wants_vectors) {
-  const Timed timed(Stage::computing, "svd");
+  const HostStep counted("svd");
   auto order = static_cast<int>(band.order());
   Square u(wants_vectors ? order : 1);
   Square v(u.order);
@@ -158,6 +158,7 @@ Spectrum bidiagonal_svd(Device& device, Type type, Band band, bool wants_vectors
 
 Spectrum bidiagonal_part(Device& device, Type type, const Band& band, Index first, Index count,
                          bool wants_left) {
+  const HostStep counted("svd");
   int extra = static_cast<int>(first + count < band.order());
   Spectrum result{{band.diagonal.begin() + first, band.diagonal.begin() + first + count}};
   std::vector<double> beside(count);

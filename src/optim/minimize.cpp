@@ -27,7 +27,10 @@ std::unique_ptr<Model<HostVector>> model_for(const HostVector& start, const Sett
     return std::make_unique<RemoteLimitedMemory>(*device, settings);
   }
   const Index size = start.size();
-  if (device == nullptr && size <= most_host_parameters) {
+  const auto current_device_has_type = [&] {
+    return settings.type != Type::float64 || session().current_device().description().has_double;
+  };
+  if (device == nullptr && (size <= most_host_parameters || !current_device_has_type())) {
     return std::make_unique<Bfgs<HostVector, HostMatrix>>(HostMatrix(size, settings.type),
                                                           settings);
   }

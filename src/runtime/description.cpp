@@ -44,6 +44,14 @@ DeviceKind kind_of(cl_device_type type) {
   return (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceKind::cpu : DeviceKind::accelerator;
 }
 
+// Of the cards of capability 9.0, the H800 and H20 have had their doubles cut.
+bool has_fast_doubles(const Description& device) {
+  const int capability = device.nvidia_capability;
+  if (capability == 90) return contains(device.name, "H100") || contains(device.name, "H200");
+  return device.kind == DeviceKind::cpu || capability == 60 || capability == 70 ||
+         capability == 80 || capability == 100;
+}
+
 Description describe(cl_platform_id platform, cl_device_id device) {
   const auto device_text = [&](cl_uint what) { return info_text(clGetDeviceInfo, device, what); };
   const std::string extensions = device_text(CL_DEVICE_EXTENSIONS);
@@ -74,6 +82,7 @@ Description describe(cl_platform_id platform, cl_device_id device) {
         static_cast<int>(10 * device_value<cl_uint>(device, nvidia_capability_major) +
                          device_value<cl_uint>(device, nvidia_capability_minor));
   }
+  result.fast_doubles = has_fast_doubles(result);
   return result;
 }
 

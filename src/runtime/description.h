@@ -26,6 +26,7 @@ struct Description {
   Vendor vendor = Vendor::other;
   int nvidia_capability = 0;  // 90 for sm_90; 0 where inline PTX is not to be used.
   bool has_double = false;
+  bool fast_doubles = false;  // At least about half as fast as floats.
   bool unified_memory = false;
   bool exact_float_division = false;
   bool float_denormals = false;
@@ -35,6 +36,13 @@ struct Description {
   std::size_t local_memory = 0;
   std::size_t memory = 0;
   std::size_t max_buffer = 0;
+
+  // NVIDIA's driver fails every call after a failed command. Others may tell only its event.
+  [[nodiscard]] bool reports_failures_late() const { return nvidia_capability == 0; }
+  // Whether double arithmetic keeps NA apart from NaN, which OpenCL does not promise.
+  [[nodiscard]] bool keeps_nan_payloads() const {
+    return kind == DeviceKind::cpu || nvidia_capability != 0;
+  }
 
   // Replacements for tuning values, by name, so that tests and benchmarks can try variants.
   std::map<std::string, Index, std::less<>> tuning_overrides;

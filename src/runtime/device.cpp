@@ -17,34 +17,10 @@ namespace {
 // Operations that a slow compute unit does in about a quarter of a second.
 constexpr Index cpu_slice = 500'000'000;
 constexpr Index gpu_slice = 4'000'000'000;
+// Where doubles are slow, one of their operations counts as this many.
+constexpr double slow_double_work = 16;
 
 }  // namespace
-
-void Arguments::add_real(Type type, double value) {
-  std::uint64_t encoded = 0;
-  encode(type, Layout::r, &value, &encoded, 1);
-  add_bytes(&encoded, size_of(type));
-}
-
-void Arguments::add_bytes(const void* value, std::size_t size) {
-  bytes_.append(static_cast<const char*>(value), size);
-  sizes_.push_back({size, false});
-}
-
-void Arguments::bind_to(cl_kernel kernel) const {
-  const char* value = bytes_.data();
-  for (cl_uint position = 0; position < sizes_.size(); ++position) {
-    const auto [size, is_local] = sizes_[position];
-    check(clSetKernelArg(kernel, position, size, is_local ? nullptr : value), "clSetKernelArg");
-    if (!is_local) value += size;
-  }
-}
-
-std::size_t Arguments::buffer_bytes() const {
-  std::size_t largest = 0;
-  for (const Buffer& buffer : buffers_) largest = std::max(largest, buffer ? buffer->bytes : 0);
-  return largest;
-}
 
 Device::Device(int id, Description description)
     : id_(id), actual_description_(description), description_(std::move(description)) {}
@@ -56,10 +32,21 @@ void Device::redescribe(Description description) {
   programs_.forget_keys();
 }
 
+Type Device::default_real_type() const {
+  if (const std::optional<Type> chosen = session().chosen_real_type()) return *chosen;
+  if (description_.has_double) return Type::float64;
+  static bool has_said = false;
+  if (!std::exchange(has_said, true)) {
+    session().inform(text("clmatrix: ", label(), " has no double precision, so real numbers on it ",
+                          "are float, with about 7 digits"));
+  }
+  return Type::float32;
+}
+
 void Device::require_type(Type type, std::string_view operation) const {
   if (type == Type::float64 && !description_.has_double) {
-    fail(ErrorKind::type, operation, label(), " has no double precision; use type = \"float\" or ",
-         "options(clmatrix.type = \"float\")");
+    fail(ErrorKind::type, operation, label(), " has no double precision; use type = \"float\"",
+         session().chosen_real_type() == type ? ", or unset the option clmatrix.type" : "");
   }
 }
 
@@ -89,24 +76,35 @@ std::deque<Channel>& Device::channels(Index at_least) {
   return channels_;
 }
 
+void Device::require_group_size(Index size, Index kernel_limit) {
+  if (size <= std::min(kernel_limit, description_.max_group_size)) return;
+  const std::string problem = text("[launch] ", label(), " has no work-groups of ", size);
+  if (size > description_.max_group_size) throw Error(ErrorKind::device, problem);
+  description_.max_group_size = power_of_two_at_least(kernel_limit + 1) / 2;
+  actual_description_.max_group_size = description_.max_group_size;
+  throw GroupLimitLowered(ErrorKind::device, problem);
+}
+
+double Device::slice_work() const {
+  const Index usual = description_.kind == DeviceKind::cpu ? cpu_slice : gpu_slice;
+  return static_cast<double>(description_.compute_units * description_.tuned("slice.work", usual));
+}
+
 void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& arguments) {
   const std::array groups{grid.groups_x, grid.groups_y, grid.groups_z};
   const Index group_count = groups[0] * groups[1] * groups[2];
   if (group_count == 0) return;
-  if (grid.group_size > description_.max_group_size) {
-    fail(ErrorKind::device, "launch", label(), " has no work-groups of ", grid.group_size);
-  }
+  const Programs::Traits traits = programs_.traits_of(kernel);
+  require_group_size(grid.group_size, traits.max_group_size);
   const Index widest = std::max({groups[0] * grid.group_size, groups[1], groups[2]});
   if (description_.address_bits < 64 && widest >> description_.address_bits != 0) {
     fail(ErrorKind::device, "launch", label(), " cannot number ", widest, " work-items");
   }
-  const double most_work = static_cast<double>(
-      description_.compute_units *
-      description_.tuned("slice.work",
-                         description_.kind == DeviceKind::cpu ? cpu_slice : gpu_slice));
+  const double most_work = slice_work();
+  const double weight = traits.uses_double && !description_.fast_doubles ? slow_double_work : 1;
   const std::size_t cut = groups[1] > groups[0] ? 1 : 0;
   const Index groups_abreast = group_count / groups[cut];
-  const double work_abreast = grid.group_work * static_cast<double>(groups_abreast);
+  const double work_abreast = weight * grid.group_work * static_cast<double>(groups_abreast);
   const Index wave = ceil_div(description_.compute_units, groups_abreast);
   const double slice_waves =
       std::min(most_work / std::max(work_abreast, 1.0), 0x1p52) / static_cast<double>(wave);
@@ -117,8 +115,7 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
   Range range{{local[0] * groups[0], local[1] * groups[1], local[2] * groups[2]}, local};
   for (Index first = 0; first < groups[cut]; first += slice) {
     if (queued_work_ > most_work / 2 && !Uninterrupted::is_active()) {
-      check(clFinish(queue()), "clFinish");
-      queued_work_ = 0;
+      wait();
       session().check_interrupt();
     }
     const Index count = std::min(slice, groups[cut] - first);
@@ -139,21 +136,29 @@ void Device::launch_whole(cl_program program, cl_kernel kernel, const Range& ran
 
 void Device::enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range,
                      bool is_first) {
+  log_.check_finished();
+  for (const Arguments::BufferArgument& each : arguments.buffers())
+    log_.require_intact(each.buffer);
+  if (is_first) pool_.make_host_room(0);  // The driver may compile now.
   if (Profile::active != nullptr) {
     run_timed(kernel, arguments, range, is_first);
   } else {
-    submit(queue(), kernel, arguments, range, nullptr);
+    submit(queue(), kernel, arguments, range);
   }
 }
 
-void Device::submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments,
-                    const Range& range, cl_event* event) {
-  pool_.insist(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&] {
+OwnedEvent Device::submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments,
+                          const Range& range) {
+  cl_event event = nullptr;
+  cl_event* const wanted = log_.is_needed() || to == timed_queue_ ? &event : nullptr;
+  pool_.retry_allocation(arguments.buffer_bytes(), "clEnqueueNDRangeKernel", [&] {
     arguments.bind_to(kernel);
     return clEnqueueNDRangeKernel(to, kernel, range.dimensions, range.offset.data(),
                                   range.global.data(), range.local ? range.local->data() : nullptr,
-                                  0, nullptr, event);
+                                  0, nullptr, wanted);
   });
+  log_.add(event, kernel, arguments);
+  return OwnedEvent(event);
 }
 
 // The kernel gets the time that the device measured, and the driver the rest of the wait.
@@ -169,15 +174,14 @@ void Device::run_timed(cl_kernel kernel, const Arguments& arguments, const Range
   }
   check(clFinish(queue()), "clFinish");
   const double start = clock_seconds();
-  cl_event event = nullptr;
-  submit(timed_queue_, kernel, arguments, range, &event);
-  const OwnedEvent owned(event);
+  const OwnedEvent event = submit(timed_queue_, kernel, arguments, range);
   check(clFinish(timed_queue_), "clFinish");
+  log_.check_all();
   const double waited = clock_seconds() - start;
 
   const auto nanoseconds_at = [&](cl_profiling_info moment) {
     cl_ulong time = 0;
-    check(clGetEventProfilingInfo(event, moment, sizeof time, &time, nullptr),
+    check(clGetEventProfilingInfo(event.get(), moment, sizeof time, &time, nullptr),
           "clGetEventProfilingInfo");
     return time;
   };
@@ -194,11 +198,17 @@ void Device::run_timed(cl_kernel kernel, const Arguments& arguments, const Range
                        {is_first_slice ? 1.0 : 0.0, std::min(ran / 1e9, waited)});
 }
 
+void Device::wait() {
+  check(clFinish(queue()), "clFinish");
+  queued_work_ = 0;
+  log_.check_all();
+}
+
 void Device::finish() {
   if (!context_) return;
   const Timed timed(Stage::launching);
   request_status();
-  check(clFinish(queue()), "clFinish");
+  wait();
   report_status();
 }
 
@@ -231,6 +241,11 @@ void Device::report_status() {
   const cl_uint status = *static_cast<const cl_uint*>(status_copy_->await());
   if (status == 0) return;
   clear_status();
+  if ((status & groups_stalled) != 0) {
+    fail(ErrorKind::device, "launch",
+         "the work-groups of a factorisation waited for each other in ",
+         "vain; other programs may be holding part of ", label());
+  }
   for (std::size_t bit = 0; bit < status_flags.size(); ++bit) {
     if ((status >> bit & 1U) != 0) session().warnings.emplace_back(status_flags[bit].warning);
   }

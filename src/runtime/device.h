@@ -4,52 +4,17 @@
 #include <deque>
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
+#include "runtime/arguments.h"
+#include "runtime/command_log.h"
 #include "runtime/description.h"
+#include "runtime/error.h"
 #include "runtime/pool.h"
 #include "runtime/programs.h"
 #include "runtime/staging.h"
 
 namespace clm {
-
-// A kernel's arguments, in order: buffers (null for a null pointer) and plain values.
-class Arguments {
- public:
-  template <typename... Values>
-  explicit Arguments(const Values&... values) {
-    (add(values), ...);
-  }
-
-  void add(const Buffer& buffer) {
-    buffers_.push_back(buffer);
-    add(buffer ? buffer->memory : nullptr);
-  }
-
-  template <typename Value>
-  void add(const Value& value) {
-    static_assert(std::is_trivially_copyable_v<Value> && !std::is_same_v<Value, bool>);
-    add_bytes(&value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression): cl_mem is a pointer.
-  }
-
-  // A value of the kernel's `real` type.
-  void add_real(Type type, double value);
-  void add_bytes(const void* value, std::size_t size);
-  void add_local_memory(std::size_t size) { sizes_.push_back({size, true}); }
-  void bind_to(cl_kernel kernel) const;
-  [[nodiscard]] std::size_t buffer_bytes() const;
-
- private:
-  struct Size {
-    std::size_t bytes;
-    bool is_local;
-  };
-
-  std::string bytes_;
-  std::vector<Size> sizes_;
-  std::vector<Buffer> buffers_;  // Kept from the pool until the launch is queued.
-};
 
 // How many work-groups to run, in up to three dimensions, and the work-items in each.
 struct Grid {
@@ -88,6 +53,13 @@ class Uninterrupted {
   }
 };
 
+// A kernel turned out to allow smaller work-groups than its device does. The device's description
+// now has that limit, so the operation may succeed if it is started again.
+class GroupLimitLowered : public Error {
+ public:
+  using Error::Error;
+};
+
 // One OpenCL device with its in-order queue. The driver is opened on first use.
 class Device {
  public:
@@ -101,14 +73,20 @@ class Device {
   [[nodiscard]] const Description& actual_description() const { return actual_description_; }
   void redescribe(Description description);
 
+  // The type of what base R gives as double: the user's choice, else the widest that the device
+  // has.
+  [[nodiscard]] Type default_real_type() const;
+
   // Errors for what the device cannot hold.
   void require_type(Type type, std::string_view operation) const;
   void require_fits(double bytes) const;
 
+  [[nodiscard]] bool is_open() const { return context_.has_value(); }
   const Context& context();
   cl_command_queue queue() { return context().queue; }
   Pool& pool() { return pool_; }
   Programs& programs() { return programs_; }
+  CommandLog& log() { return log_; }
   std::deque<Channel>& channels(Index at_least);
 
   Buffer allocate(Type type, Index count) { return pool_.take(bytes_of(type, count)); }
@@ -123,7 +101,9 @@ class Device {
 
   // Starts the queued work, without waiting.
   void flush() { check(clFlush(queue()), "clFlush"); }
-  // Waits for all queued work and raises its warnings.
+  // Waits for all queued work, and throws if any of it failed.
+  void wait();
+  // The same, and raises its warnings.
   void finish();
 
   // The word that a kernel about to be launched may set flags of status.h in.
@@ -133,10 +113,13 @@ class Device {
   void report_status();
 
  private:
+  void require_group_size(Index size, Index kernel_limit);
+  [[nodiscard]] double slice_work() const;
   void enqueue(cl_kernel kernel, const Arguments& arguments, const Range& range, bool is_first);
   void run_timed(cl_kernel kernel, const Arguments& arguments, const Range& range, bool is_first);
-  void submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments, const Range& range,
-              cl_event* event);
+  // The event is null unless it is logged or timed.
+  OwnedEvent submit(cl_command_queue to, cl_kernel kernel, const Arguments& arguments,
+                    const Range& range);
   void clear_status();
 
   int id_;
@@ -146,6 +129,7 @@ class Device {
   cl_command_queue timed_queue_ = nullptr;  // Its clocks would slow every launch of the usual one.
   Pool pool_{*this};
   Programs programs_{*this};
+  CommandLog log_{*this};
   std::deque<Channel> channels_;
   Allocation status_;
   std::optional<Slot> status_copy_;

@@ -2,9 +2,13 @@
 
 #include <cstddef>
 
-// Faulting in a new R vector takes longer than the bus takes to fill it. These hints shorten that
-// on Linux, and do nothing elsewhere.
 namespace clm {
+
+// Whether an allocation of this size would succeed now.
+bool host_can_give(std::size_t bytes);
+
+// Faulting in a new R vector takes longer than the bus takes to fill it. The hints below shorten
+// that on Linux, and do nothing elsewhere.
 
 // Before allocating `bytes`.
 void prepare_host_memory(std::size_t bytes);

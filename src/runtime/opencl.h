@@ -11,12 +11,23 @@
 #include <string>
 #include <type_traits>
 
+#include "runtime/error.h"
+
 namespace clm {
 
 // Throws an Error that names the failed call, unless `status` is CL_SUCCESS.
 void check(cl_int status, const char* call);
 
+// Whether some driver says so when it lacks memory.
 bool is_out_of_memory(cl_int status);
+ErrorKind error_kind_of(cl_int status);
+// The name and a remedy.
+std::string explanation_of(cl_int status);
+
+// CL_COMPLETE, a positive stage before that, or the command's error.
+cl_int status_of(cl_event event);
+// CL_COMPLETE or the command's error.
+cl_int wait_for(cl_event event);
 
 // `query` takes the last three arguments of one of OpenCL's functions for information.
 template <typename Query>

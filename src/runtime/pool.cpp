@@ -5,7 +5,9 @@
 
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/host_memory.h"
 #include "runtime/profile.h"
+#include "runtime/registry.h"
 
 namespace clm {
 namespace {
@@ -16,21 +18,16 @@ constexpr std::size_t sizes_per_doubling = 16;
 constexpr std::size_t garbage_fraction = 16;
 // On the host, new memory faults in page by page, which soon takes longer than a collection.
 constexpr std::size_t most_host_garbage = std::size_t{64} << 20;
+// Enough for a compile, or for the work area of a BLAS.
+constexpr std::size_t spare_host_bytes = std::size_t{192} << 20;
 
 constexpr std::size_t most_slab_pieces = 64;
 // From here on a buffer's first use costs as much, whether or not it is part of a slab.
 constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 
-// A collection starts in the middle of an operation, whose kernel's arguments may be waiting on any
-// device, and runs the user's finalizers.
-struct Collecting {
-  Collecting() { ++depth; }
-  Collecting(const Collecting&) = delete;
-  Collecting& operator=(const Collecting&) = delete;
-  ~Collecting() { --depth; }
-
-  static inline int depth = 0;
-};
+bool is_host_memory(const Device& device) {
+  return device.actual_description().kind == DeviceKind::cpu;
+}
 
 std::size_t size_class(std::size_t bytes) {
   std::size_t step = smallest_size;
@@ -72,7 +69,11 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
   // What has survived a light collection and died since is freed only by a full one.
   if (!fits() || low_water_ > live_ + std::max(share, live_ / 2)) collect(Collection::full);
 
-  if (!fits()) fail_for(bytes, "");
+  if (!fits()) {
+    fail_for(bytes,
+             "; remove device objects with rm(), or raise the option clmatrix.memory_limit if it "
+             "is set");
+  }
   if (Buffer buffer = reuse(size)) return buffer;
 
   const Timed timed(Stage::allocating);
@@ -83,9 +84,12 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
 }
 
 Allocation Pool::ask_driver(std::size_t bytes, std::size_t size) {
+  make_host_room(size);
+  // Without this flag PoCL allocates on first use, where it cannot report a failure.
+  const cl_mem_flags at_once = is_host_memory(device_) ? CL_MEM_ALLOC_HOST_PTR : 0;
   Allocation allocation;
-  insist(bytes, "clCreateBuffer", [&] {
-    allocation = allocate(device_.context(), size, CL_MEM_READ_WRITE);
+  retry_allocation(bytes, "clCreateBuffer", [&] {
+    allocation = allocate(device_.context(), size, CL_MEM_READ_WRITE | at_once);
     return allocation.memory == nullptr ? CL_MEM_OBJECT_ALLOCATION_FAILURE : CL_SUCCESS;
   });
   return allocation;
@@ -117,7 +121,8 @@ void Pool::add_slab(std::size_t size, std::size_t room) {
   }
 }
 
-void Pool::insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt) {
+void Pool::retry_allocation(std::size_t bytes, const char* call,
+                            const std::function<cl_int()>& attempt) {
   // Tests make the driver seem to refuse one attempt in this many.
   const Index odds = device_.description().tuned("memory.refusal_odds", 0);
   const bool is_refused = odds != 0 && injection_() % odds == 0;
@@ -126,14 +131,25 @@ void Pool::insist(std::size_t bytes, const char* call, const std::function<cl_in
     relieve();
     if (!is_refused || injection_() % 2 == 0) status = attempt();
   }
-  if (is_out_of_memory(status)) fail_for(bytes, ", unless other programs have taken them");
+  if (is_out_of_memory(status)) {
+    fail_for(bytes, text(", unless other programs have taken them; ", explanation_of(status)));
+  }
   check(status, call);
 }
 
-void Pool::fail_for(std::size_t bytes, const char* doubt) const {
+void Pool::make_host_room(std::size_t bytes) {
+  if (!is_host_memory(device_) || host_can_give(bytes + spare_host_bytes)) return;
+  relieve();
+  if (host_can_give(bytes + spare_host_bytes)) return;
+  fail(ErrorKind::memory, "allocate", device_.label(), " needs ",
+       readable(bytes + spare_host_bytes),
+       " of the host's memory, which the host refuses; remove objects with rm(), or raise the ",
+       "process's limit (ulimit -v)");
+}
+
+void Pool::fail_for(std::size_t bytes, const std::string& advice) const {
   fail(ErrorKind::memory, "allocate", readable(bytes), " are needed on ", device_.label(), " and ",
-       readable(limit() - std::min(limit(), in_use_)), " are free", doubt,
-       "; remove device objects with rm(), or raise the option clmatrix.memory_limit if it is set");
+       readable(limit() - std::min(limit(), in_use_)), " are free", advice);
 }
 
 void Pool::relieve() {
@@ -142,14 +158,15 @@ void Pool::relieve() {
 }
 
 void Pool::give_back_idle() {
-  if (pooled_ == 0) return;
+  if (!device_.is_open() || is_forked()) return;
   trim_to(0);
+  // The driver keeps a buffer until the commands that use it have run.
   check(clFinish(device_.queue()), "clFinish");
 }
 
 void Pool::release_all() {
   relieve();
-  while (Collecting::depth == 0 && !lent_from_slabs_.empty()) {
+  while (!BuffersFixed::is_active() && !lent_from_slabs_.empty()) {
     Piece& piece = **lent_from_slabs_.begin();
     const std::size_t size = piece.bytes;
     Allocation own = allocate(device_.context(), size, CL_MEM_READ_WRITE);
@@ -157,6 +174,7 @@ void Pool::release_all() {
                                                      0, size, 0, nullptr, nullptr) != CL_SUCCESS) {
       break;  // The device is full, and the rest stay where they are.
     }
+    own.is_lost = piece.is_lost;
     take_back(piece);
     piece = {std::move(own), nullptr};
     in_use_ += size;
@@ -169,6 +187,7 @@ Buffer Pool::reuse(std::size_t bytes) {
   const auto found = idle_.find(bytes);
   if (found == idle_.end() || device_.description().tuned("pool.reuse", 1) == 0) return nullptr;
   pooled_ -= bytes;
+  found->second.is_lost = false;
   return lend(std::move(idle_.extract(found).mapped()));
 }
 
@@ -200,7 +219,7 @@ void Pool::take_back(Piece& piece) {
 
 void Pool::collect(Collection depth) {
   const Timed timed(Stage::allocating);
-  const Collecting collecting;
+  const BuffersFixed fixed;
   session().collect_garbage(depth);
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;

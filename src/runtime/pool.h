@@ -6,6 +6,7 @@
 #include <memory>
 #include <random>
 #include <set>
+#include <string>
 
 #include "runtime/session.h"
 #include "runtime/viennacl.h"
@@ -17,6 +18,22 @@ class Device;
 // Goes back to its pool with the last copy. Its first contents are arbitrary. The queue is in
 // order, so a buffer may be dropped while kernels that use it are still waiting to run.
 using Buffer = std::shared_ptr<const Allocation>;
+
+// While one of these lives, no buffer is moved. For calls of R code, such as finalizers and
+// handlers of interrupts, in the middle of an operation whose kernel's arguments may already be
+// chosen.
+class BuffersFixed {
+ public:
+  BuffersFixed() { ++depth; }
+  BuffersFixed(const BuffersFixed&) = delete;
+  BuffersFixed& operator=(const BuffersFixed&) = delete;
+  ~BuffersFixed() { --depth; }
+
+  static bool is_active() { return depth > 0; }
+
+ private:
+  static inline int depth = 0;
+};
 
 // Reuses device memory, and runs R's collector, which cannot see that memory, as it fills.
 class Pool {
@@ -31,13 +48,17 @@ class Pool {
 
   // Drivers allocate a buffer when it is first used, so any call that uses one may lack `bytes`.
   // If `attempt` does, all that can be freed is, and it is made once more.
-  void insist(std::size_t bytes, const char* call, const std::function<cl_int()>& attempt);
+  void retry_allocation(std::size_t bytes, const char* call,
+                        const std::function<cl_int()>& attempt);
+
+  // On a CPU device, collects or throws unless the host can give `bytes` with some to spare, since
+  // the driver, its compiler and the BLAS abort when they are refused memory.
+  void make_host_room(std::size_t bytes);
 
   // Collects garbage and gives idle buffers back to the driver, but for the neighbours in a slab of
   // one that is in use.
   void relieve();
-  // Gives those back too by moving the buffers in use, unless a finalizer calls it from `take` or
-  // `insist`.
+  // Gives those back too by moving the buffers in use, unless they are fixed.
   void release_all();
 
   [[nodiscard]] std::size_t limit() const;
@@ -58,7 +79,7 @@ class Pool {
   Buffer lend(Piece piece);
   void take_back(Piece& piece);
   void give_back_idle();
-  [[noreturn]] void fail_for(std::size_t bytes, const char* doubt) const;
+  [[noreturn]] void fail_for(std::size_t bytes, const std::string& advice) const;
   void collect(Collection depth);
   void trim_to(std::size_t bytes);
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "runtime/session.h"
+
 // Where the time goes, for gpuProfile(). While a profile is taken each launch and transfer is
 // waited for, so nothing overlaps and every moment has one owner. Otherwise all of this tests one
 // pointer.
@@ -64,6 +66,14 @@ class Timed {
   const char* name_;
   std::size_t bytes_;
   double unaccounted_ = 0;
+};
+
+// A step that the host's BLAS or LAPACK takes in place of a kernel, and that counts as a launch.
+class HostStep : Timed {
+ public:
+  explicit HostStep(const char* name) : Timed(Stage::computing, name) {
+    ++session().counters.launches;
+  }
 };
 
 // Names the kernels launched in its lifetime, in R's words. Others go by their names in OpenCL C.

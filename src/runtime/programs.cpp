@@ -1,5 +1,7 @@
 #include "runtime/programs.h"
 
+#include <algorithm>
+
 #include "runtime/device.h"
 #include "runtime/disk_cache.h"
 #include "runtime/error.h"
@@ -9,11 +11,15 @@
 namespace clm {
 namespace {
 
+constexpr std::string_view selects_double = "#define TYPE TYPE_double";  // See typed.cl.
+
 std::string build_options(const Description& description) {
-  return text("-cl-std=CL1.2 -w",
+  // That option would flush doubles too.
+  const bool flushes = !description.float_denormals && !description.has_double;
+  return text("-cl-std=CL1.2 -w", description.reports_failures_late() ? " -cl-kernel-arg-info" : "",
               description.exact_float_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
               description.has_double ? "" : " -cl-single-precision-constant",
-              description.float_denormals ? "" : " -cl-denorms-are-zero");
+              flushes ? " -cl-denorms-are-zero" : "");
 }
 
 cl_int build_for(const Description& description, cl_program program,
@@ -39,8 +45,11 @@ OwnedProgram from_source(Device& device, const std::string& source,
       clCreateProgramWithSource(device.context().handle, 1, &characters, nullptr, &status));
   check(status, "clCreateProgramWithSource");
   ++session().counters.compiles;
-  if (build_for(device.description(), program.get(), options) != CL_SUCCESS) {
-    fail(blame, "compile", "the driver of ", device.label(), " rejected a kernel:\n",
+  status = build_for(device.description(), program.get(), options);
+  if (is_out_of_memory(status)) check(status, "clBuildProgram");
+  if (status != CL_SUCCESS) {
+    fail(blame, "compile", "the driver of ", device.label(), " rejected a kernel",
+         blame == ErrorKind::driver ? "; " + explanation_of(status) : "", ":\n",
          build_log(program.get(), device.description().handle));
   }
   return program;
@@ -67,6 +76,16 @@ std::string binary_of(cl_program program) {
   return status == CL_SUCCESS ? binary : "";
 }
 
+// NVIDIA's driver says 256 even of kernels that it runs with 1,024.
+Index group_limit(const Description& description, cl_kernel kernel) {
+  if (description.nvidia_capability != 0) return description.max_group_size;
+  std::size_t size = 0;
+  check(clGetKernelWorkGroupInfo(kernel, description.handle, CL_KERNEL_WORK_GROUP_SIZE, sizeof size,
+                                 &size, nullptr),
+        "clGetKernelWorkGroupInfo");
+  return std::max<Index>(static_cast<Index>(size), 1);
+}
+
 }  // namespace
 
 // NVIDIA's driver allows more than it reports, and refuses to build a kernel that has too much.
@@ -84,6 +103,7 @@ void require_local_memory(const Device& device, cl_kernel kernel, const char* na
 
 OwnedProgram Programs::build(const std::string& source) {
   const Timed timed(Stage::compiling);
+  device_.pool().make_host_room(0);
   const std::string folder = session().cache_folder();
   if (folder.empty()) return from_source(device_, source);
 
@@ -105,6 +125,7 @@ cl_program Programs::described(const std::string& source, const std::string& opt
   auto program = programs_.find(built_as);
   if (program == programs_.end()) {
     const Timed timed(Stage::compiling);
+    device_.pool().make_host_room(0);
     OwnedProgram built = from_source(device_, source, ErrorKind::compile, all_options);
     program = programs_.emplace(built_as, std::move(built)).first;
     unlaunched_.insert(program->second.get());
@@ -127,6 +148,8 @@ cl_kernel Programs::kernel(const std::string& key, const char* name,
   check(status, "clCreateKernel");
   require_local_memory(device_, kernel.get(), name);
   unlaunched_.insert(kernel.get());
+  traits_[kernel.get()] = {group_limit(device_.actual_description(), kernel.get()),
+                           code.find(selects_double) != std::string::npos};
   return kernels_.emplace(named_key, std::move(kernel)).first->second.get();
 }
 

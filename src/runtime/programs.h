@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "runtime/element.h"
 #include "runtime/opencl.h"
 
 namespace clm {
@@ -27,6 +28,13 @@ class Programs {
   // the parameters of a kernel that it has from a binary.
   cl_program described(const std::string& source, const std::string& options);
 
+  struct Traits {
+    Index max_group_size;  // It may be less than the device's.
+    bool uses_double;
+  };
+  // For a result of kernel().
+  [[nodiscard]] Traits traits_of(cl_kernel kernel) const { return traits_.at(kernel); }
+
   // Whether this is the first launch of a kernel, or of any kernel of a user's program. Some
   // drivers compile only then.
   bool is_first_launch(const void* code) {
@@ -34,7 +42,10 @@ class Programs {
   }
 
   // For when the device's description changes and keys no longer determine sources.
-  void forget_keys() { kernels_.clear(); }
+  void forget_keys() {
+    kernels_.clear();
+    traits_.clear();
+  }
 
  private:
   OwnedProgram build(const std::string& source);
@@ -42,6 +53,7 @@ class Programs {
   Device& device_;
   std::unordered_map<std::string, OwnedProgram> programs_;
   std::unordered_map<std::string, OwnedKernel> kernels_;
+  std::unordered_map<cl_kernel, Traits> traits_;
   std::unordered_set<const void*> unlaunched_;
 };
 

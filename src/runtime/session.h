@@ -30,9 +30,10 @@ struct Session {
   std::function<std::string()> cache_folder;  // Empty for no disk cache.
   std::function<std::optional<double>()> memory_limit;
   std::function<Device&()> current_device;
-  std::function<Type()> default_real_type;
+  std::function<std::optional<Type>()> chosen_real_type;  // See Device::default_real_type().
+  std::function<void(const std::string&)> inform;
   std::function<void(Collection)> collect_garbage;
-  std::function<void()> check_interrupt;  // Throws if the user has asked to stop.
+  std::function<void()> check_interrupt;  // Throws if R is to stop, as at a time limit.
 
   Counters counters;
   std::vector<std::string> warnings;  // Raised when control returns to R.

@@ -15,8 +15,7 @@ Slot::Slot(const Context& context)
 
 void* Slot::await() {
   if (const OwnedEvent transfer = std::move(transfer_)) {
-    cl_event event = transfer.get();
-    check(clWaitForEvents(1, &event), "clWaitForEvents");
+    check(wait_for(transfer.get()), "clWaitForEvents");
   }
   return memory_;
 }

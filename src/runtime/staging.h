@@ -34,6 +34,9 @@ class Channel {
  public:
   explicit Channel(const Context& context) : slots_{Slot(context), Slot(context)} {}
   Slot& next() { return slots_[turn_ ^= 1U]; }
+  void await() {
+    for (Slot& slot : slots_) slot.await();
+  }
 
  private:
   std::array<Slot, 2> slots_;

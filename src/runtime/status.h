@@ -19,4 +19,7 @@ inline constexpr std::array status_flags{
     StatusFlag{"NA_PRODUCED", "NAs produced"},
 };
 
+// The next bit, GROUPS_STALLED, is an error: see letters.cl.
+constexpr unsigned groups_stalled = 1U << status_flags.size();
+
 }  // namespace clm

@@ -9,6 +9,7 @@
 
 #include "runtime/error.h"
 #include "runtime/host_memory.h"
+#include "runtime/mapped_buffer.h"
 #include "runtime/profile.h"
 #include "runtime/session.h"
 
@@ -64,7 +65,9 @@ class Pieces {
   void in_parallel(const Work& work) const {
     std::vector<std::future<void>> others;
     for (Index thread = 1; thread < threads_; ++thread) {
-      others.push_back(std::async(std::launch::async, [&work, thread] { work(thread); }));
+      // Deferred work is done by get(), if the host has no thread to spare.
+      others.push_back(std::async(std::launch::async | std::launch::deferred,
+                                  [&work, thread] { work(thread); }));
     }
     work(0);
     for (std::future<void>& other : others) other.get();
@@ -83,18 +86,28 @@ template <typename Copy>
 void through_mapping(Device& device, const Region& region, const Pieces& pieces, cl_map_flags flags,
                      const Copy& copy) {
   const std::size_t start = bytes_of(region.type, region.first);
-  cl_int status = CL_SUCCESS;
-  void* mapped =
-      clEnqueueMapBuffer(device.queue(), region.buffer->memory, CL_TRUE, flags, start,
-                         bytes_of(region.type, region.count), 0, nullptr, nullptr, &status);
-  check(status, "clEnqueueMapBuffer");
+  const MappedBuffer mapped(device, region.buffer, flags,
+                            {start, bytes_of(region.type, region.count)});
   pieces.in_parallel([&](Index thread) {
     for (const Pieces::Piece& piece : pieces.of_thread(thread)) {
-      copy(static_cast<char*>(mapped) + (piece.device_offset - start), piece);
+      copy(mapped.data() + (piece.device_offset - start), piece);
     }
   });
-  check(clEnqueueUnmapMemObject(device.queue(), region.buffer->memory, mapped, 0, nullptr, nullptr),
-        "clEnqueueUnmapMemObject");
+}
+
+// Elsewhere each thread calls `copy(its channel, its pieces)`.
+template <typename Copy>
+void through_staging(Device& device, const Region& region, const Pieces& pieces, const Copy& copy) {
+  device.pool().retry_allocation(region.buffer->bytes, "transfer", [&] {
+    try {
+      std::deque<Channel>& channels = device.channels(pieces.threads());
+      pieces.in_parallel([&](Index thread) { copy(channels[thread], pieces.of_thread(thread)); });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::memory) throw;
+      return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    }
+    return CL_SUCCESS;
+  });
 }
 
 }  // namespace
@@ -112,25 +125,17 @@ void upload(Device& device, const Region& to, const std::vector<const void*>& pa
   if (device.description().unified_memory) {
     through_mapping(device, to, pieces, CL_MAP_WRITE_INVALIDATE_REGION, fill);
   } else {
-    std::deque<Channel>& channels = device.channels(pieces.threads());
-    const auto send = [&](Index thread) {
-      for (const Pieces::Piece& piece : pieces.of_thread(thread)) {
-        Slot& slot = channels[thread].next();
+    const bool must_confirm = device.log().is_needed();
+    through_staging(device, to, pieces, [&](Channel& channel, const auto& mine) {
+      for (const Pieces::Piece& piece : mine) {
+        Slot& slot = channel.next();
         fill(slot.await(), piece);
         slot.write_to(to.buffer->memory, piece.device_offset, piece.bytes);
       }
-    };
-    device.pool().insist(to.buffer->bytes, "clEnqueueWriteBuffer", [&] {
-      try {
-        pieces.in_parallel(send);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::memory) throw;
-        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
-      }
-      return CL_SUCCESS;
+      if (must_confirm) channel.await();
     });
   }
-  if (Profile::active != nullptr) check(clFinish(device.queue()), "clFinish");
+  if (Profile::active != nullptr) device.wait();
   ++session().counters.uploads;
   session().counters.upload_bytes += bytes_of(to.type, to.count);
 }
@@ -159,11 +164,9 @@ void download(Device& device, const Region& from, const std::vector<void*>& part
   if (device.description().unified_memory) {
     through_mapping(device, from, pieces, CL_MAP_READ, drain);
   } else {
-    std::deque<Channel>& channels = device.channels(pieces.threads());
-    pieces.in_parallel([&](Index thread) {
-      const std::vector<Pieces::Piece> mine = pieces.of_thread(thread);
+    through_staging(device, from, pieces, [&](Channel& channel, const auto& mine) {
       const auto request = [&](const Pieces::Piece& piece) {
-        Slot& slot = channels[thread].next();
+        Slot& slot = channel.next();
         slot.read_from(from.buffer->memory, piece.device_offset, piece.bytes);
         return &slot;
       };
@@ -175,6 +178,8 @@ void download(Device& device, const Region& from, const std::vector<void*>& part
         drain(current->await(), mine[i]);
       }
     });
+    device.log().check_all();
+    device.log().require_intact(from.buffer);
   }
   device.report_status();
   ++session().counters.downloads;

@@ -29,6 +29,7 @@ struct Allocation {
   std::shared_ptr<viennacl::backend::mem_handle> owner;
   cl_mem memory = nullptr;
   std::size_t bytes = 0;
+  mutable bool is_lost = false;  // A command that was to write it has failed.
 };
 
 // `memory` is null if the driver has none left.

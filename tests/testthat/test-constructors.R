@@ -96,11 +96,3 @@ test_that("bad data gets an error that names the cause", {
   expect_error(gpuMatrix(0, 1e7, 1e7), "GB", class = "clmatrix_memory_error")
   expect_error(gpuMatrix(0, 1e10, 1e10), class = "clmatrix_shape_error")
 })
-
-test_that("a device without doubles works in float and says so for double", {
-  with_device_settings(list(double = FALSE), {
-    expect_error(gpuMatrix(wide), "type = \"float\"", class = "clmatrix_type_error")
-    expect_error(gpuMatrix(whole) / 2L, "type = \"float\"", class = "clmatrix_type_error")
-    expect_as_base(colSums(exp(MF(wide)) %*% t(MF(wide))))
-  })
-})

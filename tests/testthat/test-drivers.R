@@ -43,7 +43,7 @@ test_that("under R CMD check nothing is written to the user's folders, and two c
   settings <- c(`_R_CHECK_PACKAGE_NAME_` = "clmatrix", CLMATRIX_CACHE = "", HOME = home,
                 XDG_CACHE_HOME = home, R_USER_CACHE_DIR = home)
   units <- in_new_process(env = settings, function() {
-    stopifnot(sum(gpuVector(1:3)) == 6)
+    stopifnot(sum(gpuVector(1:3)) == 6, Sys.getenv("XDG_CACHE_HOME") == Sys.getenv("HOME"))
     subset(gpuDevices(), grepl("Portable", platform))$units
   })
   expect_true(all(units <= 2))

@@ -49,6 +49,60 @@ test_that("an interrupt stops work that would take many minutes, and leaves obje
   expect_identical(seen, list("stopped", sum(1:3e6)))
 })
 
+test_that("a time limit is an ordinary error, and work goes on after a resumed interrupt", {
+  skip_on_os("windows")
+  seen <- in_new_process(timeout = 120, function() {
+    x <- gpuVector(as.double(1:3e6))
+    total <- function(n) sum(lgamma(outer(x[1:n], x[1:n], "+")))
+    total(300)
+    limited <- tryCatch(error = function(error) "an error", finally = setTimeLimit(), {
+      setTimeLimit(elapsed = 0.3, transient = TRUE)
+      total(3e6)
+    })
+    square <- gpuSync(gpuMatrix(1, 1000, 1000) + 1)
+    resumed <- 0
+    resume <- function(condition) {
+      resumed <<- resumed + 1
+      invokeRestart("resume")
+    }
+    sums <- NULL
+    signals <- paste("for i in 1 2 3; do sleep 0.2; kill -INT", Sys.getpid(), "; done")
+    clmatrix:::with_device_settings(list(slice.work = 1e5), {
+      sum(square %*% square)
+      system2("sh", c("-c", shQuote(signals)), wait = FALSE)
+      withCallingHandlers(while (resumed < 3) sums <- c(sums, list(sum(square %*% square))),
+                          interrupt = resume)
+    })
+    list(limited, unique(sums))
+  })
+  expect_identical(seen, list("an error", list(4e9)))
+})
+
+test_that("a CPU device that the host refuses memory collects, and then gives an error", {
+  skip_if(!nzchar(Sys.which("prlimit")) || gpuDevices()$type[1L] != "cpu")
+  skip_if(nzchar(Sys.getenv("ASAN_OPTIONS")), "the sanitizer needs unlimited addresses")
+  seen <- in_new_process(function() {
+    x <- gpuSync(gpuVector(1, 5e6) + 0)
+    sum(x)
+    size <- grep("VmSize", readLines("/proc/self/status"), value = TRUE)
+    limit <- 1024 * as.numeric(gsub("[^0-9]", "", size)) + 600e6
+    system2("prlimit", c("--pid", Sys.getpid(), sprintf("--as=%.0f", limit)))
+    # This garbage is old, so only a full collection frees it.
+    for (turn in 1:4) {
+      held <- NULL
+      held <- lapply(1:4, function(i) gpuSync(x + i))
+      gc()
+    }
+    kept <- list()
+    refusal <- tryCatch(for (i in 1:100) kept[[i]] <- gpuSync(x + i),
+                        clmatrix_memory_error = conditionMessage)
+    kept <- held <- NULL
+    list(refusal, length(gpuVector(1, 3e7, "logical")[]), sum(x + 1))
+  })
+  expect_match(seen[[1L]], "the host refuses")
+  expect_identical(seen[-1L], list(30000000L, 1e7))
+})
+
 test_that("unloading, loading again and quitting with work queued are clean", {
   skip_if_not_installed("callr")
   script <- withr::local_tempfile(lines = c(

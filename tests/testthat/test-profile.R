@@ -84,3 +84,10 @@ test_that("results in a list are computed too", {
   expect_identical(sum(profile$parts$calls[profile$parts$part == "kernels"]), 2)
   expect_error(gpuProfile(), "`expr` is missing", class = "clmatrix_argument_error")
 })
+
+test_that("the host's BLAS and LAPACK steps count as launches", {
+  x <- gpuSync(gpuMatrix(diag(50) + 0.1))
+  expect_gt(counted(x %*% x)$launches, 0)
+  parts <- gpuProfile(launches <- counted(chol(x %*% x))$launches)$parts
+  expect_identical(sum(parts$calls[parts$part == "kernels"]), launches)
+})
