@@ -2,9 +2,9 @@
 
 #if IS_REAL
 
-// Processors pass a double NaN's payload on, which keeps NA apart; GPUs drop a float's.
+// A NaN's payload keeps NA apart. GPUs drop a float's, and some may drop a double's.
 INLINE T FN(keep_missing)(T result, T a, T b) {
-#if TYPE == TYPE_float
+#if TYPE == TYPE_float || !KEEPS_NAN_PAYLOADS
   return !isnan(result) ? result : isnan(a) ? a : isnan(b) ? b : result;
 #else
   return result;
@@ -47,7 +47,7 @@ CALLED T FN(power)(T a, T b) {
   if (whole && a == 2) return ldexp((T)1, convert_int_sat(b));
   if (whole && fabs(b) <= 22) {
     const T power = FN(whole_power)(a, (int)fabs(b));
-    if (b > 0 || isnormal(power)) return b > 0 ? power : 1 / power;
+    if (b > 0 || isnormal(power)) return b > 0 ? power : FN(divided)(1, power);
   }
   return pow(a, b);
 }
@@ -58,7 +58,7 @@ static T FN(modulo)(T a, T b, uint* status) {
   if (b == 0) return NAN;
   if (isnan(a) || isnan(b)) return isnan(a) ? a : b;
   if (isinf(b) && isfinite(a)) return FN(signs_differ)(a, b) ? b : a;
-  const T ratio = a / b;
+  const T ratio = FN(divided)(a, b);
   if (isfinite(ratio) && fabs(ratio) > K(0x1p63)) *status |= MODULUS_INACCURATE;
   T rest = fabs(ratio) * EPSILON < K(0.25) ? fma(-floor(ratio), b, a) : fmod(a, b);
   if (FN(signs_differ)(rest, b)) rest += b;
@@ -66,7 +66,7 @@ static T FN(modulo)(T a, T b, uint* status) {
 }
 
 static T FN(quotient)(T a, T b) {
-  const T ratio = a / b;
+  const T ratio = FN(divided)(a, b);
   if (!(fabs(ratio) * EPSILON <= 1)) return ratio;
   if (fabs(ratio) < 1) return FN(signs_differ)(a, b) ? -1 : 0;
   const T whole = floor(ratio);

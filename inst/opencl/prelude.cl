@@ -44,6 +44,8 @@ INLINE bool is_na_double(double x) {
 }
 #endif
 
+#include "rounded.cl"
+
 // Between a buffer and a register. A logical is one byte in a buffer and an int in a register.
 INLINE int UNPACK_logical(char x) { return x < 0 ? NA_int : x; }
 INLINE char PACK_logical(int x) { return x < 0 ? CHAR_MIN : x; }

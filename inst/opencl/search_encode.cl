@@ -62,7 +62,7 @@ INLINE T unit_factor(Team team, int strands, global const T* values, long stride
   const T largest = combined(team, own).w;
   const T extreme = RESCALE * 0x1p20f;
   const T scale = largest > extreme ? 1 / RESCALE : largest < 1 / extreme ? RESCALE : 1;
-  const T shrink = 1 / clamp(largest * scale, SMALLEST, 1 / SMALLEST);
+  const T shrink = FN(divided)(1, clamp(largest * scale, SMALLEST, 1 / SMALLEST));
   const int sharers = team.size < strands ? 1 : strands;
   own.x = 0;
   for (int strand = team.member; team.member < sharers && strand < strands; strand += sharers) {
@@ -78,7 +78,7 @@ INLINE T unit_factor(Team team, int strands, global const T* values, long stride
   barrier(CLK_LOCAL_MEM_FENCE);
   T squares = 0;
   for (int i = 0; i < sharers; ++i) squares += team.shared[get_local_id(0) - team.member + i].x;
-  return squares == 0 ? 0 : (scale == 1 ? shrink : -shrink) / sqrt(squares);
+  return squares == 0 ? 0 : FN(divided)(scale == 1 ? shrink : -shrink, FN(root)(squares));
 }
 
 typedef struct {

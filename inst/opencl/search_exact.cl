@@ -45,7 +45,7 @@ CALLED T rescaled_total(global const T* row, global const T* query, int width, i
 
 // Larger is better. Rounding can take a cosine past 1.
 INLINE KEY key_of_total(T total, bool is_cosine) {
-  if (IS_EUCLIDEAN) return key_of(-sqrt(total));
+  if (IS_EUCLIDEAN) return key_of(-FN(root)(total));
   return key_of(is_cosine && fabs(total) > 1 ? sign(total) : total);
 }
 
@@ -53,7 +53,7 @@ INLINE KEY rescaled_key(global const T* row, global const T* query, int width, i
                         bool has_overflowed, T factor) {
   const T scale = !IS_EUCLIDEAN ? prescale(factor) : has_overflowed ? 1 / RESCALE : RESCALE;
   const T total = rescaled_total(row, query, width, strands, scale, fabs(factor));
-  return IS_EUCLIDEAN ? key_of(-sqrt(total) / scale) : key_of_total(total, true);
+  return IS_EUCLIDEAN ? key_of(FN(divided)(-FN(root)(total), scale)) : key_of_total(total, true);
 }
 
 INLINE void add_to_bucket(global int* buckets, int bucket_count, long query, int row, KEY key) {

@@ -17,7 +17,7 @@ static T FN(log_base)(T x, T base) {
   const T whole = rint(result);
   if (!(fabs(result - whole) <= 128 * EPSILON && fabs(whole) <= 22)) return result;
   const T power = FN(whole_power)(10, (int)fabs(whole));
-  return x == (whole < 0 ? 1 / power : power) ? whole : result;
+  return x == (whole < 0 ? FN(divided)(1, power) : power) ? whole : result;
 }
 
 // A power of ten as two factors, since it alone could overflow.
@@ -33,7 +33,8 @@ INLINE FN(Scale) FN(scale_of)(int places) {
 
 INLINE T FN(scaled)(T x, FN(Scale) scale, bool up) {
   if (up) return x * scale.large * scale.rest;
-  return scale.rest == 1 ? x / scale.large : x / scale.large / scale.rest;
+  const T smaller = FN(divided)(x, scale.large);
+  return scale.rest == 1 ? smaller : FN(divided)(smaller, scale.rest);
 }
 
 // As R does: the nearer of the two neighbours with that many decimals, or else the even one.

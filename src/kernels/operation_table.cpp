@@ -15,6 +15,11 @@ Operation builtin(string_view name, string_view function, Cost cost = Cost::heav
   return {name, 1, Domain::real, NaRule::builtin, cost, function};
 }
 
+// The formula keeps NA and warns of NaN by itself.
+Operation checked(string_view name, string_view formula) {
+  return {name, 1, Domain::real, NaRule::own, Cost::heavy, formula};
+}
+
 Operation math(string_view name, int arity, string_view formula, Cost cost = Cost::special) {
   return {name, arity, Domain::real, NaRule::math, cost, formula};
 }
@@ -64,7 +69,7 @@ const std::vector<Operation>& all_operations() {
           .with_derivatives("1", "-1"),
       arithmetic("*", 2, Cost::light, "FN(times)(a, b)", "FN(in_range)((long)a * b, status)")
           .with_derivatives("b", "a"),
-      arithmetic("/", 2, Cost::heavy, "a / b").with_derivatives("1 / b", "-y / b"),
+      arithmetic("/", 2, Cost::heavy, "FN(divided)(a, b)").with_derivatives("1 / b", "-y / b"),
       arithmetic("^", 2, Cost::heavy, "b == 2 ? FN(times)(a, a) : FN(power)(a, b)")
           .with_derivatives("ifelse(b == 2, 2 * a, b * a^(b - 1))", "y * log(a)"),
       arithmetic("%%", 2, Cost::heavy, "FN(modulo)(a, b, status)", "FN(modulo)(a, b)")
@@ -111,7 +116,7 @@ const std::vector<Operation>& all_operations() {
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a")
           .with_derivatives("or_else(ifelse(a == b, 0.5, a > b), is.na(b))", "1 - da"),
 
-      builtin("sqrt", "sqrt").with_derivatives("0.5 / y"),
+      checked("sqrt", "FN(checked)(FN(root)(a), a, status)").with_derivatives("0.5 / y"),
       builtin("exp", "exp").with_derivatives("y"),
       builtin("expm1", "expm1").with_derivatives("exp(a)"),
       builtin("log", "log").with_derivatives("1 / a"),

@@ -39,6 +39,9 @@ std::string Source::expanded(const Description& description) const {
   prelude.define("NVIDIA_CAPABILITY", description.nvidia_capability);
   prelude.define("ADDRESS_BITS", description.address_bits);
   prelude.define("HAS_DOUBLE", static_cast<Index>(description.has_double));
+  prelude.define("EXACT_FLOAT_DIVISION", static_cast<Index>(description.exact_float_division));
+  prelude.define("KEEPS_NAN_PAYLOADS", static_cast<Index>(description.keeps_nan_payloads()));
+  prelude.define("GROUPS_STALLED", Index{groups_stalled});
   for (std::size_t bit = 0; bit < status_flags.size(); ++bit) {
     prelude.define(status_flags[bit].macro, Index{1} << bit);
   }
