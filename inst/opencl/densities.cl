@@ -13,28 +13,32 @@ CALLED T FN(stirling_error)(T n) {
          n;
 }
 
-// x log(x / mean) + mean - x.
-static T FN(deviance)(T x, T mean) {
-  const T v = (x - mean) / (x + mean);
-  if (fabs(v) >= K(0.1)) {
-    const T ratio = x / mean;
-    return x * (isinf(ratio) ? log(x) - log(mean) : log(ratio)) + mean - x;
-  }
-  const T series = FN(polynomial)(v * v, K(1.0) / 3, K(1.0) / 5, K(1.0) / 7, K(1.0) / 9,
-                                  K(1.0) / 11, K(1.0) / 13, K(1.0) / 15, K(1.0) / 17);
-  return (x - mean) * v + 2 * x * v * v * v * series;
+// x log(x / mean) + mean - x, where the mean is size * weight / total and exceeds x by `excess`.
+// Given so, neither a mean near x nor one out of range loses digits.
+static T FN(deviance)(T x, T excess, T size, T weight, T total) {
+  const T u = excess / x;
+  if (FN(is_near_zero)(u)) return -excess * FN(log1p_remainder)(u);
+  return excess - x * FN(log_of_ratios)(size, x, weight, total);
 }
 
-// In these two the counts are positive, and need not be whole.
-static T FN(log_poisson)(T x, T mean) {
-  return -FN(stirling_error)(x) - FN(deviance)(x, mean) - LOG_ROOT_TWO_PI - K(0.5) * log(x);
+// a + b times p, less a.
+INLINE T FN(mean_less)(T a, T b, T p) {
+  const T sum = a + b;
+  return fma(sum, p, -a) + (fmin(a, b) - (sum - fmax(a, b))) * p;
 }
 
-CALLED T FN(log_binomial)(T x, T rest, T p, T q) {
+// In these two the counts are positive, and need not be whole. Here the mean is `weight / total`.
+static T FN(log_poisson)(T x, T excess, T weight, T total) {
+  return -FN(stirling_error)(x) - FN(deviance)(x, excess, 1, weight, total) - LOG_ROOT_TWO_PI -
+         K(0.5) * log(x);
+}
+
+// The chances are as p to q, and the mean of x exceeds it by `excess`.
+CALLED T FN(log_binomial)(T x, T rest, T p, T q, T excess) {
   const T size = x + rest;
   return FN(stirling_error)(size) - FN(stirling_error)(x) - FN(stirling_error)(rest) -
-         FN(deviance)(x, size * p) - FN(deviance)(rest, size * q) - LOG_ROOT_TWO_PI -
-         K(0.5) * log(x * (rest / size));
+         FN(deviance)(x, excess, size, p, p + q) - FN(deviance)(rest, -excess, size, q, p + q) -
+         LOG_ROOT_TWO_PI - K(0.5) * log(fmin(x, rest) * (fmax(x, rest) / size));
 }
 
 INLINE bool FN(is_fraction)(T x) { return fabs(x - rint(x)) > K(1e-7) * fmax(fabs(x), 1); }
@@ -49,7 +53,7 @@ CALLED T FN(dpois)(T x, T mean, bool as_log, uint* status) {
   if (!FN(is_count)(x, status) || isinf(mean)) return FN(certainty)(false, as_log);
   x = rint(x);
   if (mean == 0) return FN(certainty)(x == 0, as_log);
-  return FN(from_log)(x == 0 ? -mean : FN(log_poisson)(x, mean), as_log);
+  return FN(from_log)(x == 0 ? -mean : FN(log_poisson)(x, mean - x, mean, 1), as_log);
 }
 
 CALLED T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
@@ -59,29 +63,35 @@ CALLED T FN(dbinom)(T x, T size, T p, bool as_log, uint* status) {
   size = rint(size);
   if (p == 0 || p == 1) return FN(certainty)(x == (p == 0 ? 0 : size), as_log);
   if (x == 0 || x == size) return FN(from_log)(size * (x == 0 ? log1p(-p) : log(p)), as_log);
-  return FN(from_log)(FN(log_binomial)(x, size - x, p, 1 - p), as_log);
+  return FN(from_log)(FN(log_binomial)(x, size - x, p, 1 - p, fma(size, p, -x)), as_log);
 }
 
-// The chances `p` and `q` add to 1, and both are given so that a small one keeps its digits.
-static T FN(negative_binomial)(T x, T size, T p, T q, bool as_log, uint* status) {
-  if (!FN(is_count)(x, status)) return FN(certainty)(false, as_log);
-  x = rint(x);
+// The chances are as p to q, and `excess` is as for log_binomial() of `size` and x.
+static T FN(negative_binomial)(T x, T size, T p, T q, T excess, bool as_log) {
   if (size == 0) return FN(certainty)(x == 0, as_log);
-  if (x == 0) return FN(from_log)(size * (p < q ? log(p) : log1p(-q)), as_log);
-  return FN(from_log)(FN(log_binomial)(size, x, p, q) - log1p(x / size), as_log);
+  if (q == 0 || isinf(q)) return FN(certainty)(x == 0 && q == 0, as_log);
+  if (x == 0) {
+    return FN(from_log)(q < EPSILON * p ? -size / p * q : -size * FN(log1p_ratio)(q, p), as_log);
+  }
+  return FN(from_log)(FN(log_binomial)(size, x, p, q, excess) - FN(log1p_ratio)(x, size), as_log);
 }
 
 CALLED T FN(dnbinom)(T x, T size, T p, bool as_log, uint* status) {
   if (p <= 0 || p > 1 || size < 0) return NAN;
   if (isinf(size)) return FN(dpois)(x, p == 1 ? 0 : INFINITY, as_log, status);
-  return FN(negative_binomial)(x, size, p, 1 - p, as_log, status);
+  if (!FN(is_count)(x, status)) return FN(certainty)(false, as_log);
+  x = rint(x);
+  return FN(negative_binomial)(x, size, p, 1 - p, FN(mean_less)(size, x, p), as_log);
 }
 
 CALLED T FN(dnbinom_by_mean)(T x, T size, T mean, bool as_log, uint* status) {
   if (mean < 0 || size < 0) return NAN;
   if (isinf(size)) return FN(dpois)(x, mean, as_log, status);
-  return FN(negative_binomial)(x, size, 1 / (1 + mean / size), 1 / (1 + size / mean), as_log,
-                               status);
+  if (!FN(is_count)(x, status)) return FN(certainty)(false, as_log);
+  x = rint(x);
+  const T total = size + mean;
+  const T excess = size > mean ? size / total * (x - mean) : (x - mean) / total * size;
+  return FN(negative_binomial)(x, size, size, mean, excess, as_log);
 }
 
 // At an end of its support, for a density that is `level` times a power `shape - 1` of the
@@ -95,12 +105,28 @@ INLINE T FN(point_mass)(bool is_there, bool as_log) {
   return is_there ? INFINITY : FN(certainty)(false, as_log);
 }
 
+// Up to this shape the plain forms do not cancel, and the saddle-point form does near an end.
+#define SMALL_SHAPE 2
+
 CALLED T FN(dgamma)(T x, T shape, T scale, bool as_log) {
   if (shape < 0 || scale <= 0) return NAN;
   if (x < 0 || shape == 0) return FN(point_mass)(x == 0, as_log);
   if (x == 0) return FN(at_end)(shape, 1 / scale, as_log);
   if (isinf(shape) || isinf(scale) || isinf(x / scale)) return FN(certainty)(false, as_log);
-  return FN(from_log)(FN(log_poisson)(shape, x / scale) + log(shape) - log(x), as_log);
+  if (shape <= SMALL_SHAPE) {
+    const T power = (shape - 1) * FN(log_of_ratios)(x, scale, 1, 1);
+    return FN(from_log)(power - x / scale - FN(log_gamma)(shape) - log(scale), as_log);
+  }
+  const T poisson = FN(log_poisson)(shape, FN(ratio_less)(x, scale, shape), x, scale);
+  return FN(from_log)(poisson + FN(log_of_ratios)(shape, x, 1, 1), as_log);
+}
+
+// log(beta(small, large)), where `small` is at most SMALL_SHAPE.
+static T FN(log_beta)(T small, T large) {
+  const T sum = small + large;
+  if (large <= SMALL_SHAPE) return FN(log_gamma)(small) + FN(log_gamma)(large) - FN(log_gamma)(sum);
+  return FN(log_gamma)(small) + FN(stirling_error)(large) - FN(stirling_error)(sum) + small -
+         (large - K(0.5)) * log1p(small / large) - small * log(sum);
 }
 
 CALLED T FN(dbeta)(T x, T a, T b, bool as_log) {
@@ -111,33 +137,47 @@ CALLED T FN(dbeta)(T x, T a, T b, bool as_log) {
   if (a == 0 || isinf(b)) return FN(point_mass)(x == 0, as_log);
   if (b == 0 || isinf(a)) return FN(point_mass)(x == 1, as_log);
   if (x == 0 || x == 1) return FN(at_end)(x == 0 ? a : b, x == 0 ? b : a, as_log);
-  return FN(from_log)(
-      FN(log_binomial)(a, b, x, 1 - x) + log(a * (b / (a + b))) - log(x) - log1p(-x), as_log);
+  const T small = fmin(a, b);
+  const T large = fmax(a, b);
+  const T log_x = log(x);
+  const T log_rest = log1p(-x);
+  if (small <= SMALL_SHAPE) {
+    return FN(from_log)((a - 1) * log_x + (b - 1) * log_rest - FN(log_beta)(small, large), as_log);
+  }
+  const T binomial = FN(log_binomial)(a, b, x, 1 - x, FN(mean_less)(a, b, x));
+  return FN(from_log)(binomial + log(small * (large / (a + b))) - log_x - log_rest, as_log);
 }
 
-// log(1 + z^2), where the square may overflow.
-INLINE T FN(log1p_square)(T z) { return fabs(z) > K(1e15) ? 2 * log(fabs(z)) : log1p(z * z); }
+// log(1 + (x / scale)^2).
+static T FN(log1p_square)(T x, T scale) {
+  const T z = fabs(x / scale);
+  return z > K(1e15) ? 2 * FN(log_of_ratios)(fabs(x), scale, 1, 1) : log1p(z * z);
+}
 
 CALLED T FN(dt)(T x, T df, bool as_log) {
   if (df <= 0) return NAN;
   if (isinf(df)) return FN(dnorm)(x, 0, 1, as_log);
   const T low = df / 2;
   const T high = low + K(0.5);
-  const T peak = FN(stirling_error)(high) - FN(stirling_error)(low) - FN(deviance)(low, high) -
-                 LOG_ROOT_TWO_PI;
-  return FN(from_log)(peak - high * FN(log1p_square)(x / sqrt(df)), as_log);
+  const T peak = FN(stirling_error)(high) - FN(stirling_error)(low) -
+                 FN(deviance)(low, K(0.5), high, 1, 1) - LOG_ROOT_TWO_PI;
+  const bool is_normal = df > 1 && x * x < EPSILON * df;
+  const T fall = is_normal ? high / df * x * x : high * FN(log1p_square)(x, sqrt(df));
+  return FN(from_log)(peak - fall, as_log);
 }
 
 static T FN(dcauchy)(T x, T location, T scale, bool as_log) {
-  if (scale <= 0) return NAN;
-  const T log_pi = K(1.14472988584940017414);
-  return FN(from_log)(-log_pi - log(scale) - FN(log1p_square)((x - location) / scale), as_log);
+  if (scale <= 0 || isnan((x - location) / scale)) return NAN;
+  if (!as_log) return FN(over_squares)(scale, x - location) / PI;
+  return -K(1.14472988584940017414) - log(scale) - FN(log1p_square)(x - location, scale);
 }
 
 static T FN(dexp)(T x, T rate, bool as_log) {
   if (rate < 0 || isinf(rate)) return NAN;
   if (x < 0) return FN(certainty)(false, as_log);
-  return as_log ? log(rate) - rate * x : rate * exp(-rate * x);
+  if (as_log) return log(rate) - rate * x;
+  const T root = exp(-rate * x / 2);  // The whole may underflow where a large rate would lift it.
+  return rate * root * root;
 }
 
 static T FN(dlnorm)(T x, T mean, T sd, bool as_log) {
@@ -148,10 +188,19 @@ static T FN(dlnorm)(T x, T mean, T sd, bool as_log) {
   return FN(from_log)(isinf(normal) ? normal : normal - log(x), as_log);
 }
 
+// (a / b)^exponent. Near 1, a large exponent would magnify the rounding of the quotient.
+static T FN(ratio_power)(T a, T b, T exponent) {
+  const T ratio = a / b;
+  if (isnormal(ratio) && fabs(ratio - 1) > K(0.5)) return FN(power)(ratio, exponent);
+  return exp(exponent * FN(log_of_ratio)(a, b));
+}
+
 CALLED T FN(dweibull)(T x, T shape, T scale, bool as_log) {
   if (shape <= 0 || scale <= 0) return NAN;
   if (x < 0 || isinf(x)) return FN(certainty)(false, as_log);
   if (x == 0) return FN(at_end)(shape, 1 / scale, as_log);
-  const T z = x / scale;
-  return FN(from_log)(log(shape / scale) + (shape - 1) * log(z) - pow(z, shape), as_log);
+  const T log_z = FN(log_of_ratio)(x, scale);
+  const T power = FN(ratio_power)(x, scale, shape);
+  if (isinf(power)) return FN(certainty)(false, as_log);
+  return FN(from_log)(FN(log_of_ratios)(shape, scale, 1, 1) + (shape - 1) * log_z - power, as_log);
 }

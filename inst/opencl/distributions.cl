@@ -2,6 +2,8 @@
 
 #undef LOG_ROOT_TWO_PI
 #define LOG_ROOT_TWO_PI K(0.91893853320467274178)
+// Beyond this many standard deviations, mills_series() is as accurate as T.
+#define FAR_NORMAL_TAIL (TYPE == TYPE_double ? 30 : 10)
 
 INLINE T FN(certainty)(bool certain, bool as_log) {
   return as_log ? (certain ? 0 : -INFINITY) : certain;
@@ -12,18 +14,25 @@ INLINE T FN(from_log)(T x, bool as_log) { return as_log ? x : exp(x); }
 // log(1 - exp(x)) for x <= 0.
 static T FN(log_complement)(T x) { return x > -K(0.693) ? log(-expm1(x)) : log1p(-exp(x)); }
 
+// factor * density(z) / sd. The exponential is taken in halves, so that it cannot underflow before
+// the others have lifted it.
+INLINE T FN(times_dnorm)(T factor, T z, T sd) {
+  const T square = FN(times)(z, z);
+  const T root = exp(-square / 4);
+  if (root == 0) return 0;
+  // The last factor puts back what rounding the square took away.
+  return K(0.39894228040143267794) * factor * root * (sd == 1 ? root : root / sd) *
+         (1 - fma(z, z, -square) / 2);
+}
+
 static T FN(dnorm)(T x, T mean, T sd, bool as_log) {
   if (sd < 0) return NAN;
   if (isinf(sd)) return FN(certainty)(false, as_log);
   if (isinf(x) && x == mean) return NAN;
   if (sd == 0) return x == mean ? INFINITY : FN(certainty)(false, as_log);
   const T z = sd == 1 ? x - mean : (x - mean) / sd;
-  const T square = FN(times)(z, z);
-  if (isinf(square)) return FN(certainty)(false, as_log);
-  if (as_log) return -(LOG_ROOT_TWO_PI + square / 2 + (sd == 1 ? 0 : log(sd)));
-  // The second factor puts back what rounding the square took away.
-  const T density = K(0.39894228040143267794) * exp(-square / 2) * (1 - fma(z, z, -square) / 2);
-  return sd == 1 ? density : density / sd;
+  if (!as_log) return FN(times_dnorm)(1, z, sd);
+  return -(LOG_ROOT_TWO_PI + FN(times)(z / 2, z) + (sd == 1 ? 0 : log(sd)));
 }
 
 // P(Z > z) for z >= 0.
@@ -35,10 +44,10 @@ static T FN(normal_tail)(T z) {
   return K(0.5) * erfc(t) * (1 - 2 * t * lost);
 }
 
-// log(z * P(Z > z) / density(z)) by its asymptotic series, for large z.
-static T FN(log_mills_correction)(T z) {
+// z * P(Z > z) / density(z) - 1 by its asymptotic series, for large z.
+INLINE T FN(mills_series)(T z) {
   const T w = 1 / (z * z);
-  return log1p(-w * (1 - 3 * w * (1 - 5 * w * (1 - 7 * w * (1 - 9 * w * (1 - 11 * w))))));
+  return w * FN(polynomial)(w, -1, 3, -15, 105, -945, 10395, -135135, 2027025);
 }
 
 CALLED T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
@@ -46,8 +55,8 @@ CALLED T FN(pnorm)(T x, T mean, T sd, bool lower, bool as_log) {
   T z = sd == 1 ? x - mean : (x - mean) / sd;
   if (sd == 0 || !isfinite(z)) return FN(certainty)((x >= mean) == lower, as_log);
   if (!lower) z = -z;
-  if (as_log && z < (TYPE == TYPE_double ? -30 : -10)) {
-    return -z / 2 * z - log(-z) - LOG_ROOT_TWO_PI + FN(log_mills_correction)(z);
+  if (as_log && z < -FAR_NORMAL_TAIL) {
+    return -z / 2 * z - log(-z) - LOG_ROOT_TWO_PI + log1p(FN(mills_series)(z));
   }
   const T tail = FN(normal_tail)(fabs(z));
   if (as_log) return z < 0 ? log(tail) : log1p(-tail);
@@ -81,7 +90,7 @@ static T FN(normal_tail_quantile)(T log_tail) {
   T z = r * K(1.41421356237309504880);
   for (int round = 0; round < 5; ++round) {
     z = K(1.41421356237309504880) *
-        sqrt(-log_tail - log(z) - LOG_ROOT_TWO_PI + FN(log_mills_correction)(z));
+        sqrt(-log_tail - log(z) - LOG_ROOT_TWO_PI + log1p(FN(mills_series)(z)));
   }
   return z;
 }
@@ -120,7 +129,7 @@ CALLED T FN(qnorm)(T p, T mean, T sd, bool lower, bool as_log) {
 static T FN(dlogis)(T x, T location, T scale, bool as_log) {
   if (scale <= 0) return NAN;
   const T z = fabs((x - location) / scale);
-  return FN(from_log)(-z - 2 * log1p(exp(-z)) - log(scale), as_log);
+  return as_log ? -z - 2 * log1p(exp(-z)) - log(scale) : FN(logistic_slope)(z, scale, false);
 }
 
 static T FN(plogis)(T x, T location, T scale, bool lower, bool as_log) {
@@ -130,10 +139,14 @@ static T FN(plogis)(T x, T location, T scale, bool lower, bool as_log) {
   return 1 / (1 + exp(-z));
 }
 
+INLINE T FN(log_odds)(T p) {
+  return copysign(FN(log1p_ratio)(fabs(2 * p - 1), fmin(p, 1 - p)), p - K(0.5));
+}
+
 static T FN(qlogis)(T p, T location, T scale, bool lower, bool as_log) {
   const T end = FN(quantile_at_ends)(p, lower, as_log);
   if (end != 0) return end;
   if (scale <= 0) return scale == 0 ? location : NAN;
-  const T z = as_log ? p - FN(log_complement)(p) : log(p / (1 - p));
+  const T z = as_log ? p - FN(log_complement)(p) : FN(log_odds)(p);
   return location + scale * (lower ? z : -z);
 }

@@ -72,12 +72,67 @@ CALLED T FN(gamma)(T x) {
   return factorial;
 }
 
+CALLED T FN(log_gamma)(T x) { return isinf(x) ? INFINITY : lgamma(x); }
+
 INLINE T FN(polynomial)(T x, T c0, T c1, T c2, T c3, T c4, T c5, T c6, T c7) {
   return fma(fma(fma(fma(fma(fma(fma(c7, x, c6), x, c5), x, c4), x, c3), x, c2), x, c1), x, c0);
 }
 
+// log(a / b * c / d), where the quotients may leave the range.
+CALLED T FN(log_of_ratios)(T a, T b, T c, T d) {
+  int exponents[4];
+  const T ratio = frexp(a, &exponents[0]) / frexp(b, &exponents[1]) *
+                  (frexp(c, &exponents[2]) / frexp(d, &exponents[3]));
+  const int exponent = exponents[0] - exponents[1] + exponents[2] - exponents[3];
+  const int kept = clamp(exponent, -64, 64);
+  return log(ldexp(ratio, kept)) + (exponent - kept) * K(0.69314718055994530942);
+}
+
+// log(1 + u) / u - 1, for a u that is_near_zero().
+INLINE T FN(log1p_remainder)(T u) {
+  const T v = u / (2 + u);
+  const T series = FN(polynomial)(v * v, K(1.0) / 3, K(1.0) / 5, K(1.0) / 7, K(1.0) / 9,
+                                  K(1.0) / 11, K(1.0) / 13, K(1.0) / 15, K(1.0) / 17);
+  return v * (v * (1 - v) * series - 1);
+}
+
+INLINE bool FN(is_near_zero)(T u) { return fabs(u) < (TYPE == TYPE_double ? K(0.2) : K(0.5)); }
+
+// log(x) - digamma(x) is 1 / (2 x) plus these times the powers of 1 / x^2, for large x.
+constant T FN(digamma_series)[] = {K(1.0) / 12,   -K(1.0) / 120,    K(1.0) / 252,
+                                   -K(1.0) / 240, K(1.0) / 132,     -K(691.0) / 32760,
+                                   K(1.0) / 12,   -K(3617.0) / 8160};
+
+// step / (x + step), where the step may be infinite.
+INLINE T FN(share)(T step, T x) { return isinf(step) ? 1 : step / (x + step); }
+
+// digamma(x + step) - digamma(x) - log1p(step / x) for x > 0, accurate however small it is. An
+// infinite step gives log(x) - digamma(x).
+CALLED T FN(digamma_gap)(T x, T step) {
+  T result = 0;
+  T far = x;
+  for (; far < 10; far += 1) result += FN(share)(step, far) / far;
+  const T share = FN(share)(step, far);
+  if (isinf(result)) return result;
+  if (far != x) result -= FN(log1p_ratio)((far - x) * share, x);
+  // Horner's rule for the series at `far + step`, and for its divided difference from `far`.
+  const T w = 1 / (far * far);
+  T series = 0;
+  T divided = 0;
+  for (int k = 7; k >= 0; --k) {
+    series = fma(series, w * (1 - share) * (1 - share), FN(digamma_series)[k]);
+    divided = fma(divided, w, series);
+  }
+  return result + share * (K(0.5) / far + (2 - share) * w * divided);
+}
+
 // The polygamma functions reflect a negative x, step it up to 10 and use Stirling's series there.
 CALLED T FN(digamma)(T x) {
+  const T root = K(1.4616321449683623413);
+  if (fabs(x - root) < K(0.25)) {
+    const T step = x - root - (TYPE == TYPE_double ? K(9.549995429965697e-17) : K(1.243815e-8));
+    return FN(digamma_gap)(root, step) + log1p(step / root);
+  }
   T result = 0;
   if (x <= 0) {
     if (x == floor(x)) return NAN;
@@ -86,8 +141,8 @@ CALLED T FN(digamma)(T x) {
   }
   for (; x < 10; x += 2) result -= (2 * x + 1) / (x * (x + 1));
   const T w = 1 / (x * x);
-  const T series = FN(polynomial)(w, K(1.0) / 12, -K(1.0) / 120, K(1.0) / 252, -K(1.0) / 240,
-                                  K(1.0) / 132, -K(691.0) / 32760, K(1.0) / 12, 0);
+  T series = 0;
+  for (int k = 7; k >= 0; --k) series = fma(series, w, FN(digamma_series)[k]);
   return result + log(x) - K(0.5) / x - w * series;
 }
 

@@ -19,15 +19,25 @@ struct Term {
   double number = 0;
 };
 
+struct Formula {
+  std::map<std::string_view, Term> parts;
+  Term whole;
+};
+
 // By recursive descent, from the loosest binding to the tightest.
 class Parser {
  public:
   explicit Parser(std::string_view formula) : rest_(formula) {}
 
-  Term whole() {
-    Term term = comparison();
+  Formula formula() {
+    Formula formula;
+    while (rest_.find(';') != std::string_view::npos) {
+      const std::string_view name = word();
+      if (!take("=") || !formula.parts.emplace(name, comparison()).second || !take(";")) reject();
+    }
+    formula.whole = comparison();
     if (!rest_.empty()) reject();
-    return term;
+    return formula;
   }
 
  private:
@@ -35,7 +45,7 @@ class Parser {
 
   Term comparison() { return joined({"==", "!=", "<=", ">=", "<", ">"}, &Parser::sum); }
   Term sum() { return joined({"+", "-"}, &Parser::product); }
-  Term product() { return joined({"*", "/"}, &Parser::negation); }
+  Term product() { return joined({"*", "/", "%/%"}, &Parser::negation); }
   Term negation() { return take("-") ? Term{"-", {negation()}} : joined({"^"}, &Parser::primary); }
 
   Term joined(Symbols symbols, Term (Parser::*operand)()) {
@@ -73,7 +83,7 @@ class Parser {
   }
 
   std::string_view word() {
-    const std::string_view word = rest_.substr(0, rest_.find_first_of(" (),+-*/^=!<>"));
+    const std::string_view word = rest_.substr(0, rest_.find_first_of(" (),+-*/^=!<>;"));
     if (word.empty() || !take(word)) reject();
     return word;
   }
@@ -91,42 +101,87 @@ class Parser {
   std::string_view rest_;
 };
 
-const Term& parsed(std::string_view formula) {
-  static std::map<std::string_view, Term> terms;
-  const auto known = terms.find(formula);
-  if (known != terms.end()) return known->second;
-  return terms.emplace(formula, Parser(formula).whole()).first->second;
+const Formula& parsed(std::string_view formula) {
+  static std::map<std::string_view, Formula> formulas;
+  const auto known = formulas.find(formula);
+  if (known != formulas.end()) return known->second;
+  return formulas.emplace(formula, Parser(formula).formula()).first->second;
 }
 
 const definition::Constant* constant_in(const Array& x) {
   return x.node()->as<definition::Constant>();
 }
 
+// Calls only the branch that a constant test takes.
+template <typename Yes, typename No>
+Array choose(const Array& test, const Yes& yes, const No& no) {
+  if (const definition::Constant* known = constant_in(test))
+    return known->value != 0 ? yes() : no();
+  return apply("ifelse", {test, yes(), no()});
+}
+
+Array quotient(const Array& top, const Array& bottom) {
+  return is_constant(bottom, 1) ? top : apply("/", {top, bottom});
+}
+
 struct Scope {
   const kernels::Operation& operation;
   const std::vector<Array>& operands;
   const Array& result;
+  const Formula& formula;
+  std::map<std::string_view, Array> known_parts = {};
 
-  [[nodiscard]] Array value_of(const Term& term) const {
+  Array value_of(const Term& term) {
     if (term.name.empty()) return number_like(term.number, result);
-    if (term.name == "y") return result;
-    if (term.name == "da") return derivative(operation, 0, operands, result);
-    if (term.arguments.empty()) return operands.at(term.name.front() - 'a');
+    if (term.arguments.empty()) return variable(term.name);
 
-    std::vector<Array> values{value_of(term.arguments.front())};
-    const definition::Constant* first = constant_in(values.front());
-    if (first != nullptr && term.name == "ifelse") {
-      return value_of(term.arguments.at(first->value != 0 ? 1 : 2));
+    const auto later = [&](std::size_t i) {
+      return [&, i] { return value_of(term.arguments.at(i)); };
+    };
+    if (term.name == "ifelse") return choose(value_of(term.arguments[0]), later(1), later(2));
+    if (term.name == "edge") {
+      return choose(operands.back(), later(2),
+                    [&] { return choose(value_of(term.arguments[0]), later(1), later(2)); });
     }
-    for (std::size_t i = 1; i < term.arguments.size(); ++i) {
-      values.push_back(value_of(term.arguments[i]));
+    std::vector<Array> values;
+    values.reserve(term.arguments.size());
+    for (const Term& argument : term.arguments) values.push_back(value_of(argument));
+    return call(term.name, std::move(values));
+  }
+
+  Array variable(std::string_view name) {
+    if (name == "y") return result;
+    if (name == "da") return derivative(operation, 0, operands, result);
+    const auto part = formula.parts.find(name);
+    if (part == formula.parts.end()) return operands.at(name.front() - 'a');
+    if (known_parts.count(name) == 0) known_parts.emplace(name, value_of(part->second));
+    return known_parts.at(name);
+  }
+
+  [[nodiscard]] Array call(std::string_view name, std::vector<Array> values) const {
+    if (name == "==" && constant_in(values[0]) != nullptr && constant_in(values[1]) != nullptr) {
+      return number_like(is_constant(values[1], constant_in(values[0])->value) ? 1 : 0, result);
     }
-    if (first != nullptr && term.name == "==" && constant_in(values[1]) != nullptr) {
-      return number_like(is_constant(values[1], first->value) ? 1 : 0, result);
+    if (name == "-" && values.size() == 1 && constant_in(values[0]) != nullptr) {
+      return number_like(-constant_in(values[0])->value, result);
     }
-    if (term.name == "/" && is_constant(values[1], 1)) return values[0];
-    if (term.name == "chain") return chain(values[0], values[1]);
-    return apply(term.name, std::move(values));
+    if (name == "/") return quotient(values[0], values[1]);
+    if (name == "chain") return chain(values[0], values[1]);
+    if (name == "score") {
+      return density_slope(values[0], values.size() == 2 ? values[1] : number_like(1, result));
+    }
+    return apply(name, std::move(values));
+  }
+
+  // From the log density, since the density may underflow where its slope does not.
+  [[nodiscard]] Array density_slope(const Array& top, const Array& bottom) const {
+    return choose(
+        operands.back(), [&] { return quotient(top, bottom); },
+        [&] {
+          std::vector<Array> with_log = operands;
+          with_log.back() = number_like(1, result);
+          return apply("ratio_times_exp", {top, bottom, apply(operation.name, with_log)});
+        });
   }
 };
 
@@ -139,7 +194,8 @@ Array derivative(const kernels::Operation& operation, std::size_t operand,
     fail(ErrorKind::unsupported, operation.name, "argument ", operand + 1,
          " depends on the parameters, and there is no derivative with respect to it");
   }
-  return Scope{operation, operands, result}.value_of(parsed(formula));
+  const Formula& terms = parsed(formula);
+  return Scope{operation, operands, result, terms}.value_of(terms.whole);
 }
 
 }  // namespace clm::autodiff

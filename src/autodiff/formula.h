@@ -10,6 +10,11 @@ namespace clm::autodiff {
 // A formula is written as in R: numbers, pi, brackets, arithmetic, comparisons, and calls of other
 // rows. a to e are the operands, y is the result, and da is the derivative with respect to a. A
 // product is the row "chain". Of an ifelse() whose test is a constant, only one branch is computed.
+// It may start by naming parts, as in "z = a / b; z * z". Two more forms serve densities, whose
+// last operand is the flag `log`:
+//   score(s), score(n, d)     the slope, given that of the log density is s, or n / d
+//   edge(test, limit, slope)  `slope`, but `limit` where `test` holds and the flag is off; for the
+//                             edge of the support, where the density is 0 and its score infinite
 Array derivative(const kernels::Operation& operation, std::size_t operand,
                  const std::vector<Array>& operands, const Array& result);
 

@@ -156,9 +156,11 @@ void add_functions(Source& source, const std::set<Instance>& instances) {
     }
     source.use_type(type);
     if (!operations.empty()) source.include("arithmetic.cl");
+    if (is_real(type) && !operations.empty()) source.include("elementary.cl");
     if (is_real(type) && std::any_of(operations.begin(), operations.end(),
                                      [](const auto* row) { return row->rule == NaRule::math; })) {
       source.include("special.cl").include("distributions.cl").include("densities.cl");
+      source.include("scores.cl");
     }
     for (const Operation* operation : operations) source.line(function_source(*operation, type));
   }
