@@ -73,6 +73,7 @@ replace_elements <- function(x, index, value) {
 #' @rdname gpu-indexing
 #' @export
 setMethod("[<-", "gpuArray", function(x, i, j, ..., value) {
+  if (missing(value)) fail_unsupported("[<-", "a value with no name")
   count <- nargs() - 2L
   check_subscript_count(x, count, "[<-")
   value <- as_operand(value, "[<-")
@@ -88,6 +89,7 @@ setMethod("[<-", "gpuArray", function(x, i, j, ..., value) {
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[<-", "gpuArray", function(x, i, j, ..., value) {
+  if (missing(value)) fail_unsupported("[[<-", "a value with no name")
   check_single_subscripts(x, nargs() - 2L, missing(i), missing(j), "[[<-")
   is_one <- function(index) length(index) == 1L && (is.character(index) || isTRUE(index[1L] >= 1))
   if (length(value) != 1L || !is_one(i) || !(missing(j) || is_one(j))) {

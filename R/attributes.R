@@ -1,7 +1,8 @@
 #' Dimensions, names and type of device objects
 #'
-#' These work as on ordinary objects and move no data. Device objects have one or two dimensions.
-#' `typeof()` gives the type of the elements: `"double"`, `"float"`, `"integer"` or `"logical"`.
+#' These work as on ordinary objects and move no data. Device objects have one or two dimensions;
+#' given more, one becomes an ordinary array. `typeof()` gives the type of the elements: `"double"`,
+#' `"float"`, `"integer"` or `"logical"`.
 #'
 #' @param x A device object.
 #' @param value The new dimensions, names or mode.
@@ -18,12 +19,12 @@ NULL
 # The labels must fit. Base R mostly drops dimnames that name nothing, but not everywhere.
 labelled <- function(x, dimnames = NULL, names = NULL, keep_blank = FALSE) {
   if (!keep_blank && is.null(names(dimnames)) && all(lengths(dimnames) == 0L)) dimnames <- NULL
-  attr(x, ".labels") <- c(
-    list(),
-    if (!is.null(dimnames)) list(dimnames = dimnames),
-    if (!is.null(names)) list(names = names)
-  )
-  x
+  .Call(C_relabelled, x, names, dimnames)
+}
+
+other_classes <- function(x) {
+  classes <- if (!isS4(x)) oldClass(x)[!oldClass(x) %in% device_classes]
+  if (length(classes) > 0L) classes
 }
 
 # Those besides dimensions, names and class.
@@ -64,7 +65,7 @@ setMethod("length", "gpuArray", function(x) .Call(C_array_length, x))
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("dim", "gpuMatrix", function(x) .Call(C_shape, x))
+setMethod("dim", "gpuArray", function(x) .Call(C_dim_of, x))
 
 #' @rdname gpu-attributes
 #' @export
@@ -73,12 +74,14 @@ setMethod("dim<-", "gpuArray", function(x, value) {
     fail("argument", "dim<-", "the dimensions must be numbers, none missing")
   }
   shape <- if (is.null(value)) length(x) else to_host(value)
-  with_attributes(reshaped(x, shape), other_attributes(x))
+  result <- with_attributes(reshaped(x, shape), other_attributes(x))
+  if (length(value) == 1L) attr(result, "dim") <- shape
+  result
 })
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("dimnames", "gpuArray", function(x) x@.labels$dimnames)
+setMethod("dimnames", "gpuArray", function(x) .Call(C_dimnames_of, x))
 
 #' @rdname gpu-attributes
 #' @export
@@ -101,7 +104,7 @@ setMethod("dimnames<-", "gpuArray", function(x, value) {
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("names", "gpuArray", function(x) x@.labels$names)
+setMethod("names", "gpuArray", function(x) .Call(C_names_of, x))
 
 #' @rdname gpu-attributes
 #' @export
@@ -109,6 +112,7 @@ setMethod("names<-", "gpuArray", function(x, value) {
   if (length(value) > length(x)) {
     fail("shape", "names<-", length(value), " names do not fit ", describe(x))
   }
+  if (length(dim(x)) == 1L) fail_unsupported("names<-")
   labelled(x, dimnames(x), if (!is.null(value)) as.vector(as_labels(value))[seq_along(x)])
 })
 
@@ -122,10 +126,6 @@ setMethod("storage.mode", "gpuArray", function(x) element_type(x))
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("mode", "gpuArray", function(x) if (is.numeric(x)) "numeric" else "logical")
-
-#' @rdname gpu-attributes
-#' @export
 setMethod("mode<-", "gpuArray", function(x, value) {
   if (identical(value, mode(x))) {
     return(x)
@@ -135,12 +135,14 @@ setMethod("mode<-", "gpuArray", function(x, value) {
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("is.numeric", "gpuArray", function(x) element_type(x) != "logical")
+setMethod("is.numeric", "gpuArray", function(x) {
+  switch(.Call(C_element_type, x), double = , float = , integer = TRUE, FALSE)
+})
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("is.matrix", "gpuMatrix", function(x) TRUE)
+setMethod("is.matrix", "gpuArray", function(x) length(.Call(C_dim_of, x)) == 2L)
 
 #' @rdname gpu-attributes
 #' @export
-setMethod("is.array", "gpuMatrix", function(x) TRUE)
+setMethod("is.array", "gpuArray", function(x) !is.null(.Call(C_dim_of, x)))

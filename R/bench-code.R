@@ -116,7 +116,10 @@ waited_for <- function(value) {
 
 device_objects_in <- function(x) {
   if (is_sparse(x)) x <- x@.values
-  if (is_device(x)) list(x) else if (is.list(x)) do.call(c, lapply(unclass(x), device_objects_in))
+  if (is.list(x)) {
+    return(do.call(c, lapply(unclass(x), device_objects_in)))
+  }
+  if (.Call(C_holds_array, x)) list(x)
 }
 
 as_variable <- function(code, reader, place) {

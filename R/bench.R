@@ -204,7 +204,7 @@ bench_once <- function(read, env, n, settings) {
   tolerance <- settings$tolerance
   if (is.null(tolerance)) tolerance <- if (is_float) 1e-3 else 1e-8
   difference <- disagreement(first$value, all_on_host(host$value), tolerance)
-  notes <- bench_cautions(host$counts, warm$counts, arrays)
+  notes <- bench_cautions(host$counts, warm$counts, first$counts$fallbacks, arrays)
   host$value <- first$value <- warm$value <- NULL
 
   times <- data.frame(n, cpu = median_seconds(on_cpu, settings$seconds, host$seconds),
@@ -221,13 +221,15 @@ bench_once <- function(read, env, n, settings) {
        })
 }
 
-bench_cautions <- function(on_cpu, on_device, arrays) {
+bench_cautions <- function(on_cpu, on_device, fallbacks, arrays) {
   largest <- max(vapply(arrays, function(x) length(x) * element_bytes[[element_type(x)]], 0))
   c(
     if (on_cpu$launches + on_cpu$uploads + on_cpu$downloads > 0) {
       "The CPU's run used the device too, since `expr` makes or finds device objects of its own."
     },
-    if (on_device$download_bytes >= max(largest, 1e3)) {
+    if (fallbacks > 0) {
+      "Part of `expr` has no form for the device, and runs on the CPU: gpuProfile() names it."
+    } else if (on_device$download_bytes >= max(largest, 1e3)) {
       "Even with resident operands `expr` downloads whole arrays, so part of it runs on the CPU."
     }
   )

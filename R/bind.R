@@ -16,7 +16,7 @@
 NULL
 
 combined <- function(..., recursive = FALSE, use.names = TRUE) {
-  pieces <- lapply(list(...), as_operand, "c")
+  pieces <- as_peers(list(...), "c")
   result <- number_if_traced(.Call(C_join, pieces))
   has_names <- !is.null(names(pieces)) || !all(vapply(lapply(pieces, names), is.null, NA))
   if (!use.names || !has_names) {
@@ -92,7 +92,7 @@ shared_labels <- function(pieces, extent, margin) {
 # `grown` is the margin that binding adds to.
 bound <- function(pieces, labels, grown, operation) {
   shared <- 3L - grown
-  pieces <- lapply(unname(pieces), as_operand, operation)
+  pieces <- as_peers(unname(pieces), operation)
   extent <- shared_extent(pieces, shared, operation)
   is_matrix <- vapply(pieces, is.matrix, NA)
   sizes <- vapply(pieces, length, 0)
@@ -125,14 +125,14 @@ bound <- function(pieces, labels, grown, operation) {
 #' @method cbind gpuArray
 #' @export
 cbind.gpuArray <- function(..., deparse.level = 1) {
-  level <- level_given(parent.frame(), deparse.level)
-  bound(list(...), argument_labels(eval(substitute(alist(...))), level), 2L, "cbind")
+  deparse.level <- level_given(parent.frame(), deparse.level)
+  bound(list(...), argument_labels(eval(substitute(alist(...))), deparse.level), 2L, "cbind")
 }
 
 #' @rdname gpu-binding
 #' @method rbind gpuArray
 #' @export
 rbind.gpuArray <- function(..., deparse.level = 1) {
-  level <- level_given(parent.frame(), deparse.level)
-  bound(list(...), argument_labels(eval(substitute(alist(...))), level), 1L, "rbind")
+  deparse.level <- level_given(parent.frame(), deparse.level)
+  bound(list(...), argument_labels(eval(substitute(alist(...))), deparse.level), 1L, "rbind")
 }

@@ -3,8 +3,9 @@
 #' `ifelse()`, `pmin()` and `pmax()` give a device object if any argument is one, and fuse with the
 #' chain around them. On ordinary objects they are base R's.
 #'
-#' So that it need not wait for a test on the device, `ifelse()` evaluates both `yes` and `no`. If
-#' they have one type, it gives that type even where every test is `NA`.
+#' As in base R, a branch of `ifelse()` that the test never takes has no effect. If the branches are
+#' variables or arithmetic, it need not wait for a test on the device to know; and if they have one
+#' type, it gives that type even where every test is `NA`.
 #'
 #' @param test,yes,no,...,na.rm As in base R.
 #' @return A device object, or what base R gives.
@@ -15,17 +16,40 @@
 #' @name gpu-choices
 NULL
 
+# The `value` of a branch, or NA if the test does not take it. Both are promises, and `is_taken` may
+# wait for the device, so plain arithmetic is tried first.
+branch_value <- function(code, value, is_taken, skip = return(NA)) {
+  if (!is.language(code)) {
+    return(value)
+  }
+  if (!.Call(C_is_formula_code, code)) {
+    return(if (is_taken) value else NA)
+  }
+  # A variable can be an argument that is yet to be evaluated.
+  seed <- globalenv()$.Random.seed
+  withCallingHandlers(value, error = function(error) if (!is_taken) skip)
+  if (identical(seed, globalenv()$.Random.seed) || is.null(seed) || is_taken) {
+    return(value)
+  }
+  assign(".Random.seed", seed, globalenv())
+  NA
+}
+
 #' @rdname gpu-choices
 #' @export
 ifelse <- function(test, yes, no) {
-  if (!is_device(test)) {
-    # Base R evaluates a branch only if the test takes it.
+  if (is_device(test)) {
+    takes <- function(side) any(converted(unordered(test), "logical") == side, na.rm = TRUE)
+    yes <- branch_value(substitute(yes), yes, takes(TRUE))
+    no <- branch_value(substitute(no), no, takes(FALSE))
+  } else {
     taken <- if (is.logical(test)) test else suppressWarnings(as.logical(test))
-    uses_device <- (any(taken, na.rm = TRUE) && is_device(yes)) ||
-      (!all(taken, na.rm = TRUE) && is_device(no))
-    if (!uses_device) {
+    if (!any(taken, na.rm = TRUE)) yes <- NA
+    if (all(taken, na.rm = TRUE)) no <- NA
+    if (!is_device(yes) && !is_device(no)) {
       return(base::ifelse(test, yes, no))
     }
+    test <- as_peers(list(test), "ifelse")[[1L]]
   }
   if (any_split(list(test, yes, no))) {
     return(split_choice(test, yes, no))
@@ -52,7 +76,7 @@ parallel_extreme <- function(operation, values, na.rm) {
   if (size > 0 && any(size %% sizes != 0)) {
     warning("an argument will be fractionally recycled", call. = FALSE)
   }
-  first <- as_operand(values[[1L]], operation)
+  first <- as_peers(values[1L], operation)[[1L]]
   step <- if (check_flag(na.rm, operation)) paste0(operation, ".na.rm") else operation
   better <- function(left, right) elementwise(step, left, right)
   result <- if (any_split(values)) {

@@ -40,7 +40,7 @@ chol.gpuArray <- function(x, pivot = FALSE, tol = -1, ...) {
   }
   check_square(x, "chol")
   if (tol < 0 && element_type(x) == "float") tol <- nrow(x) * epsilon_of(x) * max(diag(x))
-  uploaded_like(base::chol(to_host(x), pivot = TRUE, tol = tol), x)
+  uploaded_like(base::chol(to_host(x, is_fallback = TRUE), pivot = TRUE, tol = tol), x)
 }
 
 inverse_from_cholesky <- function(x, size = NCOL(x)) {

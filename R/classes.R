@@ -1,38 +1,49 @@
 #' Classes of device objects
 #'
-#' `gpuMatrix` and `gpuVector` objects are made by the functions of those names. Both extend the
-#' virtual class `gpuArray`. Their slots are private, and other attributes work as on any R object.
+#' `gpuMatrix` and `gpuVector` objects are made by the functions of those names, and extend the
+#' virtual class `gpuArray`. They are real R vectors, whose elements are on a device: attributes
+#' work as on any other, a `gpuMatrix` is a `matrix`, and a `gpuVector` is `numeric` for dispatch.
 #'
-#' @slot .handle The elements and the shape.
-#' @slot .labels The `names` and `dimnames`, if any.
 #' @name gpuArray-class
 #' @aliases gpuMatrix-class gpuVector-class
+#' @seealso [gpu-fallback] for what runs where.
 #' @exportClass gpuArray gpuMatrix gpuVector
 #' @keywords internal
 NULL
 
-setClass(
-  "gpuArray",
-  representation("VIRTUAL", .handle = "environment", .labels = "list"),
-  validity = function(object) {
-    shape <- tryCatch(.Call(C_shape, object), clmatrix_error = conditionMessage)
-    if (is.character(shape)) {
-      shape
-    } else if ((length(shape) == 2L) != is(object, "gpuMatrix")) {
-      "the class does not match the shape"
-    } else if (!all(names(object@.labels) %in% c("names", "dimnames"))) {
-      "the only labels are names and dimnames"
-    } else {
-      TRUE
+setClass("gpuArray", representation("VIRTUAL"), validity = function(object) {
+  problem <- tryCatch(.Call(C_shape, object), clmatrix_error = conditionMessage)
+  if (is.character(problem)) problem else TRUE
+})
+
+# Other packages' methods for `ordinary` data apply to a device object, but only where it has none
+# of its own. S4 prefers the nearest classes, so those of ordinary data are put far away.
+set_device_class <- function(name, ordinary, where = topenv(parent.frame())) {
+  setClass(name, contains = c("gpuArray", ordinary), where = where)
+  definition <- getClassDef(name, where)
+  for (parent in setdiff(names(definition@contains), "gpuArray")) {
+    definition@contains[[parent]]@distance <- definition@contains[[parent]]@distance + 20
+  }
+  assignClassDef(name, definition, where, force = TRUE)
+}
+
+set_device_class("gpuMatrix", "matrix")
+set_device_class("gpuVector", "numeric")
+
+device_classes <- c("gpuVector", "gpuMatrix", "gpuSplitVector", "gpuSplitMatrix")
+
+# `attributes<-` can give a vector our class without making it an S4 object, and then R's S3
+# dispatch does not know what that class extends.
+register_for_each_class <- function(package) {
+  methods <- getNamespaceInfo(package, "S3methods")
+  for (generic in unlist(methods[methods[, 2L] == "gpuArray", 1L])) {
+    for (class in device_classes) {
+      registerS3method(generic, class, paste0(generic, ".gpuArray"), asNamespace(package))
     }
   }
-)
-setClass("gpuMatrix", contains = "gpuArray")
-setClass("gpuVector", contains = "gpuArray")
-
-is_device <- function(x) {
-  isS4(x) && .Call(C_is_device_object, x)
 }
+
+is_device <- function(x) is.object(x) && .Call(C_is_device_object, x)
 
 any_on_device <- function(values) {
   for (value in values) {
@@ -51,12 +62,28 @@ is_real <- function(x) {
   element_type(x) %in% c("double", "float")
 }
 
-# One method for every pairing of a device object with anything.
-set_binary_method <- function(generic, method, where = topenv(parent.frame())) {
-  for (signature in list(c("gpuArray", "gpuArray"), c("gpuArray", "ANY"), c("ANY", "gpuArray"))) {
-    setMethod(generic, signature, method, where = where)
-  }
-}
-
 # Matrix takes a second to load, so it is not imported, and its classes are known here only by name.
 matrix_class <- function(name) structure(name, package = "Matrix")
+
+# Every pairing of a device object with anything. "ANY" alone would lose to the methods that R and
+# Matrix have for ordinary data, or tie with them.
+binary_signatures <- local({
+  partners <- c(list("vector", "structure", "array", "ANY"),
+                lapply(c("Matrix", "dgeMatrix"), matrix_class))
+  c(list(list("gpuArray", "gpuArray")), lapply(partners, function(x) list("gpuArray", x)),
+    lapply(partners, list, "gpuArray"))
+})
+
+set_methods <- function(generic, signatures, method, where = topenv(parent.frame())) {
+  for (signature in signatures) suppressMessages(setMethod(generic, signature, method, where))
+}
+
+set_binary_method <- function(generic, method, where = topenv(parent.frame())) {
+  set_methods(generic, binary_signatures, method, where)
+}
+
+# For roxygen.
+method_aliases <- function(generics, signatures = binary_signatures) {
+  each <- vapply(signatures, paste, "", collapse = ",")
+  paste0("@aliases ", rep(generics, each = length(each)), ",", each, "-method")
+}

@@ -21,8 +21,8 @@
 #' Once R has collected an index or objective, its shards are freed with this package's next call
 #' to those workers. `gpuFree(cluster)` does both at once.
 #'
-#' Shards are not saved. Saving or serialising their owner gives a warning, and using the loaded
-#' copy is an error. `gpuIndex(index, device = 1)` gathers an index into one that can be saved.
+#' Shards are not saved with their owner, and using the loaded copy is an error.
+#' `gpuIndex(index, device = 1)` gathers an index into one that can be saved.
 #'
 #' @seealso `vignette("scaling", package = "clmatrix")`
 #' @name gpu-cluster
@@ -59,7 +59,7 @@ new_residence <- function(workers) {
   residence <- new.env(parent = emptyenv())
   residence$workers <- workers
   residence$keys <- paste(new_ticket(), seq_along(workers$cluster))
-  residence$mark <- .Call(C_new_unsaved_mark)
+  residence$session <- this_session
   reg.finalizer(residence, release_residence)
   residence
 }
@@ -73,6 +73,9 @@ release_residence <- function(residence) {
 
 released <- new.env(parent = emptyenv())
 
+# Saving and loading makes a copy of an environment, which is no longer identical to it.
+this_session <- new.env(parent = emptyenv())
+
 # No other call has it, in this session or another.
 new_ticket <- function() {
   if (is.null(state$session)) state$session <- paste(Sys.getpid(), unclass(Sys.time()))
@@ -81,7 +84,7 @@ new_ticket <- function() {
 }
 
 check_residence <- function(residence, operation) {
-  if (!.Call(C_is_unsaved_mark, residence$mark)) {
+  if (!identical(residence$session, this_session)) {
     fail("format", operation, "this is a saved copy of an object whose data stayed on the workers ",
          "of a cluster; make it again")
   }

@@ -1,16 +1,14 @@
 #' Compare and summarise device objects
 #'
-#' `identical()` and `all.equal()` compare the values of device objects, on the device, with each
-#' other or with ordinary objects. `identical()` finds a float object different from a double one.
-#' `summary()` computes its figures on the device.
+#' `all.equal()` compares the values of device objects, on the device, with each other or with
+#' ordinary objects. `summary()` computes its figures on the device.
 #'
-#' @param x,y,target,current,object Device objects or, beside one, any other.
+#' @param target,current,object Device objects or, beside one, any other.
 #' @param tolerance As in base R, but about 3.5e-4 by default if either object is float.
 #' @param ...,scale,countEQ,check.attributes,digits,quantile.type As in base R.
 #' @return As in base R.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(1, 2, NA))
-#' identical(x, x + 0)
 #' all.equal(x, c(1, 2.1, NA))
 #' summary(x)
 #' @name gpu-compare
@@ -29,17 +27,6 @@ is_comparable <- function(x) {
 same_attributes <- function(x, y) {
   by_name <- function(all) unname(Map(list, names(all), all)[base::order(as.character(names(all)))])
   base::identical(by_name(attributes_on_host(x)), by_name(attributes_on_host(y)))
-}
-
-#' @rdname gpu-compare
-#' @export
-identical <- function(x, y, ...) {
-  if (!is_device(x) && !is_device(y)) {
-    return(base::identical(x, y, ...))
-  }
-  is_comparable(x) && is_comparable(y) && element_type(x) == element_type(y) &&
-    length(x) == length(y) && same_attributes(x, y) &&
-    all(same_values(without_derivative(x), without_derivative(y)))
 }
 
 numeric_differences <- function(target, current, tolerance, scale, count_equal) {
@@ -73,8 +60,7 @@ nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countE
                          check.attributes = TRUE) {
   if (!is_comparable(target) || !is_comparable(current) || length(target) != length(current) ||
         is.numeric(target) != is.numeric(current)) {
-    return(paste0("target is ", describe(target), " of type ", element_type(target),
-                  ", current is ", describe(current), " of type ", element_type(current)))
+    fail_unsupported("all.equal", "comparing unlike objects")
   }
   if (is.null(tolerance)) {
     has_float <- "float" %in% c(element_type(target), element_type(current))

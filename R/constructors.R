@@ -14,10 +14,15 @@
 #' double.
 #'
 #' @section Saving:
-#' [saveRDS()], [save()] and [serialize()] store the values, in their default `version = 3`. A
-#' loaded object goes to a device when it is first computed with, and can be downloaded without
-#' one. The stored form is a list of `version` (1), `type`, `shape` (a length, or two dimensions)
-#' and `values` (a plain vector by columns; for float, an integer vector of the bits).
+#' [saveRDS()], [save()] and [serialize()] write an ordinary vector with the object's attributes, so
+#' an R without clmatrix reads the values, and `unclass()` frees them. The class says whether they
+#' are float. A loaded object goes to a device when it is first computed with, and can be read
+#' without one. It is checked for changes at each use, which `gpuMatrix()` or `gpuVector()` of it is
+#' spared.
+#'
+#' Objects in format 1, of clmatrix 0.2.0 and earlier, load too. That stored form, which an index
+#' still uses, is a list of `version` (1), `type`, `shape` (a length, or two dimensions) and `values`
+#' (a plain vector by columns; for float, an integer vector of the bits).
 #'
 #' @param data Logical or numeric data: a vector, matrix, data frame, time series, table, object of
 #'   the Matrix package or device object. A single value is filled in on the device.
@@ -156,6 +161,17 @@ data_frame_as_matrix <- function(x, operation) {
 # What C++ takes beside a device object. It names both operands if one is of the wrong type.
 as_operand <- function(x, operation) {
   if (is.object(x)) plain_data(x, operation) else x
+}
+
+# The same, where base R's result would take the class of a time series, a data frame or the like.
+# A derivative matters more than that class.
+as_peers <- function(values, operation) {
+  for (x in values) {
+    if (is.object(x) && !isS4(x) && !is_device(x) && !.Call(C_is_tracing)) {
+      fail_unsupported(operation, describe(x))
+    }
+  }
+  lapply(values, as_operand, operation)
 }
 
 # The arguments as device objects, placed and typed as they would be beside each other.

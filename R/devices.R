@@ -140,8 +140,9 @@ evaluated <- function(x) {
 #' @return A list, over all devices: the numbers of `uploads` and `downloads` of array data with
 #'   their `upload_bytes` and `download_bytes`; kernel `launches`, with the steps that the host's
 #'   BLAS or LAPACK takes in their place; `compiles` of kernels that were in no cache;
-#'   `bytes_in_use` by objects, including those that R has not yet collected; and
-#'   `bytes_pooled` for reuse. `gpuFree()` gives the same list, invisibly.
+#'   `bytes_in_use` by objects, including those that R has not yet collected;
+#'   `bytes_pooled` for reuse; and the [`fallbacks`][gpu-fallback] among the downloads.
+#'   `gpuFree()` gives the same list, invisibly.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(runif(100))
 #' invisible(gpuStats(reset = TRUE))
@@ -150,7 +151,10 @@ evaluated <- function(x) {
 #' gpuFree()$bytes_pooled
 #' @export
 gpuStats <- function(reset = FALSE) {
-  .Call(C_statistics, check_flag(reset, "gpuStats"))
+  reset <- check_flag(reset, "gpuStats")
+  counts <- c(.Call(C_statistics, reset), fallbacks = state$fallbacks)
+  if (reset) state$fallbacks <- 0
+  counts
 }
 
 #' @rdname gpuStats

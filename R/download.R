@@ -1,11 +1,11 @@
 #' Get the values of a device object
 #'
 #' These functions, and `x[]`, evaluate the object and copy its values to an ordinary R object.
-#' Floats become doubles. Functions that call one of them, such as [apply()] and [paste()], work on
-#' device objects by downloading them, and so do `format()` and `sprintf()`.
+#' Floats become doubles. A call of one by another package, as by [apply()] or [paste()], counts as a
+#' [fallback][gpu-fallback].
 #'
 #' @param x A device object.
-#' @param mode,row.names,optional,fmt,... As in base R.
+#' @param mode,row.names,optional,... As in base R.
 #' @return What the function gives for an ordinary object with the same values and attributes.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:6, 2)
@@ -19,48 +19,62 @@ attributes_on_host <- function(x) {
   if (!is_device(x)) {
     return(as.list(attributes(x)))
   }
-  c(if (is.matrix(x)) list(dim = dim(x)), x@.labels, lapply(other_attributes(x), to_host))
+  all <- attributes(migrated_array(x))
+  all$class <- other_classes(x)
+  for (name in names(all)) if (is_device(all[[name]])) all[[name]] <- to_host(all[[name]])
+  all
 }
 
-elements_on_host <- function(x) {
-  if (!is_split(x)) {
-    return(.Call(C_download, x))
+elements_on_host <- function(x, is_fallback) {
+  if (base::typeof(x) %in% c("double", "integer", "logical", "S4")) {
+    .Call(C_elements_on_host, x, is_fallback)
+  } else {
+    `attributes<-`(as_ordinary(x), NULL)
   }
-  `dim<-`(stacked(lapply(pieces(evaluated(x)), to_host)), NULL)
 }
 
-to_host <- function(x) {
+to_host <- function(x, is_fallback = FALSE) {
   if (!is_device(x)) {
     return(x)
   }
-  values <- elements_on_host(x)
-  dim(values) <- dim(x)
-  if (length(x@.labels) > 0L || length(attributes(x)) > 3L) {
-    attributes(values) <- attributes_on_host(x)
-  }
+  values <- elements_on_host(x, is_fallback)
+  attributes(values) <- attributes_on_host(x)
   values
+}
+
+# For the methods of conversions, which other packages call too.
+asked_for <- function(x) to_host(x, is_asked_by_package(sys.parent()))
+
+elements_asked_for <- function(x, mode) {
+  as.vector(elements_on_host(x, is_asked_by_package(sys.parent())), mode)
 }
 
 #' @rdname gpu-download
 #' @export
-as.matrix.gpuArray <- function(x, ...) as.matrix(to_host(x), ...)
+as.matrix.gpuArray <- function(x, ...) as.matrix(asked_for(x), ...)
 
 #' @rdname gpu-download
 #' @export
-as.array.gpuArray <- function(x, ...) as.array(to_host(x), ...)
+as.array.gpuArray <- function(x, ...) as.array(asked_for(x), ...)
 
 #' @rdname gpu-download
 #' @method as.vector gpuArray
 #' @export
 as.vector.gpuArray <- function(x, mode = "any") {
-  as.vector(if (mode == "list") to_host(x) else elements_on_host(x), mode)
+  # Matrix() takes any S4 object that is not its own for a vector, and would lose the dimensions.
+  caller <- converting_frame(sys.nframe())
+  if (is.matrix(x) && package_of_frame(caller) == "Matrix" && name_of_frame(caller) == "Matrix") {
+    return_from(caller, call_on_host("Matrix", sys.function(caller), arguments_in(caller, FALSE)))
+  }
+  keeps_names <- mode %in% c("list", "pairlist", "expression")
+  if (keeps_names) as.vector(asked_for(x), mode) else elements_asked_for(x, mode)
 }
 
 #' @rdname gpu-download
 #' @export
 as.list.gpuArray <- function(x, ...) {
   if (!is_traced(x)) {
-    return(as.list(to_host(x), ...))
+    return(as.list(asked_for(x), ...))
   }
   stats::setNames(lapply(seq_along(x), function(i) x[[i]]), names(x))
 }
@@ -68,38 +82,28 @@ as.list.gpuArray <- function(x, ...) {
 #' @rdname gpu-download
 #' @export
 as.data.frame.gpuArray <- function(x, row.names = NULL, optional = FALSE, ...) {
-  if (is.matrix(x)) {
-    return(as.data.frame(to_host(x), row.names = row.names, optional = optional, ...))
+  if (is.array(x)) {
+    return(as.data.frame(asked_for(x), row.names = row.names, optional = optional, ...))
   }
-  as.data.frame.vector(to_host(x), row.names, optional, nm = deparse1(substitute(x)))
+  as.data.frame.vector(asked_for(x), row.names, optional, nm = deparse1(substitute(x)))
 }
 
 #' @rdname gpu-download
 #' @export
-setMethod("as.numeric", "gpuArray", function(x, ...) as.vector(x, "double"))
+setMethod("as.numeric", "gpuArray", function(x, ...) elements_asked_for(x, "double"))
 
 #' @rdname gpu-download
 #' @export
-setMethod("as.integer", "gpuArray", function(x, ...) as.vector(x, "integer"))
+setMethod("as.integer", "gpuArray", function(x, ...) elements_asked_for(x, "integer"))
 
 #' @rdname gpu-download
 #' @export
-setMethod("as.logical", "gpuArray", function(x, ...) as.vector(x, "logical"))
+setMethod("as.logical", "gpuArray", function(x, ...) elements_asked_for(x, "logical"))
 
 #' @rdname gpu-download
 #' @export
-setMethod("as.character", "gpuArray", function(x, ...) as.vector(x, "character"))
+setMethod("as.character", "gpuArray", function(x, ...) elements_asked_for(x, "character"))
 
 #' @rdname gpu-download
 #' @export
-format.gpuArray <- function(x, ...) format(to_host(x), ...)
-
-# Base R's would take a device object for one value.
-#' @rdname gpu-download
-#' @export
-sprintf <- function(fmt, ...) {
-  if (!any_on_device(list(...))) {
-    return(base::sprintf(fmt, ...))
-  }
-  do.call(base::sprintf, c(list(fmt), lapply(list(...), to_host)))
-}
+format.gpuArray <- function(x, ...) format(asked_for(x), ...)

@@ -1,9 +1,18 @@
-raise_error <- function(kind, message, fields = list()) {
+signal_error <- function(kind, message, fields = list()) {
   if (kind == "unsupported") state$refusal <- message # See differentiated().
   condition <- errorCondition(message,
                               class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error"))
   condition[names(fields)] <- fields
   stop(condition)
+}
+
+# C++ calls this too. It returns to the user's code if base R can do what the device cannot.
+raise_error <- function(kind, message, fields = list()) {
+  on_host <- if (kind %in% retried_kinds) retry_on_host(sys.nframe() - 1L, kind)
+  if (kind == "unsupported" && !is.null(on_host)) {
+    signal_error("argument", paste0(sub("] .*", "] ", message), conditionMessage(on_host)))
+  }
+  signal_error(kind, message, fields)
 }
 
 # `kind` is one of the subclasses in ?clmatrix.

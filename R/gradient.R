@@ -35,17 +35,18 @@
 #' it, or a 1 x 1 matrix, gives an ordinary logical, so `if (sigma > 1)` works, and `print()` shows
 #' it. `as.list()` gives such numbers, for `with(as.list(par), ...)`.
 #'
-#' A step that would lose a derivative is an error, never a zero. That means any download, and any
-#' function that takes only ordinary numbers. For such an `x` and such a number `s`:
+#' A step that would lose a derivative is an error, never a zero, even if `fn` catches it. That
+#' means any download, and so any function that [falls back][gpu-fallback]. For such an `x` and such
+#' a number `s`:
 #'
 #' | In place of | Write |
 #' |---|---|
 #' | `matrix(x, 2)` | `gpuMatrix(x, 2)` |
 #' | `as.vector(x)`, `as.numeric(x)` | `c(x)` |
-#' | `c(0, s)`, which gives a list | `c(gpuVector(0), s)` |
+#' | `c(0, s)` | `c(gpuVector(0), s)` |
 #' | `max(0, s)`, `sum(1, s)` | `max(s, 0)`, `sum(s, 1)` |
 #' | `v <- numeric(n); v[i] <- s` | `v <- gpuVector(length = n); v[i] <- s` |
-#' | `sapply(1:n, f)`, which gives a list | `do.call(c, lapply(1:n, f))` |
+#' | `sapply(1:n, f)` | `do.call(c, lapply(1:n, f))` |
 #' | `apply(x, 1, sum)` | `rowSums(x)` |
 #'
 #' It is also an error to compute with a value kept from an earlier call of `fn`, or to
@@ -86,8 +87,8 @@ differentiated <- function(fn, x, operation, must_vary = FALSE) {
   checked <- function(x) {
     state$refusal <- NULL
     value <- checked_return(fn(x), 1L, operation, "fn", "one number")
-    # A guard in `fn` that turns errors into a penalty must not turn these into a gradient of 0.
-    if (!is_traced(value) && !is.null(state$refusal)) raise_error("unsupported", state$refusal)
+    # A guard in `fn` that turns errors into a penalty must not hide a lost derivative.
+    if (!is.null(state$refusal)) signal_error("unsupported", state$refusal)
     if (must_vary && !is_traced(value) && is.finite(value[1L])) {
       fail("argument", operation, "at the start `fn` gives a constant, with no derivative; if it ",
            "catches errors, call it without doing so to see what fails on the device")
@@ -99,16 +100,7 @@ differentiated <- function(fn, x, operation, must_vary = FALSE) {
   previous <- state$device
   on.exit(state$device <- previous)
   state$device <- .Call(C_device_id, x)
-  withCallingHandlers(.Call(C_differentiate, x, frame), warning = refuse_mean_of_list)
-}
-
-# c() and sapply() can make a list of traced numbers, which other summaries refuse. mean() only
-# warns, and gives NA.
-refuse_mean_of_list <- function(warning) {
-  if (identical(conditionCall(warning)[[1L]], quote(mean.default))) {
-    fail("unsupported", "mean", "the argument is not numeric; if it is a list of numbers that ",
-         "depend on the parameters, join them with do.call(c, ...)")
-  }
+  .Call(C_differentiate, x, frame)
 }
 
 # Whether `x` depends on the parameters of a function that is being differentiated.
@@ -119,8 +111,13 @@ number_if_traced <- function(x) .Call(C_number_if_traced, x)
 
 # For uses in which the derivative is 0, or no number comes back.
 without_derivative <- function(x) {
-  if (is_split(x)) attr(x, ".pieces") <- lapply(pieces(x), without_derivative)
-  .Call(C_without_derivative, x)
+  if (!is_split(x)) {
+    .Call(C_without_derivative, x)
+  } else if (is_traced(x)) {
+    dressed_as(each_piece(x, without_derivative), x)
+  } else {
+    x
+  }
 }
 
 # For gpuOptim(), which asks for the gradient where it last asked for the value.

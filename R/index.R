@@ -26,14 +26,14 @@
 #'
 #' @section Saving:
 #' [saveRDS()], [save()] and [serialize()] store the vectors, and a loaded index is rebuilt on the
-#' current device when it is first used. Its stored form is its slots: `.version` (1), `.metric`,
-#' `.labels` (the row and column names) and `.pieces`, a list of matrices in the stored form of
-#' [gpuMatrix()], whose columns are the vectors in order.
+#' current device when it is first used. Its stored form is its slots: `.version` (2), `.metric`,
+#' `.labels` (the row and column names) and `.pieces`, a list of matrices in the stored form that
+#' [gpuMatrix()] describes, whose columns are the vectors in order. Version 1 had arrays of format 1.
 #'
 #' An index on several devices has such an index for each in `.shards`, and `.runs`, which says
 #' which `shard` has the next so many `rows`. A loaded shard returns to its device if the session
-#' has one of the same id and name. The vectors of an index on a cluster are not saved, and trying
-#' gives a warning: gather them first, with `gpuIndex(index, device = 1)`.
+#' has one of the same id and name. The vectors of an index on a cluster are not saved:
+#' gather them first, with `gpuIndex(index, device = 1)`.
 #'
 #' @param x The vectors, one in each row: a matrix, data frame, `gpuMatrix` or other index. It may
 #'   have no rows. For a cluster, also a function that returns one of those.
@@ -91,7 +91,7 @@ empty_index <- function(id, metric, type, width, column_names) {
   new_index(.Call(C_empty_index, id, type, width, metric), metric, list(NULL, column_names))
 }
 
-index_version <- 1L
+index_version <- 2L
 index_metrics <- eval(formals(gpuIndex)$metric)
 
 setClass("gpuIndex", representation(.version = "integer", .metric = "character", .labels = "list",

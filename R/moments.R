@@ -105,7 +105,7 @@ pairwise_sums <- function(x, y = x) {
     exact <- sums_against(x, column_of(y, j))
     for (name in names(sums)) sums[[name]][, j] <- exact[[name]]
   }
-  c(sums, count = count)
+  c(sums, list(count = count))
 }
 
 # The same for each column of `x` with the vector `y`.

@@ -17,8 +17,7 @@
 #' exp(-x^2 / 2) + c(10, 20)
 #' x > 2 & x %% 2 == 0
 #' @name gpu-operators
-#' @aliases Ops,gpuArray,gpuArray-method Ops,gpuArray,ANY-method Ops,ANY,gpuArray-method
-#' @aliases atan2,gpuArray,gpuArray-method atan2,gpuArray,ANY-method atan2,ANY,gpuArray-method
+#' @eval method_aliases(c("Ops", "atan2"))
 #' @exportMethod Ops atan2
 #' @include classes.R
 NULL
@@ -27,7 +26,7 @@ globalVariables(".Generic")
 
 # A row of the operation table, with R's rules for the distribution functions.
 elementwise <- function(operation, ...) {
-  operands <- lapply(list(...), as_operand, operation)
+  operands <- as_peers(list(...), operation)
   if (any_split(operands)) {
     return(split_elementwise(operation, operands))
   }
@@ -46,14 +45,7 @@ where <- function(test, yes, no) elementwise("ifelse", test, yes, no)
 
 or_else <- function(x, if_missing) elementwise("or_else", x, if_missing)
 
-# Three methods, since these calls are many and short.
-setMethod("Ops", c("gpuArray", "gpuArray"), function(e1, e2) .Call(C_binary, .Generic, e1, e2))
-setMethod("Ops", c("gpuArray", "ANY"), function(e1, e2) {
-  .Call(C_binary, .Generic, e1, if (is.object(e2)) plain_data(e2, .Generic) else e2)
-})
-setMethod("Ops", c("ANY", "gpuArray"), function(e1, e2) {
-  .Call(C_binary, .Generic, if (is.object(e1)) plain_data(e1, .Generic) else e1, e2)
-})
+set_binary_method("Ops", function(e1, e2) .Call(C_binary, .Generic, e1, e2))
 
 #' @rdname gpu-operators
 setMethod("Ops", c("gpuArray", "missing"), function(e1, e2) unary(.Generic, e1))

@@ -5,10 +5,10 @@
 #' against a resident set of vectors.
 #'
 #' @section Three rules:
-#' 1. An operation on device objects gives what base R gives on ordinary ones: values (to
-#'    rounding), type, attributes, `NA` and `NaN`, warnings and errors.
-#' 2. Data stays on the device until you ask for it. What base R gives as one number is an
-#'    ordinary R value. [gpuStats()] counts every crossing.
+#' 1. A device object is a real R vector, on which any function gives what it gives on an ordinary
+#'    one: values (to rounding), type, attributes, `NA` and `NaN`, warnings and errors.
+#' 2. What has a form for the device stays there, and the rest [falls back][gpu-fallback] to the
+#'    CPU. What base R gives as one number is an ordinary value. [gpuStats()] counts every crossing.
 #' 3. The default type is the data's own. Float is your choice, except on a device without doubles,
 #'    where it is the default and a message says so once.
 #'
@@ -32,6 +32,7 @@
 #' \describe{
 #'   \item{`clmatrix.type`}{`"double"` or `"float"`: the type given to R's doubles. If it is not
 #'     set, that is double on a device that has them.}
+#'   \item{`clmatrix.fallback`}{What to do when code [falls back][gpu-fallback] to the CPU.}
 #'   \item{`clmatrix.memory_limit`}{The most bytes to use on each device; by default, all.}
 #'   \item{`CLMATRIX_DEVICE`}{The device to start with, as for [gpuUse()].}
 #'   \item{`CLMATRIX_CACHE`}{The folder for compiled kernels, kept to about 128 MB; by default
@@ -51,13 +52,14 @@
 #' @keywords internal
 "_PACKAGE"
 
-state <- new.env(parent = emptyenv())
+state <- list2env(list(fallbacks = 0, fallbacks_by = list()), parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   under_check <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
   if (under_check) confine_drivers()
   .Call(C_start_session, enc2utf8(system.file("opencl", package = pkgname, mustWork = TRUE)),
         if (under_check) 2L else 8L)
+  register_for_each_class(pkgname)
   # A driver that is still working when the process ends can crash it.
   reg.finalizer(state, function(state) suppressWarnings(gpuSync()), onexit = TRUE)
 }

@@ -11,10 +11,7 @@
 #' crossprod(x)
 #' t(x) %*% c(1, 0, 0, 1)
 #' @name gpu-products
-#' @aliases %*%,gpuArray,gpuArray-method %*%,gpuArray,ANY-method %*%,ANY,gpuArray-method
-#' @aliases crossprod,gpuArray,gpuArray-method crossprod,gpuArray,ANY-method
-#' @aliases crossprod,ANY,gpuArray-method tcrossprod,gpuArray,gpuArray-method
-#' @aliases tcrossprod,gpuArray,ANY-method tcrossprod,ANY,gpuArray-method
+#' @eval method_aliases(c("%*%", "crossprod", "tcrossprod"))
 #' @exportMethod "%*%" crossprod tcrossprod
 #' @include classes.R
 NULL

@@ -14,7 +14,8 @@
 #' | `R` | All the rest: your code, and building the chains of operations. |
 #'
 #' Kernels are named by the R functions that they carry out. Factorisations do much of their work in
-#' matrix products, which are listed as such.
+#' matrix products, which are listed as such. A download is named by the function that caused it, if
+#' that had no form for the device and [fell back][gpu-fallback].
 #'
 #' Work is lazy, so it counts where its result is first needed: in `expr` if an operand was still
 #' pending, and nowhere if nothing uses it. Wrap such a step in [gpuSync()] to have it run. While it
@@ -25,7 +26,8 @@
 #' @param x A result of `gpuProfile()`.
 #' @param ... For `plot()`, passed to [barplot()].
 #' @return A list of class `gpuProfile`, with the `total` in seconds; `parts`, a data frame of
-#'   `part`, `name` (for kernels), `calls`, `seconds` and `bytes`; and the `advice`, a sentence.
+#'   `part`, `name` (for kernels and fallbacks), `calls`, `seconds` and `bytes`; and the `advice`, a
+#'   sentence.
 #' @seealso [gpuBench()] to compare with the CPU, and [gpuStats()] for counts alone.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' a <- matrix(runif(4e4), 200)
@@ -73,7 +75,7 @@ kernel_jobs <- list(
 
 profile_parts <- function(taken) {
   job <- rep(names(kernel_jobs), lengths(kernel_jobs))[match(taken$name, unlist(kernel_jobs))]
-  name <- base::ifelse(is.na(job), taken$name, job)
+  name <- base::ifelse(is.na(job) | profile_stages[taken$stage] != "kernels", taken$name, job)
   key <- paste(taken$stage, name)
   total <- function(x) vapply(split(x, factor(key, unique(key))), sum, 0, USE.NAMES = FALSE)
   first <- !duplicated(key)
@@ -106,10 +108,13 @@ advice_on <- function(parts, total) {
   has_small_launches <- launches >= 20 && costs[["kernels"]] / launches < 1e-4
   small_crossings <- paste(plain_number(crossings), "small transfers, each of which has a fixed",
                            "cost; work on whole vectors or larger problems, not on elements")
+  fallbacks <- parts$name[parts$part == "downloads" & nzchar(parts$name)]
   cause <- switch(
     names(which.max(costs)),
     first = "starting the device and compiling, which a second run does not repeat",
-    transfers = if (has_small_crossings) {
+    transfers = if (length(fallbacks) > 0L) {
+      paste0("transfers; ", fallbacks[1L], " has no form for the device, and downloads its data")
+    } else if (has_small_crossings) {
       small_crossings
     } else {
       paste("copying", readable_bytes(bytes), "between host and device; upload once with",
@@ -143,7 +148,9 @@ three_digits <- function(x) vapply(signif(x, 3L), format, "", scientific = FALSE
 
 # With a `label` for each, and the smallest kernels as one.
 shown_parts <- function(parts, most_kernels = 7L) {
-  parts$label <- base::ifelse(nzchar(parts$name), paste("kernel:", parts$name), parts$part)
+  parts$label <- base::ifelse(parts$part == "kernels", paste("kernel:", parts$name), parts$part)
+  is_fallback <- parts$part == "downloads" & nzchar(parts$name)
+  parts$label[is_fallback] <- paste("fallback:", parts$name[is_fallback])
   kernels <- which(parts$part == "kernels")
   if (length(kernels) <= most_kernels) {
     return(parts)

@@ -36,7 +36,7 @@ qr.gpuArray <- function(x, tol = NULL, LAPACK = FALSE, ...) {
   x <- as_real(as_device_matrix(x))
   if (check_flag(LAPACK, "qr")) {
     if (length(x) == 0L) fail("shape", "qr", "LAPACK cannot factorise ", describe(x))
-    result <- base::qr(to_host(x), LAPACK = TRUE)
+    result <- base::qr(to_host(x, is_fallback = TRUE), LAPACK = TRUE)
     result[c("qr", "qraux")] <- lapply(result[c("qr", "qraux")], uploaded_like, x)
   } else {
     if (is.null(tol)) tol <- if (element_type(x) == "float") 1e-5 else 1e-7
@@ -144,8 +144,8 @@ solve_by_qr <- function(a, b, tol = 1e-7) {
 }
 
 #' @rdname gpu-qr
-#' @aliases qr.solve,gpuArray,gpuArray-method qr.solve,gpuArray,ANY-method
-#'   qr.solve,ANY,gpuArray-method qr.solve,gpuQR,gpuArray-method
+#' @aliases qr.solve,gpuQR,gpuArray-method
+#' @eval method_aliases("qr.solve")
 #' @export
 setMethod("qr.solve", c("gpuQR", "ANY"), solve_by_qr)
 

@@ -112,7 +112,7 @@ setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
       if (is_device(x)) {
         reduce_whole(x, generic, na.rm)
       } else {
-        do.call(generic, list(x, na.rm = na.rm))
+        do.call(generic, list(unclass(x), na.rm = na.rm))
       }
     })
     return(summarised(generic, totals))

@@ -4,7 +4,7 @@
 #' reads the original. `row()`, `col()`, `upper.tri()` and `lower.tri()` take no memory at all.
 #'
 #' @param x A device object.
-#' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences As in base R.
+#' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences,length.out,times As in base R.
 #' @return A device object.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:9, 3)
@@ -68,6 +68,16 @@ repeated <- function(x, times = 1, length.out = NA, each = 1, ...) {
 #' @rdname gpu-rearranging
 #' @export
 rep.gpuArray <- function(x, ...) repeated(x, ...)
+
+#' @rdname gpu-rearranging
+#' @method rep_len gpuArray
+#' @export
+rep_len.gpuArray <- function(x, length.out) repeated(reshaped(x), length.out = length.out)
+
+#' @rdname gpu-rearranging
+#' @method rep.int gpuArray
+#' @export
+rep.int.gpuArray <- function(x, times) repeated(reshaped(x), times)
 
 #' @rdname gpu-rearranging
 #' @export

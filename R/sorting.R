@@ -5,7 +5,7 @@
 #'
 #' @param x A device object.
 #' @param ...,decreasing,na.last,method,ties.method,na.rm,probs,names,type,strictly As in base R.
-#' @param index.return Must be `FALSE`; use `order()`.
+#' @param index.return As in base R, on the CPU; `order()` stays on the device.
 #' @return A `gpuVector`, or an ordinary value.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(3, 1, NA, 1))
@@ -47,14 +47,14 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = c("auto", "s
     fail("shape", "order", "the keys differ in length: ", toString(vapply(keys, describe, "")))
   }
   na.last <- check_na_last(na.last, "order")
-  decreasing <- rep_len(vapply(decreasing, check_flag, NA, "order", "decreasing"), length(keys))
+  falls <- rep_len(vapply(decreasing, check_flag, NA, "order", "decreasing"), length(keys))
   # Ranks stand in for ordinary keys, which may be text, or need more digits than a float has.
   keys <- lapply(keys, function(key) if (is_device(key)) key else base::rank(key, "keep", "min"))
   keys <- lapply(on_device(keys, "order"), reshaped)
   positions <- NULL
   for (i in rev(seq_along(keys))) {
     key <- if (is.null(positions)) keys[[i]] else gathered(keys[[i]], positions)
-    step <- .Call(C_sort_order, key, decreasing[i], !isFALSE(na.last))
+    step <- .Call(C_sort_order, key, falls[i], !isFALSE(na.last))
     positions <- if (is.null(positions)) step else gathered(positions, step)
   }
   if (!is.na(na.last)) {

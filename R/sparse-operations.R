@@ -70,8 +70,10 @@ sparse_signatures <- local({
   c(list(list("gpuSparse", "gpuSparse")), lapply(partners, function(x) list("gpuSparse", x)),
     lapply(partners, list, "gpuSparse"))
 })
-host_sparse_signatures <- list(list(matrix_class("sparseMatrix"), "gpuArray"),
-                               list("gpuArray", matrix_class("sparseMatrix")))
+host_sparse_signatures <- local({
+  partners <- lapply(c("sparseMatrix", "dgCMatrix", "dsCMatrix", "dgRMatrix"), matrix_class)
+  c(lapply(partners, list, "gpuArray"), lapply(partners, function(x) list("gpuArray", x)))
+})
 product_names <- c("%*%", "crossprod", "tcrossprod")
 
 # S4 generics that are refused, with their signatures.
@@ -82,16 +84,9 @@ refused_sparse_methods <- c(
 )
 
 sparse_aliases <- function() {
-  aliases <- function(generic, signatures) {
-    paste0(generic, ",", vapply(signatures, paste, "", collapse = ","), "-method")
-  }
-  paste("@aliases", c(aliases("Ops", sparse_signatures),
-                      unlist(Map(aliases, names(refused_sparse_methods), refused_sparse_methods)),
-                      sapply(product_names, aliases, c(sparse_signatures, host_sparse_signatures))))
-}
-
-set_methods <- function(generic, signatures, method, where = topenv(parent.frame())) {
-  for (signature in signatures) suppressMessages(setMethod(generic, signature, method, where))
+  c(method_aliases("Ops", sparse_signatures),
+    unlist(Map(method_aliases, names(refused_sparse_methods), refused_sparse_methods)),
+    method_aliases(product_names, c(sparse_signatures, host_sparse_signatures)))
 }
 
 for (name in names(refused_sparse_methods)) {

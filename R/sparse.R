@@ -15,9 +15,10 @@
 #' and keeps that copy, at 8 bytes and a value for each entry.
 #'
 #' @section Saving:
-#' [saveRDS()], [save()] and [serialize()] store the slots: `.version` (1), `.dim`, `.labels` (the
+#' [saveRDS()], [save()] and [serialize()] store the slots: `.version` (2), `.dim`, `.labels` (the
 #' dimnames), `.by_columns`, and `.starts`, `.indices` and `.values`, which are the `p`, the `i` or
-#' `j` and the `x` of Matrix's compressed classes, in the stored form of [gpuVector()].
+#' `j` and the `x` of Matrix's compressed classes, each saved as a [gpuVector()] is. Version 1 had
+#' arrays of format 1.
 #'
 #' @param x An object of the Matrix package or a `gpuSparse`. Of a matrix, data frame or
 #'   `gpuMatrix`, the elements that are not zero are taken.
@@ -56,7 +57,7 @@ gpuSparse <- function(x, type = NULL, device = NULL) {
              placed(parts$values, type), dim(x), parts$by_columns, dimnames(x))
 }
 
-sparse_version <- 1L
+sparse_version <- 2L
 
 setClass(
   "gpuSparse",

@@ -50,7 +50,7 @@ isSymmetric.gpuArray <- function(object, tol = NULL, tol1 = 8 * tol, ...) {
 
 general_eigen <- function(x, only.values) {
   if (!all(is.finite(x))) fail("argument", "eigen", "infinite or missing values in the matrix")
-  result <- base::eigen(to_host(x), symmetric = FALSE, only.values = only.values)
+  result <- base::eigen(to_host(x, is_fallback = TRUE), FALSE, only.values)
   result[] <- lapply(result, function(part) if (is.double(part)) uploaded_like(part, x) else part)
   result
 }

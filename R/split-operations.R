@@ -35,27 +35,13 @@ split_elementwise <- function(operation, operands) {
   piecewise(function(...) elementwise(operation, ...), operands, .Call(C_shape, model), list(model))
 }
 
-split_operator <- function(e1, e2) {
-  generic <- .Generic
-  operands <- lapply(list(e1, e2), as_operand, generic)
+# Called from C++.
+split_operator <- function(generic, operands) {
   shape <- .Call(C_binary_shape, generic, operands[[1L]], operands[[2L]])
   result <- piecewise(function(e1, e2) .Call(C_binary, generic, e1, e2), operands, shape, operands)
   # Beside a matrix of one element, a vector loses its names.
   if (is.matrix(result) || !any(vapply(operands, is.matrix, NA))) result else labelled(result)
 }
-
-#' @name gpu-split
-#' @aliases Ops,gpuSplitArray,gpuSplitArray-method Ops,gpuSplitArray,gpuArray-method
-#'   Ops,gpuArray,gpuSplitArray-method Ops,gpuSplitArray,ANY-method Ops,ANY,gpuSplitArray-method
-#'   Ops,gpuSplitArray,missing-method
-NULL
-
-setMethod("Ops", c("gpuSplitArray", "gpuSplitArray"), split_operator)
-setMethod("Ops", c("gpuSplitArray", "gpuArray"), split_operator)
-setMethod("Ops", c("gpuArray", "gpuSplitArray"), split_operator)
-setMethod("Ops", c("gpuSplitArray", "ANY"), split_operator)
-setMethod("Ops", c("ANY", "gpuSplitArray"), split_operator)
-setMethod("Ops", c("gpuSplitArray", "missing"), function(e1, e2) unary(.Generic, e1))
 
 # For operands that all have as many rows, and may differ in width.
 split_alike <- function(values, operation) {

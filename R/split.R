@@ -18,13 +18,12 @@
 #' Write `pmax(x, 0)` for a matrix: `pmax(0, x)` is a vector, as in base R, and needs one device.
 #'
 #' An operand that is not split, or is split in other places, is sent to the pieces in each call. To
-#' keep it resident, split it over the same devices. Anything else is an error:
-#' `gpuMatrix(x, device = id)` gathers the rows on one device first.
+#' keep it resident, split it over the same devices. Anything else [falls back][gpu-fallback] to the
+#' CPU, unless `gpuMatrix(x, device = id)` gathers the rows on one device first.
 #'
-#' A split object is saved as its pieces, each as [gpuMatrix()] describes. When it is loaded they
-#' all go to the current device, and `gpuMatrix(x, device = ids)` spreads them again.
+#' A split object is saved as its values. When it is loaded they all go to the current device, and
+#' `gpuMatrix(x, device = ids)` spreads them again.
 #'
-#' @slot .pieces The blocks of rows in order, without names.
 #' @seealso `vignette("scaling", package = "clmatrix")`
 #' @examplesIf isTRUE(all(gpuDevices()$double[1:2]))
 #' x <- gpuMatrix(rnorm(3000), 1000, type = "float", device = 1:2)
@@ -36,17 +35,11 @@
 #' @include classes.R
 NULL
 
-setClass(
-  "gpuSplitArray", representation("VIRTUAL", .pieces = "list"), contains = "gpuArray",
-  validity = function(object) {
-    kinds <- lapply(object@.pieces, function(x) if (is_device(x)) c(element_type(x), dim(x)[2L]))
-    if (length(unique(kinds)) == 1L) TRUE else "the pieces differ in type or in width"
-  }
-)
+setClass("gpuSplitArray", representation("VIRTUAL"), contains = "gpuArray")
 setClass("gpuSplitMatrix", contains = c("gpuSplitArray", "gpuMatrix"))
 setClass("gpuSplitVector", contains = c("gpuSplitArray", "gpuVector"))
 
-is_split <- function(x) !is.null(attr(x, ".pieces", exact = TRUE))
+is_split <- function(x) is.object(x) && .Call(C_is_split, x)
 
 any_split <- function(values) {
   for (value in values) {
@@ -60,7 +53,7 @@ any_split <- function(values) {
 # The elements in their shape, without names.
 bare <- function(x) reshaped(x, .Call(C_shape, x))
 
-pieces <- function(x) if (is_split(x)) attr(x, ".pieces") else list(bare(x))
+pieces <- function(x) if (is_split(x)) .Call(C_pieces, x) else list(bare(x))
 
 new_split <- function(blocks) {
   has_rows <- vapply(blocks, NROW, 0) > 0
@@ -68,10 +61,13 @@ new_split <- function(blocks) {
   blocks <- lapply(blocks[has_rows], bare)
   types <- vapply(blocks, element_type, "")
   if (any(types != types[1L])) blocks <- lapply(blocks, converted, widest_type(types))
-  x <- new(if (is.matrix(blocks[[1L]])) "gpuSplitMatrix" else "gpuSplitVector")
-  attr(x, ".handle") <- emptyenv()
-  attr(x, ".pieces") <- unname(blocks)
-  x
+  .Call(C_new_split, blocks)
+}
+
+# Called from C++ for a loaded object, whose values are on the host. It comes in a list.
+split_again <- function(wrapped, type) {
+  x <- as_ordinary(wrapped[[1L]])
+  new_split(pieces(construct(x, .Call(C_shape, x), type, NULL, "load")))
 }
 
 element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
@@ -80,29 +76,10 @@ widest_type <- function(types) names(element_bytes)[max(match(types, names(eleme
 
 # C++ calls this too.
 fail_split <- function() {
-  fail("unsupported", entered_as(sys.nframe() - 1L), "this needs one device, and the rows of its ",
-       "operand are split; if they fit in one array, gather them with gpuMatrix(x, device = ) or ",
-       "gpuVector(x, device = ), or see ?\"gpu-split\"")
-}
-
-# The name of the function by which the user's code came to `frame`. This follows callers and not
-# the stack, on which sd(sort(x)) has sort() within sd().
-entered_as <- function(frame) {
-  callers <- sys.parents()
-  entry <- frame
-  while (frame > 0L) {
-    home <- environment(sys.function(frame)) # NULL within eval().
-    if (is.null(home) || !environmentName(topenv(home)) %in% c("clmatrix", "base", "methods")) break
-    if (environmentName(topenv(home)) == "clmatrix") entry <- frame
-    frame <- if (callers[frame] < frame) callers[frame] else 0L
-  }
-  generic <- sys.frame(entry)$.Generic
-  if (!is.null(generic)) {
-    return(generic)
-  }
-  called <- sys.function(entry)
-  name <- Find(function(name) base::identical(topenv()[[name]], called), ls(topenv()))
-  if (is.null(name)) deparse(sys.call(entry)[[1L]], nlines = 1L) else sub("[.]gpuArray$", "", name)
+  entry <- entry_frame(sys.nframe())
+  fail("unsupported", if (is.null(entry)) "split" else name_of_frame(entry), "this needs one ",
+       "device, and the rows of its operand are split; if they fit in one array, gather them with ",
+       "gpuMatrix(x, device = ) or gpuVector(x, device = ), or see ?\"gpu-split\"")
 }
 
 # A layout is the number of `rows` in each piece and the id of its device.

@@ -1,7 +1,7 @@
 #' Sweep, scale, outer products and norms on the device
 #'
 #' These work on device objects as in base R. `FUN` is called once, on device objects. `outer()`
-#' takes vectors, since device objects have at most two dimensions. `norm()` gives an ordinary
+#' of a matrix falls back, since device objects have at most two dimensions. `norm()` gives an ordinary
 #' number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
 #'
 #' @param x,X,Y Device objects or, beside one, ordinary data.
@@ -23,7 +23,7 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   if (!is_device(x) && !is_device(STATS)) {
     return(base::sweep(x, MARGIN, STATS, FUN, check.margin, ...))
   }
-  x <- as_operand(x, "sweep")
+  x <- as_peers(list(x), "sweep")[[1L]]
   check_matrix(x, "sweep")
   margin <- swept_margin(x, MARGIN, STATS, check.margin)
   if (is_split(x) && length(margin) == 1L && length(STATS) == dim(x)[margin]) {
@@ -127,8 +127,7 @@ kronecker_dimnames <- function(X, Y) {
 }
 
 #' @name gpu-sweep
-#' @aliases kronecker,gpuArray,gpuArray-method kronecker,gpuArray,ANY-method
-#' @aliases kronecker,ANY,gpuArray-method
+#' @eval method_aliases("kronecker")
 #' @exportMethod kronecker
 NULL
 
@@ -143,7 +142,7 @@ set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, 
   if (identical(FUN, "*") && !is_real(factors[[2L]])) left <- as_real(left)
   result <- match.fun(FUN)(left, expanded(factors[[2L]], step = 1, leap = 0), ...)
   if (!is.matrix(originals[[1L]]) && !is.matrix(originals[[2L]])) {
-    return(reshaped(result))
+    return(`dim<-`(result, length(result)))
   }
   if (make.dimnames) dimnames(result) <- kronecker_dimnames(factors[[1L]], factors[[2L]])
   result
@@ -184,6 +183,9 @@ setMethod("norm", c("gpuArray", "ANY"), matrix_norm)
 
 #' @rdname gpu-sweep
 setMethod("norm", c("gpuArray", "missing"), matrix_norm)
+
+#' @rdname gpu-sweep
+setMethod("norm", c("gpuArray", "character"), matrix_norm)
 
 # The method that comes with the generic skips dispatch, which would break Matrix's objects.
 #' @rdname gpu-sweep

@@ -13,11 +13,12 @@ against a resident set of vectors.
 \section{Three rules}{
 
 \enumerate{
-\item An operation on device objects gives what base R gives on ordinary ones: values (to
-rounding), type, attributes, \code{NA} and \code{NaN}, warnings and errors.
-\item Data stays on the device until you ask for it. What base R gives as one number is an
-ordinary R value. \code{\link[=gpuStats]{gpuStats()}} counts every crossing.
-\item The default type is the data's own. Float is your choice.
+\item A device object is a real R vector, on which any function gives what it gives on an ordinary
+one: values (to rounding), type, attributes, \code{NA} and \code{NaN}, warnings and errors.
+\item What has a form for the device stays there, and the rest \link[=gpu-fallback]{falls back} to the
+CPU. What base R gives as one number is an ordinary value. \code{\link[=gpuStats]{gpuStats()}} counts every crossing.
+\item The default type is the data's own. Float is your choice, except on a device without doubles,
+where it is the default and a message says so once.
 }
 
 Operations are evaluated when their result is needed, so time them with \code{\link[=gpuSync]{gpuSync()}}. For the
@@ -35,14 +36,18 @@ base R or to the package that was attached before it. So attach clmatrix last.
 
 Ctrl-C stops long work on the device within about a second and leaves every object valid. The
 exceptions are \code{qr()}, \code{eigen()}, \code{svd()} and \code{chol2inv()} on a CPU device, each one call of
-LAPACK. A forked process, as from \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot use a device once its parent
+LAPACK. \code{\link[=setTimeLimit]{setTimeLimit()}} stops work at the same points, with its usual error.
+
+A forked process, as from \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot use a device once its parent
 has, and gets an error. PSOCK workers can, and device objects can be sent to them.
 }
 
 \section{Options and environment variables}{
 
 \describe{
-\item{\code{clmatrix.type}}{\code{"double"} (the default) or \code{"float"}: the type given to R's doubles.}
+\item{\code{clmatrix.type}}{\code{"double"} or \code{"float"}: the type given to R's doubles. If it is not
+set, that is double on a device that has them.}
+\item{\code{clmatrix.fallback}}{What to do when code \link[=gpu-fallback]{falls back} to the CPU.}
 \item{\code{clmatrix.memory_limit}}{The most bytes to use on each device; by default, all.}
 \item{\code{CLMATRIX_DEVICE}}{The device to start with, as for \code{\link[=gpuUse]{gpuUse()}}.}
 \item{\code{CLMATRIX_CACHE}}{The folder for compiled kernels, kept to about 128 MB; by default

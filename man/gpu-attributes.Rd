@@ -3,7 +3,7 @@
 \name{gpu-attributes}
 \alias{gpu-attributes}
 \alias{length,gpuArray-method}
-\alias{dim,gpuMatrix-method}
+\alias{dim,gpuArray-method}
 \alias{dim<-,gpuArray-method}
 \alias{dimnames,gpuArray-method}
 \alias{dimnames<-,gpuArray-method}
@@ -11,16 +11,15 @@
 \alias{names<-,gpuArray-method}
 \alias{typeof,gpuArray-method}
 \alias{storage.mode,gpuArray-method}
-\alias{mode,gpuArray-method}
 \alias{mode<-,gpuArray-method}
 \alias{is.numeric,gpuArray-method}
-\alias{is.matrix,gpuMatrix-method}
-\alias{is.array,gpuMatrix-method}
+\alias{is.matrix,gpuArray-method}
+\alias{is.array,gpuArray-method}
 \title{Dimensions, names and type of device objects}
 \usage{
 \S4method{length}{gpuArray}(x)
 
-\S4method{dim}{gpuMatrix}(x)
+\S4method{dim}{gpuArray}(x)
 
 \S4method{dim}{gpuArray}(x) <- value
 
@@ -36,15 +35,13 @@
 
 \S4method{storage.mode}{gpuArray}(x)
 
-\S4method{mode}{gpuArray}(x)
-
 \S4method{mode}{gpuArray}(x) <- value
 
 \S4method{is.numeric}{gpuArray}(x)
 
-\S4method{is.matrix}{gpuMatrix}(x)
+\S4method{is.matrix}{gpuArray}(x)
 
-\S4method{is.array}{gpuMatrix}(x)
+\S4method{is.array}{gpuArray}(x)
 }
 \arguments{
 \item{x}{A device object.}
@@ -55,8 +52,9 @@
 As in base R.
 }
 \description{
-These work as on ordinary objects and move no data. Device objects have one or two dimensions.
-\code{typeof()} gives the type of the elements: \code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.
+These work as on ordinary objects and move no data. Device objects have one or two dimensions;
+given more, one becomes an ordinary array. \code{typeof()} gives the type of the elements: \code{"double"},
+\code{"float"}, \code{"integer"} or \code{"logical"}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

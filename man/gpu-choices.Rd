@@ -24,8 +24,9 @@ A device object, or what base R gives.
 chain around them. On ordinary objects they are base R's.
 }
 \details{
-So that it need not wait for a test on the device, \code{ifelse()} evaluates both \code{yes} and \code{no}. If
-they have one type, it gives that type even where every test is \code{NA}.
+As in base R, a branch of \code{ifelse()} that the test never takes has no effect. If the branches are
+variables or arithmetic, it need not wait for a test on the device to know; and if they have one
+type, it gives that type even where every test is \code{NA}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

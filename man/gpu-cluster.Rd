@@ -30,8 +30,8 @@ second Ctrl-C leaves at once. This package then discards the late replies at its
 Once R has collected an index or objective, its shards are freed with this package's next call
 to those workers. \code{gpuFree(cluster)} does both at once.
 
-Shards are not saved. Saving or serialising their owner gives a warning, and using the loaded
-copy is an error. \code{gpuIndex(index, device = 1)} gathers an index into one that can be saved.
+Shards are not saved with their owner, and using the loaded copy is an error.
+\code{gpuIndex(index, device = 1)} gathers an index into one that can be saved.
 }
 
 \seealso{

@@ -2,14 +2,11 @@
 % Please edit documentation in R/compare.R
 \name{gpu-compare}
 \alias{gpu-compare}
-\alias{identical}
 \alias{all.equal.gpuArray}
 \alias{all.equal,ANY,gpuArray-method}
 \alias{summary.gpuArray}
 \title{Compare and summarise device objects}
 \usage{
-identical(x, y, ...)
-
 \method{all.equal}{gpuArray}(
   target,
   current,
@@ -25,24 +22,22 @@ identical(x, y, ...)
 \method{summary}{gpuArray}(object, ..., digits, quantile.type = 7)
 }
 \arguments{
-\item{x, y, target, current, object}{Device objects or, beside one, any other.}
-
-\item{..., scale, countEQ, check.attributes, digits, quantile.type}{As in base R.}
+\item{target, current, object}{Device objects or, beside one, any other.}
 
 \item{tolerance}{As in base R, but about 3.5e-4 by default if either object is float.}
+
+\item{..., scale, countEQ, check.attributes, digits, quantile.type}{As in base R.}
 }
 \value{
 As in base R.
 }
 \description{
-\code{identical()} and \code{all.equal()} compare the values of device objects, on the device, with each
-other or with ordinary objects. \code{identical()} finds a float object different from a double one.
-\code{summary()} computes its figures on the device.
+\code{all.equal()} compares the values of device objects, on the device, with each other or with
+ordinary objects. \code{summary()} computes its figures on the device.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 x <- gpuVector(c(1, 2, NA))
-identical(x, x + 0)
 all.equal(x, c(1, 2.1, NA))
 summary(x)
 \dontshow{\}) # examplesIf}

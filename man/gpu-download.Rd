@@ -12,7 +12,6 @@
 \alias{as.logical,gpuArray-method}
 \alias{as.character,gpuArray-method}
 \alias{format.gpuArray}
-\alias{sprintf}
 \title{Get the values of a device object}
 \usage{
 \method{as.matrix}{gpuArray}(x, ...)
@@ -34,21 +33,19 @@
 \S4method{as.character}{gpuArray}(x, ...)
 
 \method{format}{gpuArray}(x, ...)
-
-sprintf(fmt, ...)
 }
 \arguments{
 \item{x}{A device object.}
 
-\item{mode, row.names, optional, fmt, ...}{As in base R.}
+\item{mode, row.names, optional, ...}{As in base R.}
 }
 \value{
 What the function gives for an ordinary object with the same values and attributes.
 }
 \description{
 These functions, and \code{x[]}, evaluate the object and copy its values to an ordinary R object.
-Floats become doubles. Functions that call one of them, such as \code{\link[=apply]{apply()}} and \code{\link[=paste]{paste()}}, work on
-device objects by downloading them, and so do \code{format()} and \code{sprintf()}.
+Floats become doubles. A call of one by another package, as by \code{\link[=apply]{apply()}} or \code{\link[=paste]{paste()}}, counts as a
+\link[=gpu-fallback]{fallback}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

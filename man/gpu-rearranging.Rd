@@ -4,6 +4,8 @@
 \alias{gpu-rearranging}
 \alias{rev.gpuArray}
 \alias{rep.gpuArray}
+\alias{rep_len.gpuArray}
+\alias{rep.int.gpuArray}
 \alias{diff.gpuArray}
 \alias{diag,gpuArray-method}
 \alias{diag<-,gpuArray-method}
@@ -16,6 +18,10 @@
 \method{rev}{gpuArray}(x)
 
 \method{rep}{gpuArray}(x, ...)
+
+\method{rep_len}{gpuArray}(x, length.out)
+
+\method{rep.int}{gpuArray}(x, times)
 
 \method{diff}{gpuArray}(x, lag = 1L, differences = 1L, ...)
 
@@ -34,7 +40,7 @@
 \arguments{
 \item{x}{A device object.}
 
-\item{..., nrow, ncol, names, value, as.factor, diag, lag, differences}{As in base R.}
+\item{..., nrow, ncol, names, value, as.factor, diag, lag, differences, length.out, times}{As in base R.}
 }
 \value{
 A device object.

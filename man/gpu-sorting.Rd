@@ -41,7 +41,7 @@ order(
 \arguments{
 \item{x}{A device object.}
 
-\item{index.return}{Must be \code{FALSE}; use \code{order()}.}
+\item{index.return}{As in base R, on the CPU; \code{order()} stays on the device.}
 
 \item{..., decreasing, na.last, method, ties.method, na.rm, probs, names, type, strictly}{As in base R.}
 }

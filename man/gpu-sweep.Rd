@@ -7,10 +7,21 @@
 \alias{outer}
 \alias{\%o\%}
 \alias{kronecker,gpuArray,gpuArray-method}
+\alias{kronecker,gpuArray,vector-method}
+\alias{kronecker,gpuArray,structure-method}
+\alias{kronecker,gpuArray,array-method}
 \alias{kronecker,gpuArray,ANY-method}
+\alias{kronecker,gpuArray,Matrix-method}
+\alias{kronecker,gpuArray,dgeMatrix-method}
+\alias{kronecker,vector,gpuArray-method}
+\alias{kronecker,structure,gpuArray-method}
+\alias{kronecker,array,gpuArray-method}
 \alias{kronecker,ANY,gpuArray-method}
+\alias{kronecker,Matrix,gpuArray-method}
+\alias{kronecker,dgeMatrix,gpuArray-method}
 \alias{norm,gpuArray,ANY-method}
 \alias{norm,gpuArray,missing-method}
+\alias{norm,gpuArray,character-method}
 \alias{norm,ANY,missing-method}
 \title{Sweep, scale, outer products and norms on the device}
 \usage{
@@ -26,6 +37,8 @@ X \%o\% Y
 
 \S4method{norm}{gpuArray,missing}(x, type, ...)
 
+\S4method{norm}{gpuArray,character}(x, type, ...)
+
 \S4method{norm}{ANY,missing}(x, type, ...)
 }
 \arguments{
@@ -38,7 +51,7 @@ A \code{gpuMatrix}, or for \code{norm()} a number.
 }
 \description{
 These work on device objects as in base R. \code{FUN} is called once, on device objects. \code{outer()}
-takes vectors, since device objects have at most two dimensions. \code{norm()} gives an ordinary
+of a matrix falls back, since device objects have at most two dimensions. \code{norm()} gives an ordinary
 number, for the types \code{"O"}, \code{"I"}, \code{"F"}, \code{"M"} and \code{"2"}.
 }
 \examples{

@@ -6,15 +6,11 @@
 \alias{gpuVector-class}
 \title{Classes of device objects}
 \description{
-\code{gpuMatrix} and \code{gpuVector} objects are made by the functions of those names. Both extend the
-virtual class \code{gpuArray}. Their slots are private, and other attributes work as on any R object.
+\code{gpuMatrix} and \code{gpuVector} objects are made by the functions of those names, and extend the
+virtual class \code{gpuArray}. They are real R vectors, whose elements are on a device: attributes
+work as on any other, a \code{gpuMatrix} is a \code{matrix}, and a \code{gpuVector} is \code{numeric} for dispatch.
 }
-\section{Slots}{
-
-\describe{
-\item{\code{.handle}}{The elements and the shape.}
-
-\item{\code{.labels}}{The \code{names} and \code{dimnames}, if any.}
-}}
-
+\seealso{
+\link{gpu-fallback} for what runs where.
+}
 \keyword{internal}

@@ -58,15 +58,16 @@ device as a \code{gpuVector} of length one. Compute with it as with any number. 
 it, or a 1 x 1 matrix, gives an ordinary logical, so \verb{if (sigma > 1)} works, and \code{print()} shows
 it. \code{as.list()} gives such numbers, for \code{with(as.list(par), ...)}.
 
-A step that would lose a derivative is an error, never a zero. That means any download, and any
-function that takes only ordinary numbers. For such an \code{x} and such a number \code{s}:\tabular{ll}{
+A step that would lose a derivative is an error, never a zero, even if \code{fn} catches it. That
+means any download, and so any function that \link[=gpu-fallback]{falls back}. For such an \code{x} and such
+a number \code{s}:\tabular{ll}{
    In place of \tab Write \cr
    \code{matrix(x, 2)} \tab \code{gpuMatrix(x, 2)} \cr
    \code{as.vector(x)}, \code{as.numeric(x)} \tab \code{c(x)} \cr
-   \code{c(0, s)}, which gives a list \tab \code{c(gpuVector(0), s)} \cr
+   \code{c(0, s)} \tab \code{c(gpuVector(0), s)} \cr
    \code{max(0, s)}, \code{sum(1, s)} \tab \code{max(s, 0)}, \code{sum(s, 1)} \cr
    \verb{v <- numeric(n); v[i] <- s} \tab \verb{v <- gpuVector(length = n); v[i] <- s} \cr
-   \code{sapply(1:n, f)}, which gives a list \tab \code{do.call(c, lapply(1:n, f))} \cr
+   \code{sapply(1:n, f)} \tab \code{do.call(c, lapply(1:n, f))} \cr
    \code{apply(x, 1, sum)} \tab \code{rowSums(x)} \cr
 }
 

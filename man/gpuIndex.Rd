@@ -95,14 +95,14 @@ Either way, \code{\link[=gpuSearch]{gpuSearch()}} gives the answer that one devi
 \section{Saving}{
 
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the vectors, and a loaded index is rebuilt on the
-current device when it is first used. Its stored form is its slots: \code{.version} (1), \code{.metric},
-\code{.labels} (the row and column names) and \code{.pieces}, a list of matrices in the stored form of
-\code{\link[=gpuMatrix]{gpuMatrix()}}, whose columns are the vectors in order.
+current device when it is first used. Its stored form is its slots: \code{.version} (2), \code{.metric},
+\code{.labels} (the row and column names) and \code{.pieces}, a list of matrices in the stored form that
+\code{\link[=gpuMatrix]{gpuMatrix()}} describes, whose columns are the vectors in order. Version 1 had arrays of format 1.
 
 An index on several devices has such an index for each in \code{.shards}, and \code{.runs}, which says
 which \code{shard} has the next so many \code{rows}. A loaded shard returns to its device if the session
-has one of the same id and name. The vectors of an index on a cluster are not saved, and trying
-gives a warning: gather them first, with \code{gpuIndex(index, device = 1)}.
+has one of the same id and name. The vectors of an index on a cluster are not saved:
+gather them first, with \code{gpuIndex(index, device = 1)}.
 }
 
 \examples{

@@ -21,7 +21,8 @@ gpuProfile(expr)
 }
 \value{
 A list of class \code{gpuProfile}, with the \code{total} in seconds; \code{parts}, a data frame of
-\code{part}, \code{name} (for kernels), \code{calls}, \code{seconds} and \code{bytes}; and the \code{advice}, a sentence.
+\code{part}, \code{name} (for kernels and fallbacks), \code{calls}, \code{seconds} and \code{bytes}; and the \code{advice}, a
+sentence.
 }
 \description{
 \code{gpuProfile()} runs \code{expr} once, waits for its value, and splits the time into parts that add up
@@ -41,7 +42,8 @@ to the total. Printing the result names the main cost and what to do about it.
 
 
 Kernels are named by the R functions that they carry out. Factorisations do much of their work in
-matrix products, which are listed as such.
+matrix products, which are listed as such. A download is named by the function that caused it, if
+that had no form for the device and \link[=gpu-fallback]{fell back}.
 
 Work is lazy, so it counts where its result is first needed: in \code{expr} if an operand was still
 pending, and nowhere if nothing uses it. Wrap such a step in \code{\link[=gpuSync]{gpuSync()}} to have it run. While it

@@ -77,9 +77,10 @@ and keeps that copy, at 8 bytes and a value for each entry.
 
 \section{Saving}{
 
-\code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the slots: \code{.version} (1), \code{.dim}, \code{.labels} (the
+\code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the slots: \code{.version} (2), \code{.dim}, \code{.labels} (the
 dimnames), \code{.by_columns}, and \code{.starts}, \code{.indices} and \code{.values}, which are the \code{p}, the \code{i} or
-\code{j} and the \code{x} of Matrix's compressed classes, in the stored form of \code{\link[=gpuVector]{gpuVector()}}.
+\code{j} and the \code{x} of Matrix's compressed classes, each saved as a \code{\link[=gpuVector]{gpuVector()}} is. Version 1 had
+arrays of format 1.
 }
 
 \examples{

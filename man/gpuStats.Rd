@@ -16,9 +16,11 @@ gpuFree(cluster = NULL)
 }
 \value{
 A list, over all devices: the numbers of \code{uploads} and \code{downloads} of array data with
-their \code{upload_bytes} and \code{download_bytes}; kernel \code{launches}; \code{compiles} of kernels that were
-in no cache; \code{bytes_in_use} by objects, including those that R has not yet collected; and
-\code{bytes_pooled} for reuse. \code{gpuFree()} gives the same list, invisibly.
+their \code{upload_bytes} and \code{download_bytes}; kernel \code{launches}, with the steps that the host's
+BLAS or LAPACK takes in their place; \code{compiles} of kernels that were in no cache;
+\code{bytes_in_use} by objects, including those that R has not yet collected;
+\code{bytes_pooled} for reuse; and the \code{\link[=gpu-fallback]{fallbacks}} among the downloads.
+\code{gpuFree()} gives the same list, invisibly.
 }
 \description{
 Memory that objects no longer need is kept for reuse, up to an eighth of the device's, and R's

@@ -1,8 +1,11 @@
 // Exports for making arrays, asking about them and bringing them back.
+#include <cstring>
+
 #include "autodiff/moves.h"
+#include "glue/adoption.h"
+#include "glue/download.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
-#include "graph/tracing.h"
 #include "graph/views.h"
 
 namespace clm::glue {
@@ -33,27 +36,54 @@ Rcpp::List on_device(std::string_view operation, SEXP values) {
 }
 EXPORT_TO_R(on_device);
 
-// The elements, as an ordinary vector with no attributes.
-SEXP download(const Array& array) {
-  refuse_traced("download", {array});
-  if (array.node()->as<definition::OnHost>() == nullptr && array.length() > 0) {
-    array.start();  // R allocates meanwhile.
-  }
-  const Rcpp::Shield<SEXP> values(new_vector(r_type_of(array.type()), array.length()));
-  array.download(data_of(values));
+bool is_vector(SEXP x) { return TYPEOF(x) != S4SXP; }  // One of format 1 is not.
+
+// The elements, as an ordinary vector with no attributes. If another package asks for them, that is
+// a fallback, and the download is kept.
+SEXP elements_on_host(SEXP x, bool is_fallback) {
+  if (!is_vector(x)) return download(pieces_of(x));
+  if (!is_fallback && resident_in(x) != nullptr) return downloaded(x);
+  const Rcpp::Shield<SEXP> values(new_vector(TYPEOF(x), XLENGTH(x)));
+  const std::size_t size = TYPEOF(x) == REALSXP ? sizeof(double) : sizeof(int);
+  if (XLENGTH(x) > 0) std::memcpy(data_of(values), read_only_data_of(x), XLENGTH(x) * size);
   return values;
 }
-EXPORT_TO_R(download);
+EXPORT_TO_R(elements_on_host);
+
+// A copy that is no S4 object, and downloads only if its elements are asked for.
+SEXP without_s4_mark(SEXP x) {
+  const Rcpp::Shield<SEXP> copy(Rf_shallow_duplicate(x));
+  return Rf_asS4(copy, FALSE, 0);
+}
+EXPORT_TO_R(without_s4_mark);
 
 EXPORT_TO_R(is_device_object);
+EXPORT_TO_R(holds_array);
+EXPORT_TO_R(is_split);
+EXPORT_TO_R(names_of);
+EXPORT_TO_R(dimnames_of);
+EXPORT_TO_R(relabelled);
 
 SEXP shape(SEXP x) { return shape_to_r(shape_of(x)); }
 EXPORT_TO_R(shape);
 
-SEXP array_length(SEXP x) { return count_to_r(static_cast<double>(shape_of(x).length())); }
+SEXP dim_of(SEXP x) {
+  if (is_vector(x)) return Rf_getAttrib(x, R_DimSymbol);
+  return shape_of(x).is_matrix() ? shape(x) : R_NilValue;
+}
+EXPORT_TO_R(dim_of);
+
+SEXP array_length(SEXP x) {
+  return count_to_r(static_cast<double>(is_vector(x) ? Rf_xlength(x) : shape_of(x).length()));
+}
 EXPORT_TO_R(array_length);
 
-std::string element_type(SEXP x) { return std::string(name_of(pieces_of(x).front().type())); }
+std::string element_type(SEXP x) {
+  if (!is_vector(x)) return std::string(name_of(pieces_of(x).front().type()));
+  if (TYPEOF(x) != REALSXP) return Rf_type2char(TYPEOF(x));
+  const Resident* resident = resident_in(x);
+  return std::string(name_of(resident ? resident->pieces.front().type() : type_to_adopt(x)));
+}
 EXPORT_TO_R(element_type);
 
 int device_id(const Array& array) { return array.device().id(); }

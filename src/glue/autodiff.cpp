@@ -1,4 +1,6 @@
 // Exports for R/gradient.R.
+#include <algorithm>
+
 #include "autodiff/arrays.h"
 #include "autodiff/tape.h"
 #include "glue/objects.h"
@@ -32,13 +34,18 @@ Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
 EXPORT_TO_R(differentiate);
 
 bool is_being_traced(SEXP x) {
-  return is_device_object(x) && !is_split(x) && is_traced(from_r<Array>(x));
+  const Resident* resident = resident_in(x);
+  return resident != nullptr && std::any_of(resident->pieces.begin(), resident->pieces.end(),
+                                            [](const Array& piece) { return is_traced(piece); });
 }
 EXPORT_TO_R(is_being_traced);
 
+bool is_tracing() { return Tracer::active != nullptr; }
+EXPORT_TO_R(is_tracing);
+
 // A traced vector of one element as a traced number, and anything else as it is.
 SEXP number_if_traced(SEXP x) {
-  if (!is_being_traced(x) || shape_of(x) != Shape::vector(1)) return x;
+  if (!is_being_traced(x) || is_split(x) || shape_of(x) != Shape::vector(1)) return x;
   return dressed(from_r<Array>(x).reshaped({}), x);
 }
 EXPORT_TO_R(number_if_traced);

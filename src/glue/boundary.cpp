@@ -3,9 +3,10 @@
 #include <utility>
 #include <vector>
 
-#include "glue/holder.h"
+#include "glue/adoption.h"
+#include "glue/lending.h"
+#include "glue/migration.h"
 #include "glue/optim_callable.h"
-#include "glue/unsaved_mark.h"
 #include "runtime/host_memory.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
@@ -86,7 +87,7 @@ void make_room_for_vector(std::size_t bytes) {
 
 }  // namespace
 
-SEXP guarded(SEXP (*body)(const void*), const void* closure) {
+SEXP guarded(SEXP (*body)(const void*), const void* closure, Warnings warnings) {
   enum class Outcome { returned, failed, jumped };
   Outcome outcome = Outcome::failed;
   SEXP value = R_NilValue;
@@ -105,7 +106,7 @@ SEXP guarded(SEXP (*body)(const void*), const void* closure) {
   }
   PROTECT(value);
   if (outcome == Outcome::jumped) Rcpp::internal::resumeJump(value);
-  raise_warnings();
+  if (warnings == Warnings::raised) raise_warnings();
   if (outcome == Outcome::failed) Rf_eval(value, package_namespace());
   UNPROTECT(1);
   return value;
@@ -136,9 +137,11 @@ void register_with_r(DllInfo* library) {
   R_registerRoutines(library, nullptr, exports().data(), nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
-  register_holder(library);
-  register_unsaved_mark(library);
+  register_device_vectors(library);
+  register_adoption(library);
+  register_format_1(library);
   register_optim_callable();
+  register_lending();
 }
 
 }  // namespace clm::glue

@@ -9,13 +9,17 @@
 
 namespace clm::glue {
 
+// Deferred warnings are left for a later call.
+enum class Warnings { raised, deferred };
+
 // Runs `body`, then raises its warnings, or its error as an R condition, once no C++ frame is left.
-SEXP guarded(SEXP (*body)(const void*), const void* closure);
+SEXP guarded(SEXP (*body)(const void*), const void* closure, Warnings warnings);
 
 template <typename Body>
-SEXP guarded(const Body& body) {
+SEXP guarded(const Body& body, Warnings warnings = Warnings::raised) {
   static_assert(std::is_trivially_destructible_v<Body>);
-  return guarded([](const void* closure) { return (*static_cast<const Body*>(closure))(); }, &body);
+  return guarded([](const void* closure) { return (*static_cast<const Body*>(closure))(); }, &body,
+                 warnings);
 }
 
 // Specialised for the package's own types.
@@ -47,7 +51,14 @@ struct Entry<function> {
 
 bool add_export(const char* name, DL_FUNC function, int arity) noexcept;
 
-// Registers the exports and the holder's class, when R loads the library.
+// For other packages' compiled code, which gets it from R_GetCCallable().
+template <typename Function>
+void register_callable(const char* name, Function* function) {
+  R_RegisterCCallable("clmatrix", name,
+                      reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(function)));
+}
+
+// Registers the exports and the ALTREP classes, when R loads the library.
 void register_with_r(DllInfo* library);
 
 // A function of the package's namespace.

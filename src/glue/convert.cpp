@@ -51,12 +51,16 @@ kernels::Reducer from_r<kernels::Reducer>(SEXP value) {
 
 template <>
 Shape from_r<Shape>(SEXP value) {
+  if (TYPEOF(value) == INTSXP && Rf_xlength(value) == 2 && INTEGER_ELT(value, 0) >= 0 &&
+      INTEGER_ELT(value, 1) >= 0) {
+    return Shape::matrix(INTEGER_ELT(value, 0), INTEGER_ELT(value, 1));  // Without a copy.
+  }
   const Rcpp::NumericVector sizes(value);
   if (sizes.size() == 0) return {};
   if (sizes.size() == 1) return Shape::vector(whole_number(sizes[0]));
   if (sizes.size() == 2) return Shape::matrix(whole_number(sizes[0]), whole_number(sizes[1]));
   fail(ErrorKind::unsupported, "dim", "device objects have one or two dimensions, not ",
-       sizes.size(), "; call as.matrix() first and use an ordinary array");
+       sizes.size());
 }
 
 template <>

@@ -98,7 +98,7 @@ Rcpp::NumericVector device_room(Device* device) {
 EXPORT_TO_R(device_room);
 
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
-  if (is_device_object(value)) {
+  if (holds_array(value)) {
     for (const Array& piece : pieces_of(value)) {
       piece.start();
       devices.insert(&piece.device());

@@ -2,6 +2,7 @@
 #include "graph/elementwise.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "glue/objects.h"
 #include "graph/tracing.h"
@@ -35,17 +36,44 @@ SEXP for_branching(SEXP value, const Array& result, const std::vector<SEXP>& ope
   return has_traced ? r_function("to_host")(value) : value;
 }
 
+// The core knows no array of one dimension, such as tapply() gives, from a vector.
+SEXP with_one_dimension(SEXP result, const std::vector<SEXP>& operands) {
+  const Rcpp::Shield<SEXP> kept(result);
+  if (Rf_isArray(result) != 0 || !is_device_object(result)) return result;
+  for (SEXP operand : operands) {
+    SEXP dim = Rf_getAttrib(operand, R_DimSymbol);
+    if (Rf_xlength(dim) != 1 || Rf_xlength(operand) != Rf_xlength(result)) continue;
+    if (Rf_isArray(result) == 0) {
+      Rf_setAttrib(result, R_NamesSymbol, R_NilValue);
+      Rf_setAttrib(result, R_DimSymbol, dim);
+    }
+    if (dimnames_of(result) == R_NilValue) {
+      Rf_setAttrib(result, R_DimNamesSymbol, dimnames_of(operand));
+    }
+  }
+  return result;
+}
+
 SEXP unary(std::string_view operation, SEXP x) {
   const Array result = apply(operation, {from_r<Array>(x)});
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
   const std::vector<SEXP> values{x};
-  return for_branching(
-      to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x)), result,
-      values);
+  SEXP value = to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x));
+  return for_branching(with_one_dimension(value, values), result, values);
 }
 EXPORT_TO_R(unary);
 
+bool is_foreign(SEXP value) { return Rf_isObject(value) != 0 && !is_device_object(value); }
+
 SEXP binary(std::string_view operation, SEXP left, SEXP right) {
+  if (is_foreign(left) || is_foreign(right)) {
+    const Rcpp::List plain =
+        r_function("as_peers")(Rcpp::List::create(left, right), std::string(operation));
+    return binary(operation, plain[0], plain[1]);
+  }
+  if (is_split(left) || is_split(right)) {
+    return r_function("split_operator")(std::string(operation), Rcpp::List::create(left, right));
+  }
   const std::vector<SEXP> values{left, right};
   std::vector<Array> operands = operands_of(operation, values);
   const std::array shapes{operands[0].shape(), operands[1].shape()};
@@ -61,9 +89,9 @@ SEXP binary(std::string_view operation, SEXP left, SEXP right) {
     SEXP own = result.shape().is_matrix() ? dimnames_of(operand) : names_of(operand);
     if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix)) labels = own;
   }
-  return for_branching(result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
-                                                  : to_r(result, donors, labels, R_NilValue),
-                       result, values);
+  SEXP value = result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
+                                          : to_r(result, donors, labels, R_NilValue);
+  return for_branching(with_one_dimension(value, values), result, values);
 }
 EXPORT_TO_R(binary);
 
@@ -94,6 +122,23 @@ SEXP recycled(std::string_view operation, SEXP operand_list) {
               dimnames_of(model));
 }
 EXPORT_TO_R(recycled);
+
+// Whether running this code can do no more than compute, as far as its text shows.
+bool is_formula_code(SEXP code) {
+  static const std::unordered_set<std::string_view> functions{
+      "(",    "+",     "-",      "*",      "/",     "^",     "%%",    "%/%",   "%*%",   "<",
+      "<=",   ">",     ">=",     "==",     "!=",    "!",     "&",     "|",     "[",     "[[",
+      "$",    ":",     "c",      "abs",    "sign",  "sqrt",  "exp",   "expm1", "log",   "log1p",
+      "log2", "log10", "sin",    "cos",    "tan",   "tanh",  "floor", "round", "is.na", "is.finite",
+      "pmin", "pmax",  "ifelse", "plogis", "pnorm", "dnorm", "lgamma"};
+  if (TYPEOF(code) != LANGSXP) return true;
+  if (TYPEOF(CAR(code)) != SYMSXP || functions.count(CHAR(PRINTNAME(CAR(code)))) == 0) return false;
+  for (SEXP rest = CDR(code); rest != R_NilValue; rest = CDR(rest)) {
+    if (!is_formula_code(CAR(rest))) return false;
+  }
+  return true;
+}
+EXPORT_TO_R(is_formula_code);
 
 }  // namespace
 }  // namespace clm::glue

@@ -1,8 +1,10 @@
 #include "glue/objects.h"
 
 #include <algorithm>
+#include <array>
 
-#include "glue/holder.h"
+#include "glue/adoption.h"
+#include "glue/migration.h"
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
 #include "graph/tracing.h"
@@ -10,36 +12,55 @@
 namespace clm::glue {
 namespace {
 
-SEXP preserved(SEXP value) {
-  R_PreserveObject(value);
-  MARK_NOT_MUTABLE(value);
-  return value;
-}
+constexpr std::array class_names{"gpuVector", "gpuMatrix", "gpuSplitVector", "gpuSplitMatrix"};
 
-SEXP class_attribute(const char* name) {
+SEXP class_attribute(const char* name, bool is_float) {
   Rcpp::CharacterVector attribute(name);
   attribute.attr("package") = "clmatrix";
-  return preserved(attribute);
+  if (is_float) attribute.attr("type") = "float";
+  R_PreserveObject(attribute);
+  MARK_NOT_MUTABLE(attribute);
+  return attribute;
 }
 
-// The parts of R/classes.R that are filled in here: new() would take longer than an operation.
-struct Parts {
+// The classes of R/classes.R are filled in here: new() would take longer than an operation.
+struct Classes {
+  Classes() {
+    for (std::size_t i = 0; i < class_names.size(); ++i) {
+      plain[i] = class_attribute(class_names[i], false);
+      floats[i] = class_attribute(class_names[i], true);
+    }
+  }
+  std::array<SEXP, class_names.size()> plain{};
+  std::array<SEXP, class_names.size()> floats{};
+  SEXP type = Rf_install("type");
+  // The slots of format 1: see migration.h.
   SEXP handle = Rf_install(".handle");
   SEXP labels = Rf_install(".labels");
   SEXP pieces = Rf_install(".pieces");
-  SEXP no_labels = preserved(Rf_allocVector(VECSXP, 0));
-  SEXP matrix_class = class_attribute("gpuMatrix");
-  SEXP vector_class = class_attribute("gpuVector");
 };
 
-const Parts& parts() {
-  static const Parts instance;
+const Classes& classes() {
+  static const Classes instance;
   return instance;
 }
 
+// Whether the class is among `class_names`, from `first` on.
+bool has_class(SEXP value, std::size_t first) {
+  SEXP given = Rf_getAttrib(value, R_ClassSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(given); ++i) {
+    for (std::size_t known = first; known < class_names.size(); ++known) {
+      if (STRING_ELT(given, i) == STRING_ELT(classes().plain[known], 0)) return true;
+    }
+  }
+  return false;
+}
+
+bool is_format_1(SEXP value) { return TYPEOF(value) == S4SXP && is_device_object(value); }
+
 SEXP label_of(SEXP value, SEXP symbol) {
-  if (!is_device_object(value)) return Rf_getAttrib(value, symbol);
-  SEXP labels = Rf_getAttrib(value, parts().labels);
+  if (!is_format_1(value)) return Rf_getAttrib(value, symbol);
+  SEXP labels = Rf_getAttrib(value, classes().labels);
   SEXP names = Rf_getAttrib(labels, R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
     if (STRING_ELT(names, i) == PRINTNAME(symbol)) return VECTOR_ELT(labels, i);
@@ -47,12 +68,42 @@ SEXP label_of(SEXP value, SEXP symbol) {
   return R_NilValue;
 }
 
-SEXP new_labels(SEXP names, SEXP dimnames) {
-  if (names == R_NilValue && dimnames == R_NilValue) return parts().no_labels;
-  Rcpp::List labels;
-  if (dimnames != R_NilValue) labels["dimnames"] = dimnames;
-  if (names != R_NilValue) labels["names"] = names;
-  return labels;
+// Gives `vector`, from new_device_vector(), the attributes of a device object.
+SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors, SEXP names,
+               SEXP dimnames) {
+  const Rcpp::Shield<SEXP> object(vector);
+  const bool is_matrix = shape.is_matrix();
+  if (is_matrix) Rf_setAttrib(object, R_DimSymbol, Rcpp::Shield<SEXP>(shape_to_r(shape)));
+  if (is_matrix && dimnames != R_NilValue) Rf_setAttrib(object, R_DimNamesSymbol, dimnames);
+  if (names != R_NilValue) Rf_setAttrib(object, R_NamesSymbol, names);
+  for (SEXP donor : donors) {
+    Rf_copyMostAttrib(donor, object);
+    if (TYPEOF(donor) != S4SXP) continue;
+    for (SEXP slot : {classes().handle, classes().labels, classes().pieces}) {
+      Rf_setAttrib(object, slot, R_NilValue);
+    }
+  }
+  const Resident& resident = *resident_in(object);
+  const bool is_float = resident.pieces.front().type() == Type::float32;
+  const std::size_t kind = (resident.is_split ? 2 : 0) + (is_matrix ? 1 : 0);
+  Rf_setAttrib(object, R_ClassSymbol, (is_float ? classes().floats : classes().plain)[kind]);
+  return Rf_asS4(object, TRUE, 0);
+}
+
+Shape shape_of_all(const std::vector<Array>& pieces) {
+  Shape shape = pieces.front().shape();
+  for (std::size_t i = 1; i < pieces.size(); ++i) shape.rows += pieces[i].rows();
+  return shape;
+}
+
+const Resident& resident_of(SEXP value) {
+  if (const Resident* resident = resident_in(value)) return *resident;
+  if (is_format_1(value)) return resident_in_handle(Rf_getAttrib(value, classes().handle));
+  if (!holds_array(value)) {
+    fail(ErrorKind::unsupported, "device", "this object of type ", Rf_type2char(TYPEOF(value)),
+         " is no array that a device can hold");
+  }
+  return adopted(value);
 }
 
 // The one place where a reduction becomes an R number.
@@ -76,24 +127,52 @@ std::string describe(SEXP value) {
 }  // namespace
 
 bool is_device_object(SEXP value) {
-  return TYPEOF(value) == S4SXP && Rf_getAttrib(value, parts().handle) != R_NilValue;
+  if (Rf_isObject(value) == 0) return false;
+  return has_class(value, 0) ||
+         (Rf_isS4(value) != 0 && TYPEOF(value) != S4SXP && Rf_inherits(value, "gpuArray") != 0);
 }
+
+bool holds_array(SEXP value) {
+  const int type = TYPEOF(value);
+  return is_device_object(value) && Rf_xlength(Rf_getAttrib(value, R_DimSymbol)) <= 2 &&
+         (type == REALSXP || type == INTSXP || type == LGLSXP || type == S4SXP);
+}
+
+bool is_marked_float(SEXP value) {
+  return Rf_getAttrib(Rf_getAttrib(value, R_ClassSymbol), classes().type) != R_NilValue;
+}
+
+bool has_split_class(SEXP value) { return has_class(value, 2); }
 
 template <>
 Array from_r<Array>(SEXP value) {
   if (is_split(value)) r_function("fail_split")();
-  return array_in(Rf_getAttrib(value, parts().handle));
+  const Shape shape = shape_of(value);
+  return resident_of(value).pieces.front().reshaped(shape);
 }
 
-bool is_split(SEXP value) { return Rf_getAttrib(value, parts().pieces) != R_NilValue; }
+bool is_split(SEXP value) {
+  if (!is_device_object(value)) return false;
+  const Resident* resident = resident_in(value);
+  return resident != nullptr ? resident->is_split : has_split_class(value);
+}
 
 std::vector<Array> pieces_of(SEXP value) {
-  SEXP list = Rf_getAttrib(value, parts().pieces);
-  if (TYPEOF(list) != VECSXP || Rf_xlength(list) == 0) {
-    return {array_in(Rf_getAttrib(value, parts().handle))};
-  }
+  if (!is_split(value)) return {from_r<Array>(value)};
   std::vector<Array> pieces;
-  for (SEXP piece : elements_of(list)) pieces.push_back(from_r<Array>(piece));
+  if (is_format_1(value)) {
+    SEXP list = Rf_getAttrib(value, classes().pieces);
+    if (TYPEOF(list) != VECSXP || Rf_xlength(list) == 0) resident_in_handle(R_NilValue);
+    for (SEXP piece : elements_of(list)) pieces.push_back(from_r<Array>(piece));
+    return pieces;
+  }
+  const Shape shape = shape_of(value);
+  pieces = resident_of(value).pieces;
+  if (shape_of_all(pieces).rows != shape.rows) r_function("fail_split")();
+  for (Array& piece : pieces) {
+    piece = piece.reshaped(shape.is_matrix() ? Shape::matrix(piece.rows(), shape.columns)
+                                             : Shape::vector(piece.rows()));
+  }
   return pieces;
 }
 
@@ -108,27 +187,37 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
     return named;
   }
   if (Tracer::active == nullptr) watch_pinning(array.node());
-  const Rcpp::Shield<SEXP> object(Rf_allocS4Object());
-  for (SEXP donor : donors) Rf_copyMostAttrib(donor, object);
-  const Rcpp::Shield<SEXP> handle(new_handle(array));
-  Rf_setAttrib(object, parts().handle, handle);
-  const Rcpp::Shield<SEXP> labels(new_labels(names, dimnames));
-  Rf_setAttrib(object, parts().labels, labels);
-  Rf_setAttrib(object, R_ClassSymbol,
-               array.shape().is_matrix() ? parts().matrix_class : parts().vector_class);
-  return Rf_asS4(object, TRUE, 0);  // An ordinary donor clears the flag.
+  return as_object(new_device_vector({{array}}), array.shape(), donors, names, dimnames);
+}
+
+SEXP split_to_r(std::vector<Array> pieces) {
+  const Shape shape = shape_of_all(pieces);
+  return as_object(new_device_vector({std::move(pieces), true}), shape, {}, R_NilValue, R_NilValue);
+}
+
+SEXP compactly_saved_to_r(const Array& array) {
+  return as_object(new_device_vector({{array}, false, true}), array.shape(), {}, R_NilValue,
+                   R_NilValue);
+}
+
+SEXP relabelled(SEXP object, SEXP names, SEXP dimnames) {
+  const Shape shape = shape_of(object);
+  SEXP vector = resident_in(object) != nullptr
+                    ? sharing_elements(object)
+                    : new_device_vector({pieces_of(object), is_split(object)});
+  return as_object(vector, shape, {object}, names, dimnames);
 }
 
 Shape shape_of(SEXP value) {
-  if (is_device_object(value)) {
-    if (!is_split(value)) return from_r<Array>(value).shape();
-    const std::vector<Array> pieces = pieces_of(value);
-    Shape shape = pieces.front().shape();
-    for (std::size_t i = 1; i < pieces.size(); ++i) shape.rows += pieces[i].rows();
-    return shape;
+  if (is_format_1(value)) {
+    return shape_of_all(is_split(value) ? pieces_of(value) : resident_of(value).pieces);
   }
   SEXP dim = Rf_getAttrib(value, R_DimSymbol);
-  return dim == R_NilValue ? Shape::vector(Rf_xlength(value)) : from_r<Shape>(dim);
+  if (dim != R_NilValue) return from_r<Shape>(dim);
+  const R_xlen_t length = Rf_xlength(value);
+  const Resident* resident = length == 1 ? resident_in(value) : nullptr;
+  const bool is_number = resident != nullptr && resident->pieces.front().shape() == Shape();
+  return is_number ? Shape() : Shape::vector(length);
 }
 
 SEXP names_of(SEXP value) { return label_of(value, R_NamesSymbol); }

@@ -2,12 +2,21 @@
 
 #include <vector>
 
-#include "glue/convert.h"
+#include "glue/device_vector.h"
 
 // gpuMatrix and gpuVector objects, and ordinary R data beside them.
 namespace clm::glue {
 
+// Whether it has one of our classes. R can put those on any vector, even a complex one, so the
+// functions that need an array refuse what is none: see R/fallback.R.
 bool is_device_object(SEXP value);
+
+// Whether it is a device object that is an array.
+bool holds_array(SEXP value);
+
+// What the class says, which is all that is saved of a device object beside its values.
+bool is_marked_float(SEXP value);
+bool has_split_class(SEXP value);
 
 template <>
 Array from_r<Array>(SEXP value);
@@ -22,6 +31,15 @@ SEXP to_r(const Array& array);
 
 // Also gives it the other attributes of `donors`, of which later ones win.
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
+
+// A device object of these blocks of rows.
+SEXP split_to_r(std::vector<Array> pieces);
+
+// As to_r(), but saved in half the room if it is float, in a form that only this package reads.
+SEXP compactly_saved_to_r(const Array& array);
+
+// A copy with other names. It shares the elements, and any download of them.
+SEXP relabelled(SEXP object, SEXP names, SEXP dimnames);
 
 // These three take device objects and ordinary ones alike.
 Shape shape_of(SEXP value);

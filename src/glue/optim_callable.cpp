@@ -110,9 +110,7 @@ clmatrix_optim_result optimize(int n, double* par, clmatrix_value* value,
 }  // namespace
 
 void register_optim_callable() {
-  clmatrix_optim_function* function = optimize;
-  R_RegisterCCallable("clmatrix", CLMATRIX_OPTIM_NAME,
-                      reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(function)));
+  register_callable<clmatrix_optim_function>(CLMATRIX_OPTIM_NAME, optimize);
 }
 
 }  // namespace clm::glue

@@ -33,11 +33,11 @@ void hold(SEXP pointer, const VectorIndex& index) {
 Rcpp::List pieces_of(const VectorIndex& index) {
   Rcpp::List pieces;
   for (const search::Segment& segment : index.segments()) {
-    pieces.push_back(Rcpp::RObject(to_r(segment.values)));
+    pieces.push_back(Rcpp::RObject(compactly_saved_to_r(segment.values)));
   }
   if (index.rows() == 0) {
-    pieces.push_back(Rcpp::RObject(
-        to_r(Array::constant(0, index.type(), Shape::matrix(index.width(), 0), &index.device()))));
+    pieces.push_back(Rcpp::RObject(compactly_saved_to_r(
+        Array::constant(0, index.type(), Shape::matrix(index.width(), 0), &index.device()))));
   }
   return pieces;
 }

@@ -15,6 +15,7 @@ SEXPTYPE vector_type(Type type) { return type == Type::float32 ? INTSXP : r_type
 
 SEXP to_stored_form(const Array& array) {
   const Rcpp::Shield<SEXP> values(new_vector(vector_type(array.type()), array.length()));
+  const Uninterrupted whole_file;
   array.download(data_of(values), layout_of(array.type()));
   return Rcpp::List::create(Rcpp::Named("version") = format_version,
                             Rcpp::Named("type") = std::string(name_of(array.type())),

@@ -21,7 +21,14 @@ downloaded <- function(x) {
   x
 }
 
+# For code with no form for the device. Elsewhere in the oracle's expressions that is an error.
+falling_back <- function(expr) withr::with_options(list(clmatrix.fallback = "quiet"), expr)
+local_fallbacks <- function(env = parent.frame()) {
+  withr::local_options(clmatrix.fallback = "quiet", .local_envir = env)
+}
+
 outcome_of <- function(code, makers, env) {
+  withr::local_options(clmatrix.fallback = getOption("clmatrix.fallback", "error"))
   warned <- FALSE
   note_warning <- function(warning) {
     warned <<- TRUE
@@ -85,6 +92,13 @@ expect_as_base <- function(expr, tolerance = NULL, scale = 0, exact_na = TRUE,
     value_difference(got$value, want$value, tolerance, scale, exact_na)
   }
   expect(is.null(problem), paste0(label, "\n", problem))
+}
+
+expect_fallbacks_as_base <- function(...) {
+  env <- parent.frame()
+  for (code in eval(substitute(alist(...)))) {
+    expect_as_base(code = bquote(falling_back(downloaded(.(code)))), env = env, tolerance = 1e-9)
+  }
 }
 
 expect_all_as_base <- function(..., tolerance = NULL, scale = 0, exact_na = TRUE) {

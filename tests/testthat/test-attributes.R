@@ -27,7 +27,7 @@ test_that("a copy is a value", {
   expect_true(validObject(original))
 })
 
-test_that("a third dimension is refused with the remedy", {
-  x <- gpuVector(1:8)
-  expect_error(dim(x) <- c(2, 2, 2), "as.matrix", class = "clmatrix_unsupported_error")
+test_that("an array of one dimension keeps it", {
+  totals <- tapply(1:4, list(group = c("a", "b", "a", "b")), sum)
+  expect_all_as_base(V(1:2) + totals, -(totals * V(1:2)), `dim<-`(V(named), 3), M(square) / totals[1])
 })

@@ -24,7 +24,6 @@ test_that("c() agrees, with names", {
     c(V(named), 1L), c(M(titled)), c(V(TRUE), M(whole), NULL), c(a = V(1:2), b = V(named), 3),
     c(V(named), use.names = FALSE), c(V(integer()), numeric()), append(V(1:3), 0L, 1)
   )
-  expect_error(c(gpuVector(1), "a"), class = "clmatrix_type_error")
 })
 
 test_that("large pieces are bound in each form of the kernels", {

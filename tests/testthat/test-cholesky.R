@@ -1,6 +1,7 @@
 skip_without_device()
 
 test_that("Cholesky factors and their inverses are base R's", {
+  local_fallbacks()
   lopsided <- replace(positive, c(2, 3), c(NA, 100))
   in_each_form(forms = factor_forms, expect_all_as_base(
     chol(M(positive)), chol(M(lopsided)), chol(M(matrix(4L))), chol(V(9)),

@@ -29,8 +29,7 @@ test_that("var, sd and rank correlations agree", {
     cor(M(round(full)), method = "spearman"), cor(M(gappy), use = "complete", method = "spearman"),
     cov(M(full), V(12:1), method = "spearman"), var(1:4), cor(full, method = "kendall")
   )
-  expect_error(cor(gpuMatrix(full), method = "kendall"), "as.matrix",
-               class = "clmatrix_unsupported_error")
+  expect_fallbacks_as_base(cor(M(full), method = "kendall"))
 })
 
 test_that("a large mean costs no accuracy, in float either", {

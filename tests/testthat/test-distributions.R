@@ -107,8 +107,7 @@ test_that("arguments that exclude each other, or have no form for the device, ar
   expect_error(dnbinom(x, 2), "one of", class = "clmatrix_argument_error")
   expect_error(dnbinom(x, 2, 0.5, mu = 1), "one of", class = "clmatrix_argument_error")
   expect_error(dgamma(x, 2, rate = 2, scale = 2), "not both", class = "clmatrix_argument_error")
-  expect_error(dt(x, 2, ncp = 1), "ncp", class = "clmatrix_unsupported_error")
-  expect_error(dbeta(x, 2, 2, 1), "ncp", class = "clmatrix_unsupported_error")
+  expect_fallbacks_as_base(dt(V(0.3), 2, ncp = 1), dbeta(V(0.3), 2, 2, 1))
   expect_all_as_base(dnbinom(1:3, 2, mu = 3), dnbinom(1:3, 2, 0.5), dgamma(1:3, 2, scale = 3),
                      dgamma(1:3, 2, 3), dt(1:3, 4), dt(1:3, 4, 1), dbeta(0.2, 2, 3, ncp = 1),
                      dgamma(M(titled), 2), dexp(V(named)), dt(1, V(1:3)))

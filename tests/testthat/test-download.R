@@ -1,6 +1,7 @@
 skip_without_device()
 
 test_that("each way of asking gives base R's object", {
+  local_fallbacks()
   expect_all_as_base(
     as.matrix(M(titled)), as.matrix(V(named)), as.vector(M(titled)), as.numeric(M(whole)),
     as.integer(M(wide)), as.logical(M(whole)), as.character(V(named)), as.list(V(named)),

@@ -52,7 +52,7 @@ test_that("traced numbers work in ordinary model code", {
     with(as.list(x), mean * exp(log_sd)), do.call(c, lapply(x, exp)), Reduce(`*`, x),
     if (exp(x[2]) > 1 && is.finite(sum(x))) x[1]^2 else x[2], if (x[1] < x[2]) x[1] else 2 * x[2],
     if (pmax(x[1], 4) == 4) x[2], if (ifelse(x[1] > 0, x[2], 1) < 1) x[1], x[x[1] / 2] * 2,
-    if (identical(x[1], x[1]) && isTRUE(all.equal(x[[2]], 0.2, tolerance = 0.1))) x[1],
+    if (isTRUE(all.equal(x[[2]], 0.2, tolerance = 0.1))) x[1],
     suppressWarnings(any(x[1])) * x[2], weighted.mean(x, 1:2), mad(c(x, 1))
   )
   doubled_until_large <- function(x) {
@@ -87,13 +87,13 @@ test_that("a step that would lose the derivative is an error", {
   for (code in ours) lost(code, "clmatrix_unsupported_error")
   lost(quote(mean(x, trim = s / 10)), "clmatrix_error")
   lost(quote(gpuDistance(m, method = "minkowski", p = s)), "clmatrix_error")
-  # R itself refuses these, since it cannot dispatch them.
+  # R cannot dispatch these, and asks for the elements.
   those_of_r <- alist(
     sum(c(0, s)), as.numeric(c(0, s)), exp(unlist(list(0, s))), max(0, s), sum(1, s), if (s) 1,
     `[[<-`(v, 1, s), `[<-`(diag(2), 1, 1, s), v[s], 1:s, sum(sapply(x, exp)), vapply(x, exp, 0),
     log(2, s), stats::dnorm(1, s), pgamma(1, s), rnorm(1, s), for (value in x) value
   )
-  for (code in those_of_r) lost(code, "simpleError")
+  for (code in those_of_r) lost(code, "clmatrix_unsupported_error")
 })
 
 test_that("a value kept from an earlier call is refused, but is usable outside", {
@@ -197,8 +197,15 @@ test_that("a guard in fn cannot turn a lost derivative into a zero", {
   guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
   downloading <- guarded(function(x) sum(as.numeric(x - 3)^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
-  expect_error(gpuOptim(gpuVector(c(1, 1)), guarded(function(x) sum(pgamma(1, x)))), "constant",
+  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(c(0, x)), function(x) qr(x)$rank)
+  for (f in swallowing) {
+    expect_error(gpuOptim(gpuVector(c(1, 1)), function(x) guarded(f)(x) + sum(x^2)), "derivative",
+                 class = "clmatrix_unsupported_error")
+  }
+  expect_error(gpuOptim(gpuVector(c(1, 1)), guarded(function(x) stop("own"))), "constant",
                class = "clmatrix_argument_error")
+  series <- ts(c(1, 2))
+  expect_identical(gpuGrad(function(x) sum(series * x))(c(0, 0))$gradient, c(1, 2))
 })
 
 test_that("data that is named x goes to fn, and the point may be named x too", {

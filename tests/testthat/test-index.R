@@ -105,25 +105,34 @@ test_that("a saved index opens on a device with smaller arrays", {
   })
 })
 
-test_that("the sample of format 1 opens in a new process", {
-  found <- in_new_process(function(file) gpuSearch(readRDS(file), c(y = 4, x = 3), 2),
-                          normalizePath(test_path("fixtures", "index-format-1.rds")))
-  expect_identical(found, list(index = t(c(4L, 1L)), score = t(c(0, 5)), name = t(c("d", "a"))))
+test_that("the sample of each format opens in a new process", {
+  found <- in_new_process(function(files) {
+    lapply(files, function(file) gpuSearch(readRDS(file), c(y = 4, x = 3), 2))
+  }, normalizePath(test_path("fixtures", sprintf("index-format-%d.rds", 1:2))))
+  nearest <- list(index = t(c(4L, 1L)), score = t(c(0, 5)), name = t(c("d", "a")))
+  expect_identical(found, list(nearest, nearest))
 })
 
-test_that("newer, damaged and version 2 indexes get a clear error", {
-  fails <- function(pattern, slots = list(), version = 3) {
+test_that("an index is saved in its own type, and by R's older format too", {
+  index <- gpuIndex(matrix(0.5, 1000, 10), type = "float")
+  expect_lt(length(serialize(index, NULL)), 45000)
+  loaded <- unserialize(serialize(index, NULL, version = 2))
+  expect_identical(gpuSearch(loaded, 1:10, 2), gpuSearch(index, 1:10, 2))
+  expect_identical(typeof(loaded), "float")
+})
+
+test_that("newer and damaged indexes get a clear error", {
+  fails <- function(pattern, slots) {
     index <- gpuIndex(titled)
     for (name in names(slots)) attr(index, name) <- slots[[name]]
-    expect_error(gpuSearch(unserialize(serialize(index, NULL, version = version)), 1:3), pattern,
+    expect_error(gpuSearch(unserialize(serialize(index, NULL)), 1:3), pattern,
                  class = "clmatrix_format_error")
   }
-  fails("newer clmatrix", list(.version = 2L))
+  fails("newer clmatrix", list(.version = 3L))
   fails("damaged: its metric", list(.metric = "city"))
   fails("damaged: its pieces", list(.pieces = list(gpuMatrix(wide), gpuMatrix(t(wide)))))
   fails("damaged: its names", list(.labels = list("a", NULL)))
   fails("damaged", list(.pointer = 1))
-  fails("version = 3", version = 2)
 })
 
 test_that("bad input gets an error that names the cause", {

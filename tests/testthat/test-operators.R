@@ -112,7 +112,7 @@ test_that("wrong operands are a classed error at the call that names both", {
   expect_error(x + gpuMatrix(square), "2 x 3 matrix and a 2 x 2", class = "clmatrix_shape_error")
   expect_error(x * "a", "2 x 3 matrix and an object of type character",
                class = "clmatrix_type_error")
-  expect_error(factor(1:2) * x, "factor", class = "clmatrix_type_error")
+  expect_fallbacks_as_base(factor(1:2) * M(wide))
   expect_error(x + list(1), "list", class = "clmatrix_type_error")
 })
 

@@ -53,7 +53,8 @@ test_that("an error or a nested profile ends the profile", {
 
 test_that("the advice names the greatest cost", {
   advice <- function(slowest, calls = 1, bytes = 8e6) {
-    parts <- data.frame(part = c(profile_stages, "R"), name = "chol", calls, seconds = 1e-3, bytes)
+    parts <- data.frame(part = c(profile_stages, "R"), name = "", calls, seconds = 1e-3, bytes)
+    parts$name[parts$part == "kernels"] <- "chol"
     parts$seconds[parts$part == slowest] <- 1
     advice_on(parts, sum(parts$seconds))
   }

@@ -5,6 +5,7 @@ aliased <- cbind(design[, 1:2], twice = 2 * design[, "wt"], none = 0, design[, 3
 responses <- as.matrix(mtcars[c("mpg", "disp")])
 
 test_that("the factorisation is base R's, element for element", {
+  local_fallbacks()
   withr::local_seed(1)
   x <- random_matrix(21, 21)
   in_each_form(forms = factor_forms, expect_all_as_base(
@@ -25,6 +26,7 @@ test_that("floats need no doubles", {
 })
 
 test_that("what uses the factorisation gives base R's results", {
+  local_fallbacks()
   in_each_form(forms = factor_forms, for (x in list(design, aliased)) {
     for (y in list(responses, responses[, 1L])) {
       expect_all_as_base(
@@ -43,6 +45,7 @@ test_that("what uses the factorisation gives base R's results", {
 })
 
 test_that("odd shapes and bad arguments are met as in base R", {
+  local_fallbacks()
   in_each_form(forms = factor_forms, expect_all_as_base(
     qr.solve(M(general)), qr.solve(general, V(1:3)), qr.solve(M(wide), 1:2), qr.solve(M(design)),
     qr.coef(qr(M(titled)), 1:2), qr.Q(qr(M(wide))), qr.Q(qr(M(general), LAPACK = TRUE)),
@@ -112,6 +115,7 @@ test_that("least squares downloads no more than a few numbers for each column", 
 })
 
 test_that("kappa() of the factors is base R's estimate", {
+  local_fallbacks()
   expect_all_as_base(kappa(qr(M(design))), kappa(qr(M(design)), exact = TRUE),
                      kappa(qr(M(design), LAPACK = TRUE)), kappa(M(design)), tolerance = 1e-9)
 })

@@ -2,6 +2,7 @@ skip_without_device()
 
 test_that("rev, rep and diff agree", {
   expect_all_as_base(
+    rep_len(V(named), 5), rep.int(V(named), 2), rep.int(M(wide), 1:6),
     rev(V(named)), rev(M(titled)), rev(V(numeric())), rev(V(1)), rep(V(named), 2),
     rep(V(named), each = 2),
     rep(V(named), times = 2, each = 2), rep(V(named), length.out = 4), rep(V(1:3), c(2, 0, 1)),

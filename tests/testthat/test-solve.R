@@ -30,7 +30,7 @@ test_that("singular systems say why, and missing values spread", {
     kind <- "clmatrix_singular_error"
     expect_error(solve(gpuMatrix(diag(1:30 != 21))), "exactly singular: U\\[21,21\\]", class = kind)
     expect_error(solve(gpuMatrix(hilbert(14))), "computationally singular", class = kind)
-    expect_error(solve(gpuMatrix(square), tol = NA), "tol", class = "clmatrix_argument_error")
+    expect_error(solve(gpuMatrix(square), tol = "low"), "tol", class = "clmatrix_argument_error")
     expect_true(all(is.na(solve(gpuMatrix(c(1, NA, 3, 4), 2), 1:2))))
     expect_true(is.na(rcond(gpuMatrix(c(1, NA, 3, 4), 2))))
   })

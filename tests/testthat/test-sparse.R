@@ -101,7 +101,7 @@ test_that("a matrix is saved, and a damaged or newer one is refused", {
   expect_identical(reloaded(a)[], a[])
   expect_identical(as.matrix(reloaded(a) %*% 1:5), as.matrix(a %*% 1:5))
   damages <- list(.dim = c(3L, 2L), .indices = gpuVector(c(0L, 9L, 2L, 0L, 3L)), .by_columns = NA,
-                  .values = gpuVector(1), .starts = gpuVector(c(0, 2, 3, 5)), .version = 2L)
+                  .values = gpuVector(1), .starts = gpuVector(c(0, 2, 3, 5)), .version = 3L)
   for (name in names(damages)) {
     damaged <- reloaded(a)
     attr(damaged, name) <- damages[[name]]
@@ -109,9 +109,11 @@ test_that("a matrix is saved, and a damaged or newer one is refused", {
   }
 })
 
-test_that("the sample of format 1 opens", {
-  a <- readRDS(test_path("fixtures", "sparse-format-1.rds"))
-  expect_identical(as.matrix(a %*% c(1, 10, 100)), cbind(c(a = 201, b = 30)))
+test_that("the sample of each format opens", {
+  for (version in 1:2) {
+    a <- readRDS(test_path("fixtures", sprintf("sparse-format-%d.rds", version)))
+    expect_identical(as.matrix(a %*% c(1, 10, 100)), cbind(c(a = 201, b = 30)))
+  }
 })
 
 test_that("a matrix moves between devices, and its operands must be beside it", {

@@ -25,6 +25,7 @@ expect_svd <- function(x, type = "double") {
 unsigned <- function(parts) lapply(unclass(parts), function(part) if (!is.null(part)) abs(part))
 
 test_that("eigenvalues and eigenvectors are base R's", {
+  local_fallbacks()
   turning <- matrix(c(0, 1, -1, 0), 2)
   in_each_form(forms = factor_forms, expect_all_as_base(
     unsigned(eigen(M(positive))), class(eigen(M(positive))),
@@ -132,6 +133,7 @@ test_that("singular values that the cross-product loses survive", {
 })
 
 test_that("a float matrix with small elements is not taken for symmetric", {
+  local_fallbacks()
   small <- matrix(c(1, 2, 9, 1), 2) * 1e-6
   expect_all_as_base(isSymmetric(MF(small)), eigen(MF(small))$values,
                      isSymmetric(MF(small + t(small))))

@@ -63,7 +63,7 @@ test_that("elementwise work on the pieces is base R's", {
     dnorm(MS(a), VS(w), 2, log = TRUE), plogis(MS(holed)), pmax(MS(a), 0), pmin(VS(w), 0.5, w),
     ifelse(MS(a) > 0, b, 0), ifelse(w > 0.5, VS(w), -1), ifelse(VS(1:11) > 7, 0.5, 1L),
     sweep(MS(a), 2, 1:4), sweep(MS(a), 1, w, "*"), scale(MS(a)), scale(MS(holed)),
-    identical(MS(a), a), all.equal(MS(a), M(a))
+    all.equal(MS(a), M(a))
   )
   expect_equal(as.matrix(gpuMatrix(a, device = 1:2) + gpuMatrix(b, device = 2:1)), a + b)
   expect_identical(typeof(gpuMatrix(a, type = "float", device = 1:2) * b + 1), "float")
@@ -114,13 +114,14 @@ test_that("rows and columns can be taken", {
   expect_identical(dim(gpuMatrix(TRUE, 1e8, 0, device = 1:2)[-1e8, ]), c(99999999L, 0L))
 })
 
-test_that("anything else says that it needs one device", {
+test_that("anything else falls back, or says that it needs one device", {
   x <- gpuMatrix(b, device = 1:2)
-  calls <- alist(t(x), qr(x), cumsum(x), sort(x), x[5], rbind(x, x), pmax(0, x), tcrossprod(x),
-                 x[1, 1] <- 0, x[x > 0], dim(x) <- c(4, 11), median(x), gpuDistance(x))
-  for (call in calls) {
-    expect_error(eval(call), "needs one device", class = "clmatrix_unsupported_error")
-  }
+  expect_fallbacks_as_base(
+    t(MS(b)), qr(MS(b))$qraux, cumsum(MS(b)), sort(MS(b)), MS(b)[5], rbind(MS(b), MS(b)),
+    pmax(0, MS(b)), tcrossprod(MS(b)), `[<-`(MS(b), 1, 1, 0), MS(b)[MS(b) > 0], c(0, VS(w)),
+    `dim<-`(MS(b), c(4, 11)), median(MS(b)), colSums(`attr<-`(MS(b), "dim", c(4, 11)))
+  )
+  expect_error(gpuDistance(x), "needs one device", class = "clmatrix_unsupported_error")
   expect_identical(as.matrix(x), b)
 })
 
@@ -160,8 +161,11 @@ test_that("split objects are saved whole", {
   copy <- unserialize(serialize(exp(gpuMatrix(a, device = 1:2)), NULL))
   expect_equal(as.matrix(copy), exp(a))
   expect_identical(gpuDevice(gpuMatrix(copy, device = 1:2)), 1:2)
-  released <- readRDS(test_path("fixtures", "split-format-1.rds"))
-  expect_identical(as.matrix(released + 0L), matrix(1:12, 6, dimnames = list(NULL, c("u", "v"))))
+  for (version in 1:2) {
+    released <- readRDS(test_path("fixtures", sprintf("split-format-%d.rds", version)))
+    expect_identical(as.matrix(released + 0L), matrix(1:12, 6, dimnames = list(NULL, c("u", "v"))))
+    expect_identical(c(0L, released), 0:12)
+  }
 })
 
 test_that("the rules for shapes are those of the whole, whatever the pieces", {
@@ -176,12 +180,12 @@ test_that("the rules for shapes are those of the whole, whatever the pieces", {
   )
   x <- gpuMatrix(whole, device = 1:2)
   expect_identical(typeof(pmax(x, 0.5, gpuMatrix(a, type = "float"))), "float")
-  expect_error(dnorm(x, array(1, c(11, 2, 2))), "two dimensions", class = "clmatrix_error")
+  expect_fallbacks_as_base(dnorm(MS(b), array(1, c(11, 2, 4))), one %*% VS(w))
   expect_error(b %*% x, "^.%\\*%. .*11 x 4 matrix and a 11 x 4", class = "clmatrix_shape_error")
-  expect_error(one %*% x[, 1], "needs one device")
 })
 
-test_that("the refusal names the function that the user called", {
+test_that("a refused fallback names the function that the user called", {
+  withr::local_options(clmatrix.fallback = "error")
   user <- list2env(list(x = gpuMatrix(b, device = 1:2), v = gpuVector(w, device = 1:2)),
                    parent = globalenv())
   user$row <- withGpu(2, gpuMatrix(b[1, , drop = FALSE], device = 2:1))
@@ -193,8 +197,8 @@ test_that("the refusal names the function that the user called", {
     t = gpuBench(t(x), seconds = 0), qr = gpuProfile(qr(x))
   )
   for (i in seq_along(calls)) {
-    expect_error(eval(calls[[i]], user), paste0("[", names(calls)[i], "] this needs one device"),
-                 fixed = TRUE, class = "clmatrix_error")
+    expect_error(eval(calls[[i]], user), paste0("^.", names(calls)[i], ". this (needs one|has no)"),
+                 class = "clmatrix_error")
   }
   expect_error(gpuRunif(2, gpuVector(0, device = 2), gpuVector(1, device = 1)), "^.gpuRunif. ",
                class = "clmatrix_device_error")

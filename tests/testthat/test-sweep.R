@@ -22,7 +22,7 @@ test_that("outer and kronecker agree", {
     kronecker(M(whole), M(whole)), M(square) %x% M(flags),
     kronecker(M(titled), square, make.dimnames = TRUE)
   )
-  expect_error(outer(gpuMatrix(wide), 1:2), "as.matrix", class = "clmatrix_unsupported_error")
+  expect_fallbacks_as_base(outer(M(wide), 1:2))
 })
 
 test_that("norms agree, without overflow or underflow", {

@@ -1,0 +1,130 @@
+#' What runs on the device, and what falls back
+#'
+#' A device object is a real R vector, so any function of any package takes it and gives what it
+#' gives for ordinary data. A function with a form for the device runs there: see [gpu-operators],
+#' [gpu-reductions], [gpu-indexing], [gpu-products] and the other pages whose names start with
+#' `gpu-`. Any other *falls back*: it gets the values through one download, which is kept with the
+#' object and released with it. So does a call that its device form does not cover, such as one with
+#' text, complex numbers, a time series or three dimensions.
+#'
+#' Asking for dimensions, names or the type, setting attributes, printing and `str()` download no
+#' more than they show.
+#'
+#' @section Seeing fallbacks:
+#' `gpuStats()$fallbacks` counts them, and [gpuProfile()] names the function that caused each. Your
+#' own [as.matrix()][gpu-download] is not one. The option `clmatrix.fallback` is one of:
+#'
+#' | Value | Effect |
+#' |---|---|
+#' | `"message"` | The default. One message for a function that downloads 1 MB, or 100 times. |
+#' | `"quiet"` | None. |
+#' | `"error"` | A `clmatrix_unsupported_error`, before anything is downloaded. |
+#'
+#' Falling back on a value that is being [differentiated][gpuGrad] is always an error.
+#'
+#' @section What stays visible:
+#' * A device object has a class. So `is.vector()` is `FALSE`, it is not `identical()` to ordinary
+#'   data, and `class<-` warns that the result is no longer an S4 object. Compare with
+#'   [all.equal()], or call `x[]` first.
+#' * R copies that class to some results, such as those of `besselJ()`. They work as any device
+#'   object does, and are uploaded when the device first needs them.
+#' * Where clmatrix masks a function, such as `colSums()` or `cov()`, other packages still call the
+#'   original, which falls back.
+#' * A vector's position decides R's dispatch: `c(x, 0)` and `max(x, 0)` stay on the device, and
+#'   `c(0, x)`, `max(0, x)` and `ordinary[x]` fall back.
+#'
+#' @name gpu-fallback
+#' @aliases gpu-unsupported
+#' @examplesIf isTRUE(gpuDevices()$double[1])
+#' x <- gpuVector(c(1, 2, 2, 5))
+#' invisible(gpuStats(reset = TRUE))
+#' table(x)
+#' besselJ(x, 0)[]
+#' gpuStats()$fallbacks
+NULL
+
+least_reported_bytes <- 1e6
+least_reported_count <- 100
+
+# The next four are called from C++, when R's C code asks for the elements of a device vector.
+
+is_saving <- function() {
+  frame <- sys.nframe() - 1L
+  package_of_frame(frame) == "base" && name_of_frame(frame) %in% c("saveRDS", "save", "serialize")
+}
+
+# The function that the user's code called. A primitive has no frame, so what shows is the function
+# around it, which tells nothing if that only evaluates the user's code.
+fallback_cause <- function() {
+  innermost <- sys.nframe() - 1L
+  frame <- min(calling_frames(innermost), innermost)
+  name <- if (frame > 0L) name_of_frame(frame) else "eval"
+  evaluators <- c("eval", "tryCatch", "try", "withCallingHandlers", "suppressWarnings",
+                  "suppressMessages", "system.time", "withGpu", "gpuProfile", "gpuBench", "gpuSync")
+  if (!name %in% evaluators) name else c(state$retried, "a primitive")[1L]
+}
+
+fallback_policy <- function() {
+  check_choice(getOption("clmatrix.fallback", "message"), c("message", "quiet", "error"),
+               "option clmatrix.fallback", "clmatrix.fallback")
+}
+
+permit_fallback <- function(name, bytes) {
+  if (fallback_policy() == "error") {
+    signal_error("unsupported", paste0(
+      "[", name, "] this has no form for the device and would download ", readable_bytes(bytes),
+      ", which the option clmatrix.fallback forbids; call as.matrix() or as.vector() first"
+    ))
+  }
+}
+
+report_fallback <- function(name, bytes) {
+  state$fallbacks <- state$fallbacks + 1
+  count <- sum(state$fallbacks_by[[name]], 1)
+  state$fallbacks_by[[name]] <- count
+  is_large <- bytes >= least_reported_bytes
+  if ((is_large || count >= least_reported_count) && !name %in% state$reported &&
+        fallback_policy() == "message") {
+    state$reported <- c(state$reported, name)
+    message("[", name, "] this has no form for the device, and has downloaded ",
+            if (is_large) readable_bytes(bytes) else paste(count, "arrays"),
+            " to run on the CPU; see ?\"gpu-fallback\"")
+  }
+}
+
+# The caller of the conversion whose method runs in `frame`.
+converting_frame <- function(frame) {
+  caller <- caller_of_frame(frame)
+  is_generic <- caller > 0L && identical(sys.function(caller), base::as.vector)
+  if (is_generic) caller_of_frame(caller) else caller
+}
+
+# Whether that conversion was written in a package, and not by the user.
+is_asked_by_package <- function(frame) {
+  caller <- converting_frame(frame)
+  if (package_of_frame(caller) %in% c("", "clmatrix")) {
+    return(FALSE)
+  }
+  # These call what they are given, but make a list of their own accord.
+  functionals <- c("lapply", "vapply", "mapply", "rapply", "do.call")
+  !name_of_frame(caller) %in% functionals || name_of_frame(frame) == "as.list"
+}
+
+# Base R would compare the elements of an object two at a time.
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+xtfrm.gpuArray <- function(x) xtfrm(to_host(x, is_fallback = TRUE))
+
+# Base R's method takes no vector that has a class.
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @importFrom stats diffinv
+#' @export
+diffinv.gpuArray <- function(x, ...) diffinv(to_host(x, is_fallback = TRUE), ...)
+
+# Base R's would warn that the result is no S4 object.
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+I <- function(x) base::I(as_ordinary(x, is_deep = FALSE))

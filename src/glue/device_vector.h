@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "glue/convert.h"
+
+// R vectors whose elements are on a device: an ALTREP class for doubles, integers and logicals.
+// R code that asks for the elements gets a download, which is kept with the vector.
+namespace clm::glue {
+
+// What a device vector and its copies share. The vector's attributes say its shape.
+struct Resident {
+  std::vector<Array> pieces;  // Blocks of rows: one, unless it is split.
+  bool is_split = false;
+  bool saves_stored_form = false;  // In place of R's doubles, which are twice a float's size.
+};
+
+void register_device_vectors(DllInfo* library);
+
+// These two have no attributes, and download nothing.
+SEXP new_device_vector(Resident resident);
+SEXP sharing_elements(SEXP device_vector);
+
+// Null if the elements are in R's memory: `value` is ordinary, or C code has written to it.
+const Resident* resident_in(SEXP value);
+
+// A new ordinary vector with the elements of a device vector, and no attributes.
+SEXP downloaded(SEXP device_vector);
+
+// Changes when the elements of an ordinary vector do. Every `stride`th element is read.
+std::size_t fingerprint(SEXP vector, R_xlen_t stride = 1);
+
+}  // namespace clm::glue

@@ -1,0 +1,91 @@
+#include "glue/download.h"
+
+#include <cstring>
+
+#include "graph/tracing.h"
+#include "runtime/profile.h"
+
+namespace clm::glue {
+namespace {
+
+Index length_of(const std::vector<Array>& pieces) {
+  Index length = 0;
+  for (const Array& piece : pieces) length += piece.length();
+  return length;
+}
+
+bool is_on_device(const Array& array) {
+  return array.length() > 0 && array.node()->as<definition::OnHost>() == nullptr;
+}
+
+void start_all(const std::vector<Array>& pieces) {
+  for (const Array& piece : pieces) {
+    if (is_on_device(piece)) piece.start();
+  }
+}
+
+// Each column of a piece goes to its own place among the rows of the whole.
+void download_rows(const std::vector<Array>& pieces, char* whole) {
+  const auto bytes = [&](Index count) { return bytes_of(pieces.front().type(), count, Layout::r); };
+  const Index columns = pieces.front().columns();
+  const std::size_t column_bytes = bytes(length_of(pieces) / std::max<Index>(columns, 1));
+  for (const Array& piece : pieces) {
+    const std::size_t own_bytes = bytes(piece.rows());
+    if (pieces.size() == 1 || columns == 1) {
+      piece.download(whole);
+    } else {
+      std::vector<char> block(bytes(piece.length()));
+      piece.download(block.data());
+      for (Index column = 0; column < columns; ++column) {
+        std::memcpy(whole + column * column_bytes, block.data() + column * own_bytes, own_bytes);
+      }
+    }
+    whole += own_bytes;
+  }
+}
+
+// Gives all the time of a download to one named part of the profile.
+SEXP named_download(const std::vector<Array>& pieces, const std::string& name, std::size_t bytes) {
+  start_all(pieces);
+  const Timed timed(Stage::downloading, name.c_str(), bytes);
+  const auto resume = [](Profile* paused) { Profile::active = paused; };
+  const std::unique_ptr<Profile, decltype(resume)> pause(std::exchange(Profile::active, nullptr),
+                                                         resume);
+  return download(pieces);
+}
+
+}  // namespace
+
+SEXP download(const std::vector<Array>& pieces) {
+  refuse_traced("download", pieces);
+  start_all(pieces);  // R allocates meanwhile.
+  const Rcpp::Shield<SEXP> values(new_vector(r_type_of(pieces.front().type()), length_of(pieces)));
+  download_rows(pieces, static_cast<char*>(data_of(values)));
+  return values;
+}
+
+Purpose purpose_of_download() {
+  SEXP is_saving = guarded([]() -> SEXP { return r_function("is_saving")(); }, Warnings::deferred);
+  return Rf_asLogical(is_saving) != 0 ? Purpose::saving : Purpose::fallback;
+}
+
+void download_for(Purpose purpose, const std::vector<Array>& pieces,
+                  const std::function<void(SEXP)>& keep) {
+  if (purpose == Purpose::saving) {
+    const Uninterrupted whole_file;
+    keep(download(pieces));
+    return;
+  }
+  const auto name = Rcpp::as<std::string>(r_function("fallback_cause")());
+  refuse_traced(name, pieces);
+  if (!is_on_device(pieces.front())) {
+    keep(download(pieces));
+    return;
+  }
+  const std::size_t bytes = bytes_of(pieces.front().type(), length_of(pieces));
+  r_function("permit_fallback")(name, static_cast<double>(bytes));
+  keep(named_download(pieces, name, bytes));
+  r_function("report_fallback")(name, static_cast<double>(bytes));
+}
+
+}  // namespace clm::glue

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "glue/convert.h"
+
+// Elements of arrays as R vectors, and the account of downloads that the user did not ask for.
+namespace clm::glue {
+
+// The blocks of rows as one ordinary vector, with no attributes.
+SEXP download(const std::vector<Array>& pieces);
+
+enum class Purpose { fallback, saving };
+
+// Why the R code that is running asks for elements. It may jump, so call it outside guarded().
+Purpose purpose_of_download();
+
+// Downloads and gives the vector to `keep`. A fallback is counted, and may be refused or reported.
+void download_for(Purpose purpose, const std::vector<Array>& pieces,
+                  const std::function<void(SEXP)>& keep);
+
+}  // namespace clm::glue

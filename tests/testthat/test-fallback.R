@@ -1,0 +1,143 @@
+skip_without_device()
+
+v <- c(1, 2, 3, 4)
+
+test_that("R's own C code reads a device object", {
+  expect_fallbacks_as_base(
+    c(0, V(v)), max(0, V(v)), v[V(v) > 2], `[<-`(wide, 1:2, V(c(9, 8))), if (V(5) > 1) "yes",
+    isTRUE(V(5) > 1), stopifnot(V(v) > 0), Reduce(`+`, V(v)), unlist(list(V(v), 5)),
+    sapply(1:3, function(i) M(wide)[, i] * 2), base::colSums(M(titled)), sprintf("%.1f", V(v)),
+    stats::dnorm(M(titled)), match(3, V(v)), besselJ(V(named), 0), rep(1:2, each = V(3L)),
+    compiler::cmpfun(function(x) for (e in x) if (e > 2) return(e))(V(v)), fft(V(v)), nchar(V(11)),
+    base::drop(M(t(v))) + 1, c(0, MF(wide)), c(NA, M(flags)), c(na.exclude(V(c(1, NA))))
+  )
+})
+
+test_that("functions of stats and of other packages take device objects", {
+  expect_fallbacks_as_base(
+    c(table(V(c(1, 2, 2)))), as.integer(cut(V(v), 2)), split(V(v), c(1, 1, 2, 2)), aperm(M(wide)),
+    mad(V(v)), t.test(V(v))$p.value, hist(V(sin(1:30)), plot = FALSE)$counts,
+    unname(coef(lm(V(cars$dist) ~ I(V(cars$speed)^2)))), cov2cor(M(crossprod(square))),
+    unname(coef(glm(V(mtcars$am) ~ V(mtcars$wt), binomial))), base::rank(V(c(3, 1, 3))),
+    nrow(na.omit(data.frame(a = 1:2, b = I(V(c(1, NA)))))), base::order(V(c(TRUE, FALSE))),
+    mahalanobis(M(as.matrix(trees)), colMeans(trees), cov(trees)),
+    utils::capture.output(write.csv(M(titled)))
+  )
+  expect_failure(expect_equal(gpuVector(v), gpuVector(v) + 1))
+  skip_if_not_installed("Matrix")
+  expect_fallbacks_as_base(as.matrix(Matrix::expm(Matrix::Matrix(M(square)))))
+})
+
+test_that("a call that its device form does not cover gives base R's result", {
+  series <- ts(v, start = 2000)
+  frame <- data.frame(a = 1:2, b = 3:4)
+  expect_fallbacks_as_base(
+    V(v) == "1", V(v) * 1i, c(V(v), "a"), V(v) + series, series * V(v), as.Date("2020-01-01") + V(v),
+    M(square) + frame, cbind(M(square), frame), `dim<-`(V(1:8), c(2, 2, 2)) + 1L, outer(M(wide), v),
+    `[<-`(V(v), 2, "b"), ifelse(V(v) > 2, "a", "b"), max(V(v), "0"), Re(fft(V(v)))[2:3] + 1,
+    cor(V(v), rev(v), method = "kendall"), dt(V(v), 2, ncp = 1), duplicated(M(wide)),
+    sort(V(c(2, 1)), index.return = TRUE), row(M(wide), as.factor = TRUE), V(v) * table(v),
+    all.equal(V(v), 1:2), rbind(first = V(v), letters[1:4]), `[<-`(M(wide), 1, 2:3, "z")
+  )
+  x <- gpuVector(v)
+  expect_identical(colnames(falling_back(cbind(x, "a"))), c("x", ""))
+})
+
+test_that("a call that is wrong on the host too keeps its error, and downloads nothing", {
+  x <- gpuMatrix(wide)
+  gpuStats(reset = TRUE)
+  expect_error(x %*% x, class = "clmatrix_shape_error")
+  expect_error(x[3, 1], class = "clmatrix_index_error")
+  expect_error(x + "a", class = "clmatrix_type_error")
+  expect_identical(gpuStats()$downloads, 0)
+})
+
+test_that("nothing downloads that need not", {
+  x <- gpuMatrix(runif(400), 20) + 1
+  used <- counted({
+    copy <- x
+    attr(copy, "unit") <- "m"
+    attributes(copy) <- attributes(x)
+    dimnames(copy) <- list(NULL, 1:20)
+    list(dim(x), attr(x, "dim"), length(x), is.double(x), is.atomic(x), inherits(x, "matrix"),
+         object.size(x), structure(x, a = 1) * 2, unclass(x), copy[-1, ], `dim<-`(x, c(4, 10, 10)))
+  })
+  expect_identical(used$downloads, 0)
+  expect_lte(counted(utils::capture.output(x, str(x), list(x), str(list(x))))$download_bytes, 2000)
+})
+
+test_that("one download is kept, for the object and for its copies", {
+  x <- gpuVector(runif(1e4))
+  used <- counted(list(c(0, x), besselJ(x, 0)[1], paste(x), c(0, unclass(x)), as.vector(x)))
+  expect_identical(used[c("fallbacks", "download_bytes")],
+                   list(fallbacks = 1, download_bytes = 8e4 + 8))
+  expect_identical(counted(x + 1)$uploads, 0)
+  expect_identical(counted(list(as.vector(x * 2), lapply(list(x * 3), as.matrix)))$fallbacks, 0)
+})
+
+test_that("what C code writes is seen, and by that copy alone", {
+  for (size in c(3, 1e4)) {
+    x <- gpuVector(numeric(size))
+    written <- unclass(x)
+    written[2] <- 5
+    class(written) <- class(x)
+    expect_identical(c(sum(written * 2), sum(x + 0)), c(10, 0))
+  }
+  x <- gpuMatrix(crossprod(square))
+  expect_equal((base::chol.default(x) + 0)[], chol(crossprod(square)))
+  expect_identical((x + 0)[], crossprod(square))
+  p <- gpuVector(c(1, 2))
+  slopes <- attr(numericDeriv(quote(as.vector(p^2)), "p"), "gradient")
+  expect_equal(slopes, diag(c(2, 4)), tolerance = 1e-6)
+})
+
+test_that("attributes and values are apart", {
+  x <- gpuVector(c(a = 1, b = 2))
+  y <- x * 10
+  attributes(y) <- attributes(x)
+  expect_identical(y[], c(a = 10, b = 20))
+  plain <- c(0.1, 0.2)
+  attributes(plain) <- attributes(gpuVector(1:2, type = "float"))
+  expect_identical(as.vector(rev(plain)), c(0.2, 0.1))
+  class(y) <- "other"
+  expect_false(isS4(y[seq_along(y)]) || isS4(y))
+})
+
+test_that("a fallback is counted, named, and reported as the option says", {
+  state$reported <- NULL
+  large <- function() gpuVector(1, 2e5) + 1
+  expect_no_message(besselI(gpuVector(v), 0))
+  expect_message(besselK(large(), 0), "besselK.*1.6 MB")
+  expect_no_message(besselK(large(), 0))
+  expect_message(for (i in 1:100) choose(gpuVector(v), 2), "choose.*100 arrays")
+  expect_no_message(falling_back(besselY(large(), 0)))
+  profile <- gpuProfile(falling_back(findInterval(large(), 0:3)))
+  expect_identical(profile$parts$bytes[profile$parts$name == "findInterval"], 1.6e6)
+  expect_output(print(profile), "fallback: findInterval")
+
+  withr::local_options(clmatrix.fallback = "error")
+  x <- gpuVector(v)
+  expect_error(stats::approx(x, v), "approx.*forbids", class = "clmatrix_unsupported_error")
+  expect_error(apply(gpuMatrix(wide), 1, sum), "apply", class = "clmatrix_unsupported_error")
+  expect_identical(as.vector(x), v)
+  withr::local_options(clmatrix.fallback = "loud")
+  expect_error(c(0, x), "clmatrix.fallback", class = "clmatrix_argument_error")
+})
+
+test_that("a download that cannot fit is an error that leaves the object whole", {
+  x <- gpuVector(1, 2e7) * 2
+  limit <- mem.maxVSize()
+  withr::defer(mem.maxVSize(limit))
+  mem.maxVSize(ceiling(gc()[2L, 4L]) + 100)
+  expect_error(falling_back(besselJ(x, 0)), "memory")
+  mem.maxVSize(limit)
+  expect_identical(sum(x), 4e7)
+})
+
+test_that("a seeded part of base R's functions agrees", {
+  withr::local_dir(withr::local_tempdir())
+  calls <- compared_calls(withr::with_seed(1, sample(safe_functions(), 60L)))
+  expect_gt(nrow(calls), 200L)
+  expect_identical(calls$call[calls$verdict == "differs"], character())
+  expect_lte(mean(calls$verdict == "fails"), 0.02)
+})
