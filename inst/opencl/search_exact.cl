@@ -56,6 +56,10 @@ INLINE KEY rescaled_key(global const T* row, global const T* query, int width, i
   return IS_EUCLIDEAN ? key_of(FN(divided)(-FN(root)(total), scale)) : key_of_total(total, true);
 }
 
+INLINE global int* score_bucket(global int* buckets, int bucket_count, long query, int row) {
+  return buckets + (2 * query + 1) * bucket_count + (row & (bucket_count - 1));
+}
+
 INLINE void add_to_bucket(global int* buckets, int bucket_count, long query, int row, KEY key) {
-  atomic_max(buckets + (2 * query + 1) * bucket_count + (row & (bucket_count - 1)), LEADING(key));
+  atomic_max(score_bucket(buckets, bucket_count, query, row), LEADING(key));
 }

@@ -31,7 +31,6 @@ INLINE void add_up(T totals[ROWS][QUERIES], uint team, local T* shared) {
 }
 #else
 INLINE void add_up(T totals[ROWS][QUERIES], uint team, local T* shared) {
-#if !SERIAL_ITEMS
   shared += get_local_id(0);
   EACH_ROW EACH_QUERY shared[(i * QUERIES + j) * GROUP] = totals[i][j];
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -39,7 +38,6 @@ INLINE void add_up(T totals[ROWS][QUERIES], uint team, local T* shared) {
     EACH_ROW EACH_QUERY totals[i][j] += shared[(i * QUERIES + j) * GROUP + other];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-#endif
 }
 #endif
 
@@ -56,7 +54,7 @@ score(global const T* values, global const T* factors, int rows, int first_row, 
   local int first_finalist;
   local int surviving_rows[GROUP];
   local T results[QUERIES][GROUP];
-  local T shared[SHUFFLES || SERIAL_ITEMS ? 1 : ROWS * QUERIES * GROUP];
+  local T shared[SHUFFLES ? 1 : ROWS * QUERIES * GROUP];
   const uint item = get_local_id(0);
   const long query = group_id(0) * QUERIES;
   const long count = list != 0 ? min((long)tallies[query].listed, slots) : rows;

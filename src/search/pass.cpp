@@ -1,6 +1,7 @@
 #include "search/pass.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/sort.h"
 
@@ -80,10 +81,15 @@ void Pass::bound_every_row() {
   source.define("LANES", tuning_.scan_lanes).include("search_bound.cl");
   Index first_row = 0;
   for (const Segment& segment : index_.segments()) {
-    device_.launch(source.kernel(device_, "bound_rows"),
-                   {tuning_.group_size, ceil_div(segment.rows(), tuning_.group_size), count_, 1,
-                    work(tuning_.group_size)},
-                   scan_arguments(segment, first_row, encode_queries(segment, count_)));
+    Arguments arguments = scan_arguments(segment, first_row, encode_queries(segment, count_));
+    if (tuning_.serial_items) {
+      bound_on_cpu(segment, std::move(arguments));
+    } else {
+      device_.launch(source.kernel(device_, "bound_rows"),
+                     {tuning_.group_size, ceil_div(segment.rows(), tuning_.group_size), count_, 1,
+                      work(tuning_.group_size)},
+                     arguments);
+    }
     first_row += segment.rows();
   }
   find_cutoff(Stage::bounds);
@@ -129,7 +135,9 @@ void Pass::list_candidates(Index step, Index most) {
 
 void Pass::score(Finalists finalists) {
   keys_ = device_.allocate(key_type(index_.type()), count_ * room_.slots);
-  if (!bounds_ && count_ >= tuning_.least_tiled && finalists == Finalists::shortlisted) {
+  if (tuning_.serial_items) {
+    score_on_cpu(finalists);
+  } else if (!bounds_ && count_ >= tuning_.least_tiled && finalists == Finalists::shortlisted) {
     score_tiles();
   } else {
     score_by_teams(finalists);
@@ -159,7 +167,6 @@ void Pass::score_by_teams(Finalists finalists) {
   const Blocking blocking = shares_rows ? tuning_.plain : Blocking{1, 1};
   kernels::Source source = scoring_source();
   source.define("SHUFFLES", static_cast<Index>(tuning_.shuffles))
-      .define("SERIAL_ITEMS", static_cast<Index>(tuning_.serial_items))
       .define("ROWS", blocking.rows)
       .define("QUERIES", blocking.queries)
       .define("LANES", shares_rows ? 1 : tuning_.score_lanes)

@@ -54,6 +54,10 @@ class Pass {
   template <typename... Rest>
   Arguments scan_arguments(const Segment& segment, Index first_row, const CodedQueries& queries,
                            const Rest&... rest) const;
+  // In pass_cpu.cpp.
+  void bound_on_cpu(const Segment& segment, Arguments arguments);
+  void score_on_cpu(Finalists finalists);
+
   void score_tiles();
   void score_by_teams(Finalists finalists);
   [[nodiscard]] kernels::Source scoring_source() const;

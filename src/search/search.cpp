@@ -65,8 +65,9 @@ Index share_worth_listing(const Request& request) {
 
 Method first_method(const Request& request) {
   if (2 * request.k > request.tuning.most_ranked) return Method::sorting;
+  // A CPU scores a batch exactly about as fast as it could bound it.
   const bool lists =
-      request.query_count >= request.tuning.least_batch &&
+      !request.tuning.serial_items && request.query_count >= request.tuning.least_batch &&
       is_worth_bounding(request, request.query_count) &&
       request.k * listed_per_match * share_worth_listing(request) <= request.index.rows();
   return lists ? Method::listing : Method::ranking;

@@ -7,7 +7,6 @@ namespace clm::search {
 namespace {
 
 constexpr Index warp_size = 32;
-constexpr Index most_strands = 16;
 constexpr Index local_bytes_per_item = 112;  // In the exact scores of a batch of doubles.
 constexpr Index mebibyte = Index{1} << 20;
 
@@ -36,8 +35,8 @@ Tuning tuning_for(const Description& description) {
   tuning.shuffles = has_warps && description.nvidia_capability >= 70;
   tuning.tensor_cores = has_warps && description.nvidia_capability >= 80;
   tuning.busy_groups = description.compute_units * description.tuned("search.groups_per_unit", 8);
-  tuning.scan_lanes = description.tuned("search.scan_lanes", is_cpu ? 1 : 16);
-  tuning.score_lanes = description.tuned("search.score_lanes", is_cpu ? 1 : 3);
+  tuning.scan_lanes = description.tuned("search.scan_lanes", 16);
+  tuning.score_lanes = description.tuned("search.score_lanes", 3);
   tuning.plain = tuning.shuffles ? Blocking{4, 4} : Blocking{2, 4};
   tuning.tiled_item = description.tuned("search.tiled_item", tuning.shuffles ? 8 : 4);
   tuning.least_tiled = !is_cpu && tuning.group_size == tiled_side * tiled_side
@@ -49,7 +48,9 @@ Tuning tuning_for(const Description& description) {
                  description.tuned("search.query_blocks", 1)};
   tuning.tile_group_size =
       std::min(tuning.group_size, description.tuned("search.tile_group_size", 128));
-  tuning.least_batch = description.tuned("search.least_batch", tuning.tensor_cores ? 3 : 16);
+  tuning.least_batch = description.tuned("search.least_batch", tuning.tensor_cores ? 3
+                                                               : is_cpu            ? 6
+                                                                                   : 16);
   tuning.least_bytes = description.tuned("search.least_bytes", is_cpu ? mebibyte : 32 * mebibyte);
   tuning.most_ranked = description.tuned("search.most_ranked", is_cpu ? 2048 : 32768);
   tuning.pass_bytes =

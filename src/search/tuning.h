@@ -18,6 +18,7 @@ struct Blocking {
 constexpr Index tiled_side = 16;
 
 // The partial sums of an exact score, whatever the device: see search_exact.cl.
+constexpr Index most_strands = 16;
 Index strand_count(Index width);
 
 struct Tuning {
