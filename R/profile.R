@@ -54,7 +54,7 @@ profile_stages <- c("starting", "compiling", "allocating", "uploads", "launching
 
 # The kernels that are not named where they are launched, by their names in OpenCL C.
 kernel_jobs <- list(
-  "matrix product (%*%, crossprod)" = "product",
+  "matrix product (%*%, crossprod)" = c("product", "cpu_product"),
   "running totals (cumsum, which, rowsum)" = "scan",
   "sort, order" = c("count_digits", "distribute"),
   "tabulate" = "histogram",
@@ -68,7 +68,7 @@ kernel_jobs <- list(
   "gpuIndex" = c("unit_factors", "find_centre", "encode_rows"),
   "gpuSearch" = c("take_queries", "encode_queries", "bound_rows", "bound_tiles", "find_cutoff",
                   "collect", "score", "rank", "take_first", "score_tiles", "drop_long_lists",
-                  "sort_runs", "merge_runs"),
+                  "sort_runs", "merge_runs", "bound_stretch", "score_stretch"),
   "sparse product (%*%, gpuSolve)" = c("multiply", "add_carries", "find_cuts", "find_diagonal"),
   "a test of the device" = "probe"
 )

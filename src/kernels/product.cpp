@@ -1,5 +1,6 @@
 #include "kernels/product.h"
 
+#include "kernels/cpu_product.h"
 #include "kernels/fused.h"
 #include "kernels/host_blas.h"
 #include "kernels/interpreter.h"
@@ -145,6 +146,8 @@ bool should_take_finish(Device& device, const ProductShape& shape, Type type) {
 
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
                 const Expression& right) {
+  if (is_for_cpu_kernel(device, shape, left.type()))
+    return multiply_on_cpu(device, shape, left, right);
   if (is_for_host(device, shape)) {
     if (Buffer result = multiply_on_host(device, shape, left, right)) return result;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu_dots.h"
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
 #include "kernels/naming.h"
@@ -110,7 +111,7 @@ Buffer reduce(Device& device, const Expression& expression, const Reduction& red
   const Index outputs = reduction.outputs();
   const Index extent = reduction.extent();
   Buffer out = device.allocate(reduction.result_type(type), outputs);
-  if (outputs == 0) return out;
+  if (outputs == 0 || try_cpu_dots(device, expression, reduction, out)) return out;
 
   const Description& description = device.description();
   const StreamTuning tuning = team_tuning(description);
