@@ -1,4 +1,5 @@
-# Compares the device with a table of values and slopes from tools/references.py.
+# Compares the device with a table of values and slopes from tools/references. The
+# fixture is the output of `python3 tools/references 12 | xz -9`.
 
 # A density is the exponential of a rounded logarithm, which at the ends of the range loses so much.
 reference_limits <- c(double = 1000, float = 100)
