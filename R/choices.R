@@ -70,6 +70,17 @@ ifelse <- function(test, yes, no) {
   number_if_traced(dressed_as(where(condition, branches[[1L]], branches[[2L]]), test))
 }
 
+# Taking `values` two at a time would give three that tie unequal shares of a derivative. This adds
+# 0 to their `best`, in a form whose derivative evens them out.
+with_ties_shared <- function(best, values) {
+  if (length(values) <= 2L || !is_traced(best)) {
+    return(best)
+  }
+  gaps <- lapply(values, function(value) elementwise("-", value, best))
+  ties <- lapply(gaps, function(gap) or_else(elementwise("==", gap, 0L), FALSE))
+  best + Reduce(`+`, Map(where, ties, gaps, 0L)) / elementwise("pmax", Reduce(`+`, ties), 1L)
+}
+
 parallel_extreme <- function(operation, values, na.rm) {
   sizes <- vapply(values, length, 0)
   size <- if (any(sizes == 0)) 0 else max(sizes)
@@ -79,12 +90,13 @@ parallel_extreme <- function(operation, values, na.rm) {
   first <- as_peers(values[1L], operation)[[1L]]
   step <- if (check_flag(na.rm, operation)) paste0(operation, ".na.rm") else operation
   better <- function(left, right) elementwise(step, left, right)
+  best_of <- function(values) with_ties_shared(Reduce(better, values), values)
   result <- if (any_split(values)) {
     values <- lapply(values, as_operand, operation)
-    best <- function(...) Reduce(better, on_device(list(...), operation))
+    best <- function(...) best_of(on_device(list(...), operation))
     piecewise(best, values, .Call(C_shape, model_among(values)))
   } else {
-    Reduce(better, lapply(on_device(values, operation), recycled, size))
+    best_of(lapply(on_device(values, operation), recycled, size))
   }
   if (length(first) != size) {
     return(with_attributes(reshaped(result), other_attributes(first)))

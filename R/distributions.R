@@ -4,6 +4,12 @@
 #' ordinary objects they are those of the stats package. Other distribution functions, and `ncp`,
 #' need ordinary arguments.
 #'
+#' Values, and derivatives from [gpuGrad()], keep their relative accuracy in the tails and at large
+#' shapes. On the edge of the support, or of a parameter's range, the derivative is the one from
+#' inside: that of `dgamma(x, 2)` at 0 is 1. A probability that has been rounded to nearly 1 cannot
+#' be recovered, so write `plogis(eta, lower.tail = FALSE, log.p = TRUE)` for
+#' `log(1 - plogis(eta))`.
+#'
 #' @param x,q,p,mean,sd,location,scale,lambda,size,prob,log,lower.tail,log.p As in stats.
 #' @param mu,shape,rate,shape1,shape2,df,ncp,meanlog,sdlog As in stats.
 #' @return A device object, or what stats gives.

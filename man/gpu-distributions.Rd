@@ -65,6 +65,13 @@ These give a device object if any argument is one, and fuse with the chain aroun
 ordinary objects they are those of the stats package. Other distribution functions, and \code{ncp},
 need ordinary arguments.
 }
+\details{
+Values, and derivatives from \code{\link[=gpuGrad]{gpuGrad()}}, keep their relative accuracy in the tails and at large
+shapes. On the edge of the support, or of a parameter's range, the derivative is the one from
+inside: that of \code{dgamma(x, 2)} at 0 is 1. A probability that has been rounded to nearly 1 cannot
+be recovered, so write \code{plogis(eta, lower.tail = FALSE, log.p = TRUE)} for
+\code{log(1 - plogis(eta))}.
+}
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 eta <- gpuVector(c(-1, 0, 2))

@@ -21,9 +21,13 @@ static T FN(deviance)(T x, T excess, T size, T weight, T total) {
   return excess - x * FN(log_of_ratios)(size, x, weight, total);
 }
 
-// a + b times p, less a.
+// What to multiply a and b by, for their sum to be in range.
+INLINE T FN(room_for_sum)(T a, T b) { return isinf(a + b) ? K(0.5) : 1; }
+
+// (a + b) p - a, with what rounding took from the sum.
 INLINE T FN(mean_less)(T a, T b, T p) {
   const T sum = a + b;
+  if (isinf(sum)) return fma(a, p - 1, b * p);
   return fma(sum, p, -a) + (fmin(a, b) - (sum - fmax(a, b))) * p;
 }
 
@@ -35,10 +39,12 @@ static T FN(log_poisson)(T x, T excess, T weight, T total) {
 
 // The chances are as p to q, and the mean of x exceeds it by `excess`.
 CALLED T FN(log_binomial)(T x, T rest, T p, T q, T excess) {
-  const T size = x + rest;
+  const T room = FN(room_for_sum)(x, rest);
+  const T size = room * x + room * rest;
+  const T total = room * (p + q);
   return FN(stirling_error)(size) - FN(stirling_error)(x) - FN(stirling_error)(rest) -
-         FN(deviance)(x, excess, size, p, p + q) - FN(deviance)(rest, -excess, size, q, p + q) -
-         LOG_ROOT_TWO_PI - K(0.5) * log(fmin(x, rest) * (fmax(x, rest) / size));
+         FN(deviance)(x, excess, size, p, total) - FN(deviance)(rest, -excess, size, q, total) -
+         LOG_ROOT_TWO_PI - K(0.5) * log(fmin(x, rest) * (room * fmax(x, rest) / size));
 }
 
 INLINE bool FN(is_fraction)(T x) { return fabs(x - rint(x)) > K(1e-7) * fmax(fabs(x), 1); }
@@ -89,9 +95,9 @@ CALLED T FN(dnbinom_by_mean)(T x, T size, T mean, bool as_log, uint* status) {
   if (isinf(size)) return FN(dpois)(x, mean, as_log, status);
   if (!FN(is_count)(x, status)) return FN(certainty)(false, as_log);
   x = rint(x);
-  const T total = size + mean;
-  const T excess = size > mean ? size / total * (x - mean) : (x - mean) / total * size;
-  return FN(negative_binomial)(x, size, size, mean, excess, as_log);
+  const T p = FN(room_for_sum)(size, mean) * size;
+  const T q = FN(room_for_sum)(size, mean) * mean;
+  return FN(negative_binomial)(x, size, p, q, FN(product_over)(p, x - mean, p + q), as_log);
 }
 
 // At an end of its support, for a density that is `level` times a power `shape - 1` of the
@@ -145,7 +151,7 @@ CALLED T FN(dbeta)(T x, T a, T b, bool as_log) {
     return FN(from_log)((a - 1) * log_x + (b - 1) * log_rest - FN(log_beta)(small, large), as_log);
   }
   const T binomial = FN(log_binomial)(a, b, x, 1 - x, FN(mean_less)(a, b, x));
-  return FN(from_log)(binomial + log(small * (large / (a + b))) - log_x - log_rest, as_log);
+  return FN(from_log)(binomial + log(small / (1 + small / large)) - log_x - log_rest, as_log);
 }
 
 // log(1 + (x / scale)^2).

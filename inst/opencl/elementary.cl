@@ -18,6 +18,13 @@ INLINE T FN(ratio_less)(T a, T b, T c) {
   return isnormal(ratio) ? ratio - c + fma(-ratio, b, a) / b : ratio - c;
 }
 
+// a * b / c, in an order that stays in range.
+INLINE T FN(product_over)(T a, T b, T c) {
+  const T product = a * b;
+  const T first = (fabs(product) < 1) == (fabs(a) < fabs(b)) ? a : b;
+  return (isnormal(product) ? product : first) / c * (isnormal(product) ? 1 : first == a ? b : a);
+}
+
 // a / (a^2 + b^2).
 INLINE T FN(over_squares)(T a, T b) {
   if (isinf(a) || isinf(b)) return 0;

@@ -35,12 +35,14 @@ INLINE T FN(log1p_less)(T u, T top, T bottom) {
 // Of dnbinom(x, size, mu = mean), in the size.
 CALLED T FN(size_score)(T x, T size, T mean) {
   if (x < 0 || isinf(size) || (x == 0 && mean == 0)) return 0;
+  if (isinf(mean)) return -INFINITY;
   if (size == 0) return x == 0 ? -INFINITY : INFINITY;
-  const T total = size + mean;
+  const T room = FN(room_for_sum)(size, fmax(x, mean));
+  const T total = room * size + room * mean;
   // For a count of 1 the general form would cancel as the mean goes to 0.
   const T count = x == 1 ? 0 : x;
-  return FN(log1p_less)((count - mean) / total, size + count, total) +
-         (x == 1 ? mean / total / size : FN(digamma_gap)(size, count));
+  return FN(log1p_less)(room * (count - mean) / total, room * size + room * count, total) +
+         (x == 1 ? room * mean / total / size : FN(digamma_gap)(size, count));
 }
 
 // Of dt(x, df), in df. Dividing by `large` keeps x^2 in range.

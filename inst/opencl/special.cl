@@ -80,12 +80,14 @@ INLINE T FN(polynomial)(T x, T c0, T c1, T c2, T c3, T c4, T c5, T c6, T c7) {
 
 // log(a / b * c / d), where the quotients may leave the range.
 CALLED T FN(log_of_ratios)(T a, T b, T c, T d) {
-  int exponents[4];
-  const T ratio = frexp(a, &exponents[0]) / frexp(b, &exponents[1]) *
-                  (frexp(c, &exponents[2]) / frexp(d, &exponents[3]));
-  const int exponent = exponents[0] - exponents[1] + exponents[2] - exponents[3];
-  const int kept = clamp(exponent, -64, 64);
-  return log(ldexp(ratio, kept)) + (exponent - kept) * K(0.69314718055994530942);
+  T ratio = a / b * (c / d);
+  int exponent = 0;
+  if (!isnormal(ratio) || !isnormal(a / b) || !isnormal(c / d)) {
+    int of_a, of_b, of_c, of_d;
+    ratio = frexp(a, &of_a) / frexp(b, &of_b) * (frexp(c, &of_c) / frexp(d, &of_d));
+    exponent = of_a - of_b + of_c - of_d;
+  }
+  return log(ratio) + exponent * K(0.69314718055994530942);
 }
 
 // log(1 + u) / u - 1, for a u that is_near_zero().

@@ -185,17 +185,31 @@ struct Scope {
   }
 };
 
-}  // namespace
-
-Array derivative(const kernels::Operation& operation, std::size_t operand,
-                 const std::vector<Array>& operands, const Array& result) {
+const Formula& formula_for(const kernels::Operation& operation, std::size_t operand) {
   const std::string_view formula = operation.derivatives.at(operand);
   if (formula.empty()) {
     fail(ErrorKind::unsupported, operation.name, "argument ", operand + 1,
          " depends on the parameters, and there is no derivative with respect to it");
   }
-  const Formula& terms = parsed(formula);
-  return Scope{operation, operands, result, terms}.value_of(terms.whole);
+  return parsed(formula);
+}
+
+}  // namespace
+
+Array derivative(const kernels::Operation& operation, std::size_t operand,
+                 const std::vector<Array>& operands, const Array& result) {
+  const Formula& formula = formula_for(operation, operand);
+  return Scope{operation, operands, result, formula}.value_of(formula.whole);
+}
+
+Array times_derivative(const Array& factor, const kernels::Operation& operation,
+                       std::size_t operand, const std::vector<Array>& operands,
+                       const Array& result) {
+  const Formula& formula = formula_for(operation, operand);
+  Scope scope{operation, operands, result, formula};
+  if (formula.whole.name != "/") return chain(factor, scope.value_of(formula.whole));
+  return apply("chain_over", {factor, scope.value_of(formula.whole.arguments[0]),
+                              scope.value_of(formula.whole.arguments[1])});
 }
 
 }  // namespace clm::autodiff

@@ -18,4 +18,10 @@ namespace clm::autodiff {
 Array derivative(const kernels::Operation& operation, std::size_t operand,
                  const std::vector<Array>& operands, const Array& result);
 
+// `factor` times that derivative. Where the formula is a quotient, this is right even if the
+// derivative alone would leave the range, as that of 1 / x does in log(1 / (1 + exp(400))).
+Array times_derivative(const Array& factor, const kernels::Operation& operation,
+                       std::size_t operand, const std::vector<Array>& operands,
+                       const Array& result);
+
 }  // namespace clm::autodiff

@@ -14,8 +14,7 @@ struct Rule : Backward {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!Adjoints::wants(inputs[i])) continue;
       if (elementwise.operation->derivatives[i] == "0") continue;
-      adjoints.add(inputs[i],
-                   chain(adjoint, derivative(*elementwise.operation, i, inputs, result)));
+      adjoints.add(inputs[i], times_derivative(adjoint, *elementwise.operation, i, inputs, result));
     }
   }
 

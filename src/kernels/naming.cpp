@@ -11,6 +11,7 @@ namespace {
 // Rows of the operation table that are not named as R's functions are.
 std::string_view r_name(const Operation& operation) {
   if (operation.name == "chain") return "*";
+  if (operation.name == "chain_over") return "/";
   if (operation.name == "or_else") return "ifelse";
   const bool is_variant = !operation.helpers.empty() || operation.name.rfind("pm", 0) == 0;
   return is_variant ? operation.name.substr(0, operation.name.find('.')) : operation.name;

@@ -235,11 +235,12 @@ const std::vector<Operation>& all_operations() {
               "(a > 0) * score((log_of_ratio(a, 1) - b) / c, c)",
               "z = (log_of_ratio(a, 1) - b) / c; (a > 0) * score((z - 1) / c * (z + 1))"),
       math("dweibull", 4, "FN(dweibull)(a, b, c, d != 0)")
-          .with_derivatives("t = b * log_of_ratio(a, c); (a >= 0) * ifelse(b == 1, score(-1, c), "
-                            "edge(a == 0, (b - 1) * 0^(b - 2) * b / c / c, "
-                            "score(ifelse(t < -1, b - 1 - b * exp(t), -1 - b * expm1(t)), a)))",
-                            "t = log_of_ratio(a, c); (a >= 0) * score(1 / b - t * expm1(b * t))",
-                            "(a >= 0) * score(b * expm1(b * log_of_ratio(a, c)), c)"),
+          .with_derivatives(
+              "t = b * log_of_ratio(a, c); (a >= 0) * ifelse(b == 1, score(-1, c), "
+              "edge(a == 0, (b - 1) * 0^(b - 2) * b / c / c, "
+              "score(ifelse(t < -1, b - 1 - b * exp(t), -1 - b * expm1(t)), a)))",
+              "t = log_of_ratio(a, c); (a >= 0) * score(1 / b - t * expm1(b * t))",
+              "k = pmin(b, 1); (a >= 0) * score(b / k * expm1(b * log_of_ratio(a, c)), c / k)"),
 
       draw("runif.float", Type::float32, "unit_float(philox(a + b, c))"),
       draw("runif.double", Type::float64, "unit_double(philox(a + b, c))"),
@@ -264,6 +265,9 @@ const std::vector<Operation>& all_operations() {
 
       // For derivatives. In a chain of them, a 0 wins even over what is infinite or missing.
       choice("chain", 2, Domain::real, "a == 0 || b == 0 ? 0 : a * b"),
+      part("chain_over", 3, Cost::heavy,
+           "a == 0 || b == 0 || isinf(c) ? 0 : FN(product_over)(a, b, c)")
+          .with_derivatives("b / c", "a / c", "-y / c"),
       math("tetragamma", 1, "FN(tetragamma)(a)"),
       part("fma", 3, Cost::light, "fma(a, b, c)").with_derivatives("b", "a", "1"),
       part("over_squares", 2, Cost::heavy, "FN(over_squares)(a, b)")

@@ -5,6 +5,9 @@ test_that("pmin() and pmax() share the slope at a tie", {
     expect_identical(gradient_at(c(2, 2), function(x) extreme(x[1], x[2])), c(0.5, 0.5))
     expect_identical(gradient_at(c(2, 2), function(x) sum(extreme(x, c(2, NA), na.rm = TRUE))),
                      c(0.5, 1))
+    expect_equal(gradient_at(c(2, 2, 2), function(x) extreme(x[1], x[2], x[3])), rep(1, 3) / 3)
+    total <- function(x) sum(extreme(x, c(2, NA), 2L, na.rm = TRUE))
+    expect_equal(gradient_at(c(2, 2), total), c(1 / 3, 1 / 2))
   }
   expect_identical(gradient_at(0, function(x) pmax(x, 0) + log1p(exp(-abs(x)))), 0.5)
 })
@@ -114,9 +117,28 @@ test_that("a density has its slope where it underflows itself", {
   )
 })
 
+test_that("the slope of a quotient or a logarithm may leave the range on its way", {
+  expect_slopes(
+    types = "double",
+    log(1 / (1 + exp(-x))), -400, 1,
+    x * log(x), 1e-320, log(1e-320) + 1,
+    dgamma(c(1, 1e-200), 2, rate = x, log = TRUE), c(1e-200, 1e200), c(2e200, 1e-200)
+  )
+  expect_slopes(types = "float", log(1 / (1 + exp(-x))), -60, 1)
+})
+
+test_that("densities are right where the sum of their parameters overflows", {
+  expect_equal(as.vector(dbeta(gpuVector(0.5), 1e308, 1e308, log = TRUE)),
+               log(2) + (log(1e308) - log(pi)) / 2)
+  expect_equal(as.vector(dnbinom(gpuVector(c(0, 40)), 1e308, mu = 1e308, log = TRUE)),
+               rep(-1e308 * log(2), 2))
+  expect_equal(as.vector(dnbinom(gpuVector(1e20), 1e-300, mu = 1e-300, log = TRUE)), -1e20 * log(2))
+})
+
 test_that("the parts of derivatives can be differentiated in turn", {
   at <- c(0.31, 0.72, 1.3)
   parts <- alist(
+    chain_over(a, b, c),
     fma(a, b, c), over_squares(a, b), log_of_ratio(a, b),
     logistic_slope(a, b, 0), logistic_slope(a, b, 1), ratio_less(a, b, c),
     ratio_times_exp(a, b, c), times_dnorm(a, b, c), normal_hazard(a, b),
