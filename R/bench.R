@@ -83,7 +83,7 @@ gpuBench <- function(expr, setup = NULL, sizes = NULL, type = NULL, device = NUL
   if (!is.null(differences)) warning(differences[1L], call. = FALSE)
   break_even <- c(resident = break_even(times$n, times$speedup_resident),
                   with_transfer = break_even(times$n, times$speedup_with_transfer))
-  structure(list(expr = expr, device = toString(gpuDevices()$name[gathered("devices")]),
+  structure(list(expr = expr, device = toString(device_table()$name[gathered("devices")]),
                  operands = gathered("operands"), times = times, break_even = break_even,
                  notes = as.character(c(differences, gathered("notes")))), class = "gpuBench")
 }

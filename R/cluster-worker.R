@@ -58,11 +58,12 @@ run_task <- function(request) {
 # The devices that are as good as the first, in kind.
 offer_devices <- function() {
   preset <- Sys.getenv("CLMATRIX_DEVICE")
-  first <- device_id(if (nzchar(preset)) preset else 1L, "worker")
-  devices <- gpuDevices()
+  first <- starting_device("worker")
+  devices <- device_table()
   is_alike <- devices$type == devices$type[first] & devices$double == devices$double[first]
+  is_usable <- function(id) !nzchar(driver_problem(id))
   list(host = Sys.info()[["nodename"]], process = process_name(), type = default_type(first),
-       ids = if (nzchar(preset)) first else which(is_alike))
+       ids = if (nzchar(preset)) first else Filter(is_usable, which(is_alike)))
 }
 
 call_user_function <- function(user_function, ...) {

@@ -1,17 +1,23 @@
 #' List and choose devices
 #'
 #' New device objects go to the current device. At first that is the one which the environment
-#' variable `CLMATRIX_DEVICE` names, or else device 1. Devices are numbered best first: GPUs before
-#' CPUs, and among them those with their own memory, with doubles and with the most memory.
+#' variable `CLMATRIX_DEVICE` names, or else the first that is usable. Devices are numbered best
+#' first: GPUs before CPUs, and among them those with their own memory, with doubles and with the
+#' most memory.
 #'
-#' @param device An id from `gpuDevices()`, or a regular expression, which picks the first device
-#'   whose name, type, vendor or platform it matches, ignoring case.
+#' Before a driver is first used, it must compile a small kernel and get its known answers. A device
+#' whose driver fails that, or is older than OpenCL 1.2, is not usable: it is passed over with a
+#' warning that says why, and choosing it is an error. A pass is kept in the cache of kernels.
+#'
+#' @param device An id from `gpuDevices()`, or a regular expression, which picks the first usable
+#'   device whose name, type, vendor or platform it matches, ignoring case.
 #' @param expr Code to run with `device` as the current device.
 #' @param x A device object, a sparse matrix or an index.
 #' @return `gpuDevices()` gives a data frame with a row for each device of every OpenCL platform:
 #'   `id`, `name`, `type`, `double` (whether it has double precision), `memory` (bytes), `unified`
 #'   (whether it shares the host's memory), `max_buffer` (bytes in its largest array), `units`,
-#'   `vendor`, `platform` and `driver`. With no driver it has no rows.
+#'   `vendor`, `platform`, `driver`, `usable` and `problem` (why it is not usable, or `NA`). With no
+#'   driver it has no rows.
 #'
 #'   `gpuUse()` gives the id of the device that was current, invisibly; `withGpu()` the value of
 #'   `expr`; and `gpuDevice()` the id of the device that holds `x`, or of the current one.
@@ -20,6 +26,15 @@
 #' gpuDevice(withGpu(1, gpuVector(1:3)))
 #' @export
 gpuDevices <- function() {
+  devices <- device_table()
+  problems <- vapply(devices$id, function(id) {
+    tryCatch(driver_problem(id), clmatrix_error = conditionMessage)
+  }, "")
+  cbind(devices, usable = !nzchar(problems), problem = replace(problems, !nzchar(problems), NA))
+}
+
+# What the drivers say of their devices, none of which is opened for it.
+device_table <- function() {
   if (is.null(state$devices)) {
     columns <- .Call(C_device_columns)
     state$devices <- data.frame(id = seq_along(columns$name), columns)
@@ -27,47 +42,81 @@ gpuDevices <- function() {
   state$devices
 }
 
+driver_problem <- function(id) .Call(C_driver_problem, id)
+
 device_id <- function(device, operation) {
   if (is.null(device)) {
     return(current_device())
   }
-  devices <- gpuDevices()
+  first_usable(devices_named(device, operation), operation)
+}
+
+installed_devices <- function(operation) {
+  devices <- device_table()
   if (nrow(devices) == 0L) {
-    fail("device", operation, "no OpenCL device was found; install your GPU's driver with its ",
-         "OpenCL part, or PoCL to use the CPU (on Debian and Ubuntu, pocl-opencl-icd)")
+    fail("device", operation, "no OpenCL device was found; install ", driver_advice)
   }
+  devices
+}
+
+driver_advice <- paste("your GPU's newest driver with its OpenCL part, or PoCL to use the CPU",
+                       "(on Debian and Ubuntu, pocl-opencl-icd)")
+
+device_labels <- function(ids) paste0(ids, " (", device_table()$name[ids], ")")
+
+devices_named <- function(device, operation) {
+  devices <- installed_devices(operation)
   found <- if (length(device) != 1L || is.na(device)) {
-    NA
+    NULL
   } else if (is.character(device) && !grepl("^[0-9]+$", device)) {
-    first_match(device, devices[c("name", "type", "vendor", "platform")])
+    matching_rows(device, devices[c("name", "type", "vendor", "platform")])
   } else if (is.character(device) || is.numeric(device)) {
-    match(device, devices$id)
-  } else {
-    NA
+    which(devices$id == device)
   }
-  if (is.na(found)) {
+  if (length(found) == 0L) {
     problem <- if (length(device) > 1L) "this needs one device, not " else "no one device is "
     fail("device", operation, problem, deparse1(device), "; choose from ",
-         toString(paste0(devices$id, " (", devices$name, ")")))
+         toString(device_labels(devices$id)))
   }
   found
 }
 
 # A name such as "Intel(R) Arc" is meant literally, and need not be a valid pattern.
-first_match <- function(pattern, fields) {
+matching_rows <- function(pattern, fields) {
   matches <- function(text) {
     as_pattern <- function() suppressWarnings(grepl(pattern, text, ignore.case = TRUE))
     grepl(pattern, text, fixed = TRUE) | tryCatch(as_pattern(), error = function(error) FALSE)
   }
-  which(Reduce(`|`, lapply(fields, matches)))[1L]
+  which(Reduce(`|`, lapply(fields, matches)))
+}
+
+# Later devices are not checked, since that may compile. Each that is passed over warns once.
+first_usable <- function(ids, operation) {
+  refusals <- character()
+  for (id in ids) {
+    problem <- driver_problem(id)
+    if (!nzchar(problem)) {
+      news <- setdiff(refusals, state$refusals)
+      state$refusals <- c(state$refusals, news)
+      for (refusal in news) warning(refusal, "; using device ", device_labels(id), call. = FALSE)
+      return(id)
+    }
+    refusals <- c(refusals, paste0("device ", device_labels(id), " is not usable: ", problem))
+  }
+  fail("device", operation, paste(refusals, collapse = "; "), "; install ", driver_advice)
+}
+
+# The device that a process starts with.
+starting_device <- function(operation) {
+  preset <- Sys.getenv("CLMATRIX_DEVICE")
+  if (nzchar(preset)) {
+    return(device_id(preset, "CLMATRIX_DEVICE"))
+  }
+  first_usable(installed_devices(operation)$id, operation)
 }
 
 current_device <- function() {
-  if (is.null(state$device)) {
-    preset <- Sys.getenv("CLMATRIX_DEVICE")
-    is_preset <- nzchar(preset)
-    state$device <- if (is_preset) device_id(preset, "CLMATRIX_DEVICE") else device_id(1L, "device")
-  }
+  if (is.null(state$device)) state$device <- starting_device("device")
   state$device
 }
 

@@ -20,7 +20,7 @@ setClass(
 empty_split_index <- function(ids, metric, type, width, column_names) {
   shards <- lapply(ids, empty_index, metric, type, width, NULL)
   new_sharded("gpuSplitIndex", metric, type, width, column_names, .shards = shards,
-              .devices = stats::setNames(ids, gpuDevices()$name[ids]))
+              .devices = stats::setNames(ids, device_table()$name[ids]))
 }
 
 # A loaded shard goes back to its device if this session has it, and otherwise to the current one.
@@ -29,7 +29,7 @@ placed_shards <- function(index) {
   if (!.Call(C_are_indexes_built, shards)) {
     saved_contents(list(index))
     ids <- index@.devices
-    is_here <- (gpuDevices()$name[ids] == names(ids)) %in% TRUE
+    is_here <- (device_table()$name[ids] == names(ids)) %in% TRUE
     Map(function(shard, id) withGpu(id, gpuDevice(shard)), shards,
         replace(ids, !is_here, current_device()))
   }

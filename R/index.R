@@ -153,7 +153,7 @@ index_place <- function(index) {
   device <- gpuDevice(index)
   bytes <- structure(.Call(C_index_bytes, index), class = "object_size")
   paste0(format(bytes, units = "auto", standard = "SI"), " on device ", device, " (",
-         gpuDevices()$name[device], ")")
+         device_table()$name[device], ")")
 }
 
 #' @rdname gpuIndex

@@ -20,7 +20,7 @@ shown_elements <- 50L
 heading <- function(x) {
   device <- gpuDevice(x)
   size <- paste(plain_number(.Call(C_shape, x)), collapse = " x ")
-  places <- paste0("device ", device, " (", gpuDevices()$name[device], ")")
+  places <- paste0("device ", device, " (", device_table()$name[device], ")")
   if (is_split(x)) {
     layout <- layout_of(x)
     rows <- vapply(device, function(id) sum(layout$rows[layout$devices == id]), 0)

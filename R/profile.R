@@ -70,7 +70,7 @@ kernel_jobs <- list(
                   "collect", "score", "rank", "take_first", "score_tiles", "drop_long_lists",
                   "sort_runs", "merge_runs", "bound_stretch", "score_stretch"),
   "sparse product (%*%, gpuSolve)" = c("multiply", "add_carries", "find_cuts", "find_diagonal"),
-  "a test of the device" = "probe"
+  "a test of the device" = c("probe", "known_answers")
 )
 
 profile_parts <- function(taken) {

@@ -181,7 +181,7 @@ setMethod("show", "gpuSparse", function(object) {
   device <- gpuDevice(object)
   cat("gpuSparse ", typeof(object), " [", nrow(object), " x ", ncol(object), "], ",
       plain_number(length(object@.values)), " entries on device ", device, " (",
-      gpuDevices()$name[device], ")\n", sep = "")
+      device_table()$name[device], ")\n", sep = "")
 })
 
 #' @rdname gpuSparse

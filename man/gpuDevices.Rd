@@ -16,8 +16,8 @@ withGpu(device, expr)
 gpuDevice(x)
 }
 \arguments{
-\item{device}{An id from \code{gpuDevices()}, or a regular expression, which picks the first device
-whose name, type, vendor or platform it matches, ignoring case.}
+\item{device}{An id from \code{gpuDevices()}, or a regular expression, which picks the first usable
+device whose name, type, vendor or platform it matches, ignoring case.}
 
 \item{expr}{Code to run with \code{device} as the current device.}
 
@@ -27,15 +27,22 @@ whose name, type, vendor or platform it matches, ignoring case.}
 \code{gpuDevices()} gives a data frame with a row for each device of every OpenCL platform:
 \code{id}, \code{name}, \code{type}, \code{double} (whether it has double precision), \code{memory} (bytes), \code{unified}
 (whether it shares the host's memory), \code{max_buffer} (bytes in its largest array), \code{units},
-\code{vendor}, \code{platform} and \code{driver}. With no driver it has no rows.
+\code{vendor}, \code{platform}, \code{driver}, \code{usable} and \code{problem} (why it is not usable, or \code{NA}). With no
+driver it has no rows.
 
 \code{gpuUse()} gives the id of the device that was current, invisibly; \code{withGpu()} the value of
 \code{expr}; and \code{gpuDevice()} the id of the device that holds \code{x}, or of the current one.
 }
 \description{
 New device objects go to the current device. At first that is the one which the environment
-variable \code{CLMATRIX_DEVICE} names, or else device 1. Devices are numbered best first: GPUs before
-CPUs, and among them those with their own memory, with doubles and with the most memory.
+variable \code{CLMATRIX_DEVICE} names, or else the first that is usable. Devices are numbered best
+first: GPUs before CPUs, and among them those with their own memory, with doubles and with the
+most memory.
+}
+\details{
+Before a driver is first used, it must compile a small kernel and get its known answers. A device
+whose driver fails that, or is older than OpenCL 1.2, is not usable: it is passed over with a
+warning that says why, and choosing it is an error. A pass is kept in the cache of kernels.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -3,6 +3,7 @@
 
 #include "glue/objects.h"
 #include "graph/pinning.h"
+#include "kernels/driver_check.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
 
@@ -88,6 +89,9 @@ Rcpp::List device_columns() {
       Named("driver") = column([](Row row) { return row.driver; }));
 }
 EXPORT_TO_R(device_columns);
+
+std::string driver_problem(Device* device) { return kernels::driver_problem(*device); }
+EXPORT_TO_R(driver_problem);
 
 Rcpp::NumericVector device_room(Device* device) {
   const std::size_t limit = device->pool().limit();

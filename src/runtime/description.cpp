@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "runtime/error.h"
+#include "runtime/version.h"
 
 namespace clm {
 namespace {
@@ -120,7 +121,8 @@ std::vector<Description> discover_devices() {
 
 bool is_better(const Description& left, const Description& right) {
   const auto merit = [](const Description& device) {
-    return std::make_tuple(device.kind, !device.unified_memory, device.has_double, device.memory);
+    return std::make_tuple(why_outdated(device).empty(), device.kind, !device.unified_memory,
+                           device.has_double, device.memory);
   };
   return merit(left) > merit(right);
 }

@@ -9,8 +9,9 @@ test_that("kernels are cached on disk, and a damaged cache costs only a compile"
   }
   expect_identical(run(), c(10, 1))
   expect_identical(run(), c(10, 0))
-  file <- list.files(folder, full.names = TRUE)
-  writeBin(readBin(file, "raw", file.size(file) - 20), file)
+  for (file in list.files(folder, full.names = TRUE)) {
+    writeBin(readBin(file, "raw", file.size(file) - 20), file)
+  }
   expect_identical(run(), c(10, 1))
 })
 
@@ -23,7 +24,8 @@ test_that("a cache that cannot be written, or that several processes write, is h
   shared <- c(callr::rcmd_safe_env(), CLMATRIX_CACHE = withr::local_tempdir())
   writers <- replicate(3L, callr::r_bg(function() sum(clmatrix::gpuVector(1:4)), env = shared))
   expect_identical(vapply(writers, function(writer) writer$wait()$get_result(), 0L), rep(10L, 3L))
-  expect_length(list.files(shared[["CLMATRIX_CACHE"]]), 1L)
+  # The sum's kernel, that of the driver's check, and its pass.
+  expect_length(list.files(shared[["CLMATRIX_CACHE"]]), 3L)
 })
 
 test_that("a broken platform does not hide the others", {
