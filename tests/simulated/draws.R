@@ -1,4 +1,4 @@
-# Random draws, and a user's kernel with local memory, for tools/oclgrind.
+# Random draws, and a user's kernel with local memory.
 library(clmatrix)
 
 draws <- function() {

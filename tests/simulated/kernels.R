@@ -1,6 +1,7 @@
-# Small jobs that between them launch every kernel but the optimiser's, for tools/oclgrind. The
-# simulator is slow, and the sizes are just past a tile or a part.
+# Small jobs that between them launch every kernel but the optimiser's, for tools/oclgrind and
+# tools/test-drivers. The simulator is slow, and the sizes are just past a tile or a part.
 library(clmatrix)
+tolerance <- if (gpuDevices()$double[1L]) 1e-8 else 1e-3
 set.seed(1)
 
 x <- matrix(round(rnorm(41 * 35), 2), 41)
@@ -11,7 +12,7 @@ resident <- function(values) if (is.matrix(values)) gpuMatrix(values) else gpuVe
 jobs <- alist(
   stores = list(exp(x) * x[, 1L], t(x), rbind(x, x), `[<-`(x, 2:3, , value = 0)),
   reductions = list(rowSums(x), colMeans(x), which.max(long), sum(rep(long, 3))),
-  products = list(x %*% t(x), crossprod(x, x + 1), c(dist(x))),
+  products = list(x %*% t(x), crossprod(x, x + 1), c(dist(x)), c(dist(x, "maximum"))),
   scans = list(cumsum(long), long[long > 0], rowsum(x, rep_len(1:3, 41))),
   sorting = list(order(long), sort(x), tabulate(abs(long) + 1)),
   solutions = list(chol2inv(chol(small + t(small) + diag(20, 19))), solve(small, small[, 1L])),
@@ -29,7 +30,7 @@ for (is_gpu in c(TRUE, FALSE)) {
                    factor.terms = 8, divide.part = 4, band.longest_on_host = 6, pool.reuse = 0)
   clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
     got <- eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident))
-    stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]])))
+    stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]]), tolerance = tolerance))
     cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
   })
 }
@@ -47,6 +48,7 @@ for (least_bytes in c(0, 2^60)) {
 }
 
 # Bounded singly and in a batch, and scored plainly in a batch.
+widest <- if (gpuDevices()$double[1L]) "double" else "float"
 searches <- list(list(1L, "dot"), list(1:4, "euclidean"), list(1:3, "cosine"))
 for (is_gpu in c(TRUE, FALSE)) {
   for (job in searches) {
@@ -54,7 +56,7 @@ for (is_gpu in c(TRUE, FALSE)) {
                      search.least_bytes = if (job[[2L]] == "cosine") 2^60 else 0,
                      search.least_batch = 4)
     found <- clmatrix:::with_device_settings(settings, {
-      gpuSearch(gpuIndex(x, job[[2L]], "double"), x[job[[1L]], ], 2, rows = -5)
+      gpuSearch(gpuIndex(x, job[[2L]], widest), x[job[[1L]], ], 2, rows = -5)
     })
     stopifnot(identical(found$index[, 1L], job[[1L]]))
   }

@@ -1,5 +1,7 @@
-# Sparse products with empty, short and long rows in small tiles, for tools/oclgrind.
+# Sparse products with empty, short and long rows in small tiles.
 library(clmatrix)
+tolerance <- if (gpuDevices()$double[1L]) 1e-8 else 1e-3
+near <- function(got, wanted) all.equal(got, wanted, tolerance = tolerance)
 set.seed(1)
 
 x <- t(vapply(c(0, 0, 70, 1, 3, 0, 9, 40, 2, rep(0, 40), 1, 0), function(count) {
@@ -11,8 +13,8 @@ for (is_gpu in c(TRUE, FALSE)) {
                    sparse.lanes = if (is_gpu) 2 else 16)
   clmatrix:::with_device_settings(settings, {
     a <- gpuSparse(x)
-    stopifnot(all.equal(a %*% dense[, 1L], x %*% dense[, 1L]), all.equal(a %*% dense, x %*% dense),
-              all.equal(colSums(a), colSums(x)), all.equal(diag(a), diag(x)))
+    stopifnot(near(a %*% dense[, 1L], x %*% dense[, 1L]), near(a %*% dense, x %*% dense),
+              near(colSums(a), colSums(x)), near(diag(a), diag(x)))
   })
   cat("sparse products", if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
 }
