@@ -99,7 +99,7 @@ optim_type <- function(type, par, device) {
 starting_matrix <- function(control, earlier, size) {
   given <- control$inverse_hessian
   if (is.null(given)) {
-    return(if (control$method == "BFGS") earlier$inverse_hessian)
+    return(if (control$method == "BFGS") held_inverse_hessian(earlier))
   }
   if (control$method != "BFGS") {
     fail("argument", "gpuOptim", "`control$inverse_hessian` needs method = \"BFGS\"")
@@ -115,8 +115,8 @@ starting_matrix <- function(control, earlier, size) {
 # A list of `lower` and `upper` for each parameter, or NULL if nothing is bounded or fixed.
 optim_box <- function(start, lower, upper, control) {
   size <- length(start)
-  lower <- checked_bound(lower, size, "lower")
-  upper <- checked_bound(upper, size, "upper")
+  lower <- checked_bound(lower, start, "lower")
+  upper <- checked_bound(upper, start, "upper")
   if (all(lower == -Inf) && all(upper == Inf) && is.null(control$fixed)) {
     return(NULL)
   }
@@ -139,13 +139,35 @@ optim_box <- function(start, lower, upper, control) {
   box
 }
 
-checked_bound <- function(bound, size, name) {
+checked_bound <- function(bound, start, name) {
   bound <- to_host(bound)
-  if (!(is.numeric(bound) || all(is.na(bound))) || !isTRUE(size %% length(bound) == 0)) {
+  if (is.list(bound) && all(lengths(bound) == 1L)) bound <- unlist(bound)
+  is_number <- is.numeric(bound) || all(is.na(bound))
+  if (is_number) bound <- bound_by_name(bound, names(start), name)
+  if (!is_number || !isTRUE(length(start) %% length(bound) == 0)) {
     fail("argument", "gpuOptim", "`", name, "` must be numbers that recycle to the ",
-         plain_number(size), " parameters; it is ", describe(bound))
+         plain_number(length(start)), " parameters; it is ", describe(bound))
   }
   replace(as.double(bound), is.na(bound), if (name == "lower") -Inf else Inf)
+}
+
+# One for each parameter, and NA for those that it does not name. Names that are no parameter's,
+# such as quantile() gives, leave it to go by position.
+bound_by_name <- function(bound, parameters, name) {
+  given <- names(bound)
+  if (identical(given, parameters) || !any(nzchar(given) & given %in% parameters)) {
+    return(bound)
+  }
+  is_in_place <- length(given) == length(parameters) && all(!nzchar(given) | given == parameters)
+  if (isTRUE(is_in_place)) {
+    return(bound)
+  }
+  wrong <- given[!nzchar(given) | !given %in% parameters | duplicated(given)]
+  if (length(wrong) > 0L) {
+    fail("argument", "gpuOptim", "`", name, "` has names, so each must be a parameter's and come ",
+         "once, unlike \"", wrong[1L], "\"")
+  }
+  bound[match(parameters, given)]
 }
 
 # Rounding a bound to the nearest float could move it outwards.

@@ -13,30 +13,41 @@
 #' on any number, then run on the host and open no device, unless `control$device` names one.
 #'
 #' With a `gpuVector`, they get a `gpuVector`. The parameters and the gradient stay on the device,
-#' and only single numbers come back. Bounds, `fixed`, `hessian` and `check_gradient` are prepared
-#' or computed on the host, and transfer vectors.
+#' and an iteration brings back only single numbers. Bounds, `fixed`, `hessian`, `check_gradient`
+#' and the closing survey of a small problem are worked out on the host, and transfer vectors.
 #'
 #' The inverse Hessian of `n` parameters takes two vectors for each of the first `n / 8` steps, and
 #' `n^2` elements after that. If the device cannot hold it, it starts again from a diagonal.
 #'
+#' @section Convergence:
+#' By default the run ends when no decrease is left that `type` could show, which does not depend on
+#' the units of `fn` or of any parameter. That is tested: whenever BFGS seems to be done, or stalls,
+#' the curvature is measured afresh, and the run goes on if a Newton step, or a step off a saddle or
+#' a plateau, finds a lower point. At a kink the test fails, and the code is 52 even at a minimum.
+#'
+#' Up to 64 parameters, and up to 500 after a long run, this survey covers every direction, for a
+#' gradient or a few for each parameter. Beyond that it takes a few dozen gradients, by conjugate
+#' gradients, and can miss a narrow way down. Its probes may call `gr` without `fn`. They keep to
+#' the bounds but may go far along a direction that seems flat, so their warnings are dropped and
+#' their errors count as values that are not finite.
+#'
 #' @section Control:
 #' \describe{
-#'   \item{`gradtol`}{The run has converged when no component of the gradient of `fn / fnscale`
-#'     with respect to `par / parscale` exceeds this, leaving out those that press against a bound.
-#'     If it is not given it is `1e-6`, and a gradient that is lost in the rounding of `type` or the
-#'     error of finite differences also counts. `pgtol` is another name for it.}
+#'   \item{`gradtol`}{If given, the run has converged when, and only when, no component of the
+#'     gradient of `fn / fnscale` with respect to `par / parscale` exceeds this, leaving out those
+#'     that press against a bound. `pgtol` is another name for it.}
 #'   \item{`maxit`}{The most iterations: 10,000.}
 #'   \item{`reltol`, `abstol`, `factr`}{As for [optim()], but off unless given.}
-#'   \item{`fnscale`, `parscale`}{As for [optim()]. A negative `fnscale` maximises.}
-#'   \item{`ndeps`}{The steps of finite differences, in units of `parscale`. If not given they are
-#'     `1e-3`, and those of the gradient shrink when their error is what stops progress. With an
-#'     exact gradient, those of the Hessian shrink to suit each parameter's curvature. Without one,
-#'     they grow until the rounding of `fn` no longer hides it.}
+#'   \item{`fnscale`, `parscale`}{As for [optim()]. A negative `fnscale` maximises. Scales are
+#'     found during the run, so `parscale` is seldom needed.}
+#'   \item{`ndeps`}{Steps for the finite differences of the gradient and the Hessian, in units of
+#'     `parscale`. If not given, they follow the curvature and the measured noise of `fn`.}
 #'   \item{`fixed`}{Parameters to keep at their starting values: names, positions or a logical
 #'     vector. Equal bounds do the same.}
-#'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian grows when steps fall
-#'     short, and starts again from a better diagonal if the steps show that the parameters' scales
-#'     differ widely. `"none"` gives the textbook update from `diag(parscale^2)`.}
+#'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian starts from the sizes in
+#'     `par` if they are far from `parscale`, grows when steps fall short, and starts again from a
+#'     better diagonal if the steps show that the parameters' scales differ widely. `"none"` gives
+#'     the textbook update from `diag(parscale^2)`.}
 #'   \item{`inverse_hessian`}{A symmetric, positive definite matrix for BFGS to start from.}
 #'   \item{`lmm`}{The number of steps that L-BFGS remembers: 10.}
 #'   \item{`check_gradient`}{If `TRUE`, `gr` is first compared with finite differences, at two
@@ -58,25 +69,30 @@
 #' @param ... Passed to `fn` and `gr`.
 #' @param method `"BFGS"`; or `"L-BFGS"`, also called `"L-BFGS-B"`, which remembers only the latest
 #'   steps and so suits any number of parameters. All take bounds.
-#' @param lower,upper Bounds, which are recycled; `NA` is none. A start outside them is moved
-#'   inside, and `fn` and `gr` are never called outside them.
+#' @param lower,upper Bounds; `NA` is none. If they have names of parameters, they bound just those.
+#'   Otherwise they are recycled. A start outside them is moved inside, and `fn` and `gr` are never
+#'   called outside them.
 #' @param control A list: see below.
-#' @param hessian Whether to compute the Hessian at the end, from differences of the gradient.
+#' @param hessian Whether to compute the Hessian at the end, from differences along directions in
+#'   which it is well scaled. A warning says if it cannot be trusted for standard errors.
 #' @return A list of class `gpuOptim`, which has [print()] and [plot()] methods:
 #' \describe{
 #'   \item{`par`, `value`, `gradient`}{The best point found, and `fn` and its gradient there.}
 #'   \item{`counts`}{The calls of `fn` and of `gr`, apart from those for finite differences, the
 #'     gradient check and the Hessian.}
-#'   \item{`convergence`, `message`}{0 if a tolerance was met, and the message says which; 1 at
-#'     `maxit`; 2 after an interrupt, which gives a warning and keeps the best point; 52 if no
-#'     better point could be found although the gradient is not small, or the function falls
-#'     without end or gives different values at one point.}
+#'   \item{`convergence`, `message`}{0 at a minimum or if a tolerance was met, and the message says
+#'     which; 1 at `maxit`; 2 after an interrupt, which gives a warning and keeps the best point; 52
+#'     if the best point cannot be shown to be a minimum, or the function falls without end or gives
+#'     different values at one point.}
 #'   \item{`iterations`, `history`}{The number of steps, and a data frame of what `progress` is
 #'     told at each.}
-#'   \item{`inverse_hessian`}{For BFGS, its matrix, as a `gpuMatrix` that is not computed until it
-#'     is used or saved. It is right only along the latest steps, so it is **not fit for standard
-#'     errors**: use `hessian = TRUE`.}
-#'   \item{`hessian`}{If asked for, an ordinary matrix, with `NA` for fixed parameters.}
+#'   \item{`inverse_hessian`}{For BFGS, its matrix. `$`, `[[` and [with()] give it as a `gpuMatrix`
+#'     that is not computed until it is used; the result itself holds and saves it as compactly as
+#'     BFGS did. It is right only along the latest steps, so it is **not fit for standard errors**:
+#'     use `hessian = TRUE`.}
+#'   \item{`hessian`, `hessian_error`}{If asked for, an ordinary matrix, with `NA` for fixed
+#'     parameters; and an estimate of the largest relative error that it gives a variance. Above
+#'     0.05 there is a warning.}
 #' }
 #' @examples
 #' rosenbrock <- function(x) 100 * (x[2] - x[1]^2)^2 + (1 - x[1])^2
@@ -112,17 +128,16 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   box <- optim_box(start, lower, upper, control)
   user_fn <- function(x) fn(x, ...)
   user_gr <- if (!is.null(gr)) function(x) gr(x, ...)
-  objective_for <- function(control) optim_objective(user_fn, user_gr, start, box, control)
-  if (control$check_gradient && !is.null(gr)) {
-    check_gradient(objective_for(control), start, box, control)
-  }
+  objective <- optim_objective(user_fn, user_gr, start)
+  if (control$check_gradient && !is.null(gr)) check_gradient(objective, start, box, control)
 
-  result <- dressed_result(run_optimizer(start, objective_for(control), box, control), par)
+  result <- dressed_result(run_optimizer(start, objective, box, control), par)
   if (control$trace > 0) cat(result$message, "\n", sep = "")
   if (result$convergence == 2L) {
     warning("[gpuOptim] interrupted; the result holds the best point so far", call. = FALSE)
   } else if (hessian) {
-    result$hessian <- final_hessian(objective_for, result$par, box, control)
+    end <- optim_start(result$par, control)
+    result <- c(result, final_hessian(objective, end, box, control, result$convergence == 0L))
   }
   structure(result, class = c("gpuOptim", "list"))
 }
@@ -132,9 +147,7 @@ setOldClass(c("gpuOptim", "list"))
 
 dressed_result <- function(result, par) {
   if (!is_device(par)) attributes(result$par) <- attributes(par)
-  if (!is.null(result$inverse_hessian) && !is.null(names(par))) {
-    result$inverse_hessian <- labelled(result$inverse_hessian, list(names(par), names(par)))
-  }
+  result["inverse_hessian"] <- list(named_inverse_hessian(result$inverse_hessian, names(par)))
   result$history <- list2DF(result$history)
   result
 }
@@ -151,47 +164,18 @@ optim_start <- function(par, control) {
   start
 }
 
-# The values as a vector of the kind, type and place of `model`.
-vector_like <- function(values, model) {
-  if (!is_device(model)) {
-    values <- as.double(values)
-    return(if (length(values) == length(model)) values else rep_len(values, length(model)))
-  }
-  gpuVector(values, length(model), element_type(model), gpuDevice(model))
-}
-
-# The functions that the solver calls, which check what the user's give back.
-optim_objective <- function(fn, gr, start, box, control) {
-  value <- function(x) {
-    force(x)
-    as.double(checked_return(fn(x), 1L, "gpuOptim", "fn", "one number"))
-  }
-  if (!is.null(gr)) {
-    gradient <- function(x) {
-      force(x)
-      vector_like(checked_return(gr(x), length(x), "gpuOptim", "gr", "one number for each of the ",
-                                 plain_number(length(x)), " parameters"), x)
-    }
-    return(list(value = value, gradient = gradient))
-  }
-  if (is_device(start)) {
-    return(automatic_objective(fn))
-  }
-  difference_objective(value, length(start), box, control)
-}
-
-# C++ calls the objective's functions and `report` in the environment `run`, and sets `has_point`
-# while it has a point worth keeping. An interrupt then makes a jump, which C++ stops on its way.
+# C++ sets `has_point` while it has a point worth keeping. An interrupt then makes a jump, which C++
+# stops on its way.
 run_optimizer <- function(start, objective, box, control) {
-  run <- list2env(c(objective, list(report = optim_reporter(control), has_point = FALSE,
-                                    interrupted = FALSE)), parent = emptyenv())
+  run <- optim_run(c(objective, list(report = optim_reporter(control), has_point = FALSE,
+                                     interrupted = FALSE)))
   keep_best_point <- function(condition) {
     if (run$has_point && !run$interrupted) {
       run$interrupted <- TRUE
       invokeRestart(leave)
     }
   }
-  vectors <- lapply(c(list(parscale = control$parscale), box), vector_like, start)
+  vectors <- optim_vectors(start, box, control)
   withRestarts({
     leave <- findRestart("leave_gpuOptim")
     withCallingHandlers(.Call(C_optimize, start, run, vectors, control),

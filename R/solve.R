@@ -22,7 +22,7 @@
 NULL
 
 epsilon_of <- function(x) {
-  epsilon_of_type(element_type(x))
+  if (element_type(x) == "float") 2^-23 else .Machine$double.eps
 }
 
 check_square <- function(x, operation) {

@@ -31,12 +31,14 @@ elsewhere a value that is not finite makes the step shorter.}
 \item{method}{\code{"BFGS"}; or \code{"L-BFGS"}, also called \code{"L-BFGS-B"}, which remembers only the latest
 steps and so suits any number of parameters. All take bounds.}
 
-\item{lower, upper}{Bounds, which are recycled; \code{NA} is none. A start outside them is moved
-inside, and \code{fn} and \code{gr} are never called outside them.}
+\item{lower, upper}{Bounds; \code{NA} is none. If they have names of parameters, they bound just those.
+Otherwise they are recycled. A start outside them is moved inside, and \code{fn} and \code{gr} are never
+called outside them.}
 
 \item{control}{A list: see below.}
 
-\item{hessian}{Whether to compute the Hessian at the end, from differences of the gradient.}
+\item{hessian}{Whether to compute the Hessian at the end, from differences along directions in
+which it is well scaled. A warning says if it cannot be trusted for standard errors.}
 }
 \value{
 A list of class \code{gpuOptim}, which has \code{\link[=print]{print()}} and \code{\link[=plot]{plot()}} methods:
@@ -44,16 +46,19 @@ A list of class \code{gpuOptim}, which has \code{\link[=print]{print()}} and \co
 \item{\code{par}, \code{value}, \code{gradient}}{The best point found, and \code{fn} and its gradient there.}
 \item{\code{counts}}{The calls of \code{fn} and of \code{gr}, apart from those for finite differences, the
 gradient check and the Hessian.}
-\item{\code{convergence}, \code{message}}{0 if a tolerance was met, and the message says which; 1 at
-\code{maxit}; 2 after an interrupt, which gives a warning and keeps the best point; 52 if no
-better point could be found although the gradient is not small, or the function falls
-without end or gives different values at one point.}
+\item{\code{convergence}, \code{message}}{0 at a minimum or if a tolerance was met, and the message says
+which; 1 at \code{maxit}; 2 after an interrupt, which gives a warning and keeps the best point; 52
+if the best point cannot be shown to be a minimum, or the function falls without end or gives
+different values at one point.}
 \item{\code{iterations}, \code{history}}{The number of steps, and a data frame of what \code{progress} is
 told at each.}
-\item{\code{inverse_hessian}}{For BFGS, its matrix, as a \code{gpuMatrix} that is not computed until it
-is used or saved. It is right only along the latest steps, so it is \strong{not fit for standard
-errors}: use \code{hessian = TRUE}.}
-\item{\code{hessian}}{If asked for, an ordinary matrix, with \code{NA} for fixed parameters.}
+\item{\code{inverse_hessian}}{For BFGS, its matrix. \code{$}, \code{[[} and \code{\link[=with]{with()}} give it as a \code{gpuMatrix}
+that is not computed until it is used; the result itself holds and saves it as compactly as
+BFGS did. It is right only along the latest steps, so it is \strong{not fit for standard errors}:
+use \code{hessian = TRUE}.}
+\item{\code{hessian}, \code{hessian_error}}{If asked for, an ordinary matrix, with \code{NA} for fixed
+parameters; and an estimate of the largest relative error that it gives a variance. Above
+0.05 there is a warning.}
 }
 }
 \description{
@@ -72,32 +77,45 @@ With a numeric \code{par}, \code{fn} and \code{gr} get numeric vectors. BFGS on 
 on any number, then run on the host and open no device, unless \code{control$device} names one.
 
 With a \code{gpuVector}, they get a \code{gpuVector}. The parameters and the gradient stay on the device,
-and only single numbers come back. Bounds, \code{fixed}, \code{hessian} and \code{check_gradient} are prepared
-or computed on the host, and transfer vectors.
+and an iteration brings back only single numbers. Bounds, \code{fixed}, \code{hessian}, \code{check_gradient}
+and the closing survey of a small problem are worked out on the host, and transfer vectors.
 
 The inverse Hessian of \code{n} parameters takes two vectors for each of the first \code{n / 8} steps, and
 \code{n^2} elements after that. If the device cannot hold it, it starts again from a diagonal.
 }
 
+\section{Convergence}{
+
+By default the run ends when no decrease is left that \code{type} could show, which does not depend on
+the units of \code{fn} or of any parameter. That is tested: whenever BFGS seems to be done, or stalls,
+the curvature is measured afresh, and the run goes on if a Newton step, or a step off a saddle or
+a plateau, finds a lower point. At a kink the test fails, and the code is 52 even at a minimum.
+
+Up to 64 parameters, and up to 500 after a long run, this survey covers every direction, for a
+gradient or a few for each parameter. Beyond that it takes a few dozen gradients, by conjugate
+gradients, and can miss a narrow way down. Its probes may call \code{gr} without \code{fn}. They keep to
+the bounds but may go far along a direction that seems flat, so their warnings are dropped and
+their errors count as values that are not finite.
+}
+
 \section{Control}{
 
 \describe{
-\item{\code{gradtol}}{The run has converged when no component of the gradient of \code{fn / fnscale}
-with respect to \code{par / parscale} exceeds this, leaving out those that press against a bound.
-If it is not given it is \code{1e-6}, and a gradient that is lost in the rounding of \code{type} or the
-error of finite differences also counts. \code{pgtol} is another name for it.}
+\item{\code{gradtol}}{If given, the run has converged when, and only when, no component of the
+gradient of \code{fn / fnscale} with respect to \code{par / parscale} exceeds this, leaving out those
+that press against a bound. \code{pgtol} is another name for it.}
 \item{\code{maxit}}{The most iterations: 10,000.}
 \item{\code{reltol}, \code{abstol}, \code{factr}}{As for \code{\link[=optim]{optim()}}, but off unless given.}
-\item{\code{fnscale}, \code{parscale}}{As for \code{\link[=optim]{optim()}}. A negative \code{fnscale} maximises.}
-\item{\code{ndeps}}{The steps of finite differences, in units of \code{parscale}. If not given they are
-\code{1e-3}, and those of the gradient shrink when their error is what stops progress. With an
-exact gradient, those of the Hessian shrink to suit each parameter's curvature. Without one,
-they grow until the rounding of \code{fn} no longer hides it.}
+\item{\code{fnscale}, \code{parscale}}{As for \code{\link[=optim]{optim()}}. A negative \code{fnscale} maximises. Scales are
+found during the run, so \code{parscale} is seldom needed.}
+\item{\code{ndeps}}{Steps for the finite differences of the gradient and the Hessian, in units of
+\code{parscale}. If not given, they follow the curvature and the measured noise of \code{fn}.}
 \item{\code{fixed}}{Parameters to keep at their starting values: names, positions or a logical
 vector. Equal bounds do the same.}
-\item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian grows when steps fall
-short, and starts again from a better diagonal if the steps show that the parameters' scales
-differ widely. \code{"none"} gives the textbook update from \code{diag(parscale^2)}.}
+\item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian starts from the sizes in
+\code{par} if they are far from \code{parscale}, grows when steps fall short, and starts again from a
+better diagonal if the steps show that the parameters' scales differ widely. \code{"none"} gives
+the textbook update from \code{diag(parscale^2)}.}
 \item{\code{inverse_hessian}}{A symmetric, positive definite matrix for BFGS to start from.}
 \item{\code{lmm}}{The number of steps that L-BFGS remembers: 10.}
 \item{\code{check_gradient}}{If \code{TRUE}, \code{gr} is first compared with finite differences, at two

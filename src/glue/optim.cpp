@@ -1,108 +1,47 @@
-// The export for R/optim.R, which has checked the arguments and checks what the functions return.
-#include <algorithm>
-#include <cstring>
+// The exports for R/optim.R, which has checked the arguments and checks what the functions return.
+#include <type_traits>
 
-#include "glue/objects.h"
+#include "glue/optim_objective.h"
+#include "optim/differences.h"
+#include "optim/hessian.h"
 #include "optim/problem.h"
 
 namespace clm::glue {
 namespace {
-
-using optim::DeviceVector;
-using optim::HostVector;
-
-template <typename Vector>
-Vector vector_from_r(SEXP value);
-
-template <>
-HostVector vector_from_r(SEXP value) {
-  return Eigen::Map<const HostVector>(static_cast<const double*>(read_only_data_of(value)),
-                                      Rf_xlength(value));
-}
-
-template <>
-DeviceVector vector_from_r(SEXP value) {
-  const auto array = from_r<Array>(value);
-  return DeviceVector(array.reshaped(Shape::vector(array.length())));
-}
-
-Rcpp::RObject vector_to_r(const HostVector& vector, SEXP names) {
-  Rcpp::RObject result(new_vector(REALSXP, vector.size()));
-  std::copy_n(vector.data(), vector.size(), REAL(result));
-  if (names != R_NilValue) Rf_setAttrib(result, R_NamesSymbol, names);
-  return result;
-}
-
-Rcpp::RObject vector_to_r(const DeviceVector& vector, SEXP names) {
-  return to_r(vector.array(), {}, names, R_NilValue);
-}
-
-// Whether `par` now holds `vector`. It is overwritten only if the user's functions have not kept
-// it.
-bool reuse(SEXP par, const HostVector& vector) {
-  if (par == R_NilValue) return false;
-  const std::size_t bytes = bytes_of(Type::float64, vector.size());
-  if (std::memcmp(REAL(par), vector.data(), bytes) == 0) return true;
-  if (MAYBE_SHARED(par)) return false;
-  std::memcpy(REAL(par), vector.data(), bytes);
-  return true;
-}
-
-bool reuse(SEXP /*par*/, const DeviceVector& /*vector*/) { return false; }
-
-// `run` is the environment that run_optimizer() describes.
-template <typename Vector>
-class RObjective final : public optim::Objective<Vector> {
- public:
-  RObjective(const Rcpp::Environment& run, SEXP names) : run_(run), names_(names) {}
-
-  double value(const Vector& x) override { return Rf_asReal(call("value", x)); }
-
-  Vector gradient(const Vector& x) override { return vector_from_r<Vector>(call("gradient", x)); }
-
-  std::optional<Vector> gradient_error(const Vector& x) override {
-    if (run_.get("gradient_error") == R_NilValue) return std::nullopt;
-    return vector_from_r<Vector>(call("gradient_error", x));
-  }
-
-  bool refine_gradient(const Vector& x) override {
-    return run_.get("refine") != R_NilValue && Rcpp::as<bool>(call("refine", x));
-  }
-
-  void observe(const optim::Progress& progress) override {
-    if (progress.iteration == 0) run_.assign("has_point", true);
-    if (run_.get("report") == R_NilValue) return;
-    Rcpp::Function(run_.get("report"))(progress.iteration, progress.value, progress.gradient_size,
-                                       progress.evaluations);
-  }
-
-  bool absorb_interrupt(const std::exception_ptr& exception) override {
-    try {
-      std::rethrow_exception(exception);
-    } catch (const Rcpp::LongjumpException& jump) {
-      if (!Rcpp::as<bool>(run_.get("interrupted"))) return false;
-      R_ReleaseObject(jump.token);
-      return true;
-    }
-  }
-
- private:
-  // By name, so that a traceback shows neither the function's text nor all the parameters.
-  Rcpp::RObject call(const char* function, const Vector& x) {
-    if (!reuse(run_.get("par"), x)) run_.assign("par", vector_to_r(x, names_));
-    const Rcpp::Shield<SEXP> expression(Rf_lang2(Rf_install(function), Rf_install("par")));
-    return Rcpp::Rcpp_fast_eval(expression, run_);
-  }
-
-  Rcpp::Environment run_;
-  SEXP names_;
-};
 
 template <typename Value>
 std::optional<Value> optional_field(const Rcpp::List& list, const char* name) {
   if (!list.containsElementNamed(name) || Rf_isNull(list[name]) != 0) return std::nullopt;
   return from_r<Value>(list[name]);
 }
+
+// R/optim-matrix.R describes the list.
+optim::InverseHessian inverse_hessian_from(SEXP matrix, Type type) {
+  if (is_device_object(matrix)) return {from_r<Array>(matrix)};
+  if (TYPEOF(matrix) != VECSXP) {
+    return {Array::on_host(read_only_data_of(matrix), Layout::r, type, shape_of(matrix))};
+  }
+  const Rcpp::List parts(matrix);
+  return {from_r<Array>(parts["diagonal"]), optional_field<Array>(parts, "terms"),
+          from_r<double>(parts["scale"])};
+}
+
+Rcpp::RObject inverse_hessian_to_r(const optim::InverseHessian& matrix) {
+  if (matrix.is_dense()) {
+    const bool is_whole = matrix.base.node()->device_if_placed() == nullptr;
+    return to_r(is_whole ? matrix.base : matrix.expanded());
+  }
+  const Rcpp::RObject diagonal(to_r(matrix.base));
+  const Rcpp::RObject terms(matrix.terms ? to_r(*matrix.terms) : R_NilValue);
+  using Rcpp::Named;
+  return Rcpp::wrap(Rcpp::List::create(Named("diagonal") = diagonal, Named("terms") = terms,
+                                       Named("scale") = matrix.scale));
+}
+
+SEXP expand_inverse_hessian(SEXP parts) {
+  return to_r(inverse_hessian_from(parts, Type::float64).expanded());
+}
+EXPORT_TO_R(expand_inverse_hessian);
 
 optim::Settings settings_from(const Rcpp::List& control) {
   optim::Settings settings;
@@ -122,12 +61,6 @@ optim::Settings settings_from(const Rcpp::List& control) {
   settings.target_value = optional_field<double>(control, "abstol");
   settings.type = from_r<Type>(control["type"]);
   settings.device = optional_field<Device*>(control, "device").value_or(nullptr);
-  if (SEXP matrix = control["inverse_hessian"]; matrix != R_NilValue) {
-    settings.inverse_hessian =
-        is_device_object(matrix)
-            ? from_r<Array>(matrix)
-            : Array::on_host(read_only_data_of(matrix), Layout::r, settings.type, shape_of(matrix));
-  }
   return settings;
 }
 
@@ -145,23 +78,65 @@ Rcpp::List history_to_r(const std::vector<optim::Progress>& history) {
                             Named("evaluations") = column(&optim::Progress::evaluations));
 }
 
+std::optional<HostVector> difference_steps(const Rcpp::List& vectors) {
+  if (!vectors.containsElementNamed("steps")) return std::nullopt;
+  return vector_from_r<HostVector>(vectors["steps"]);
+}
+
+// A call's arguments as the optimiser takes them. `vectors` holds parscale and any bounds, each of
+// the same kind as `par`, and any steps for finite differences.
+template <typename Vector>
+class Task {
+ public:
+  Task(SEXP par, const Rcpp::Environment& run, const Rcpp::List& vectors, const Rcpp::List& control)
+      : objective_(run, names_of(par)),
+        settings_(settings_from(control)),
+        start_(vector_from_r<Vector>(par)),
+        scale_(vector_from_r<Vector>(vectors["parscale"])) {
+    if (vectors.containsElementNamed("lower")) {
+      bounds_ = {vector_from_r<Vector>(vectors["lower"]), vector_from_r<Vector>(vectors["upper"])};
+    }
+    if constexpr (std::is_same_v<Vector, HostVector>) {
+      if (run.get("gradient") != R_NilValue) return;
+      differences_.emplace(objective_, optim::box_of(bounds_, start_.size()), scale_,
+                           difference_steps(vectors), settings_.epsilon());
+    }
+  }
+
+  [[nodiscard]] const optim::Settings& settings() const { return settings_; }
+  optim::Differences& differences() { return differences_.value(); }
+
+  optim::Problem<Vector> problem() {
+    if constexpr (std::is_same_v<Vector, HostVector>) {
+      if (differences_) return {*differences_, start_, scale_, bounds_};
+    }
+    return {objective_, start_, scale_, bounds_};
+  }
+
+ private:
+  RObjective<Vector> objective_;
+  optim::Settings settings_;
+  Vector start_;
+  Vector scale_;
+  std::optional<optim::Bounds<Vector>> bounds_;
+  std::optional<optim::Differences> differences_;
+};
+
 template <typename Vector>
 Rcpp::List optimize_vector(SEXP par, const Rcpp::Environment& run, const Rcpp::List& vectors,
                            const Rcpp::List& control) {
   SEXP names = names_of(par);
-  RObjective<Vector> objective(run, names);
-  optim::Problem<Vector> problem{objective, vector_from_r<Vector>(par),
-                                 vector_from_r<Vector>(vectors["parscale"]), std::nullopt};
-  if (vectors.containsElementNamed("lower")) {
-    problem.bounds = {vector_from_r<Vector>(vectors["lower"]),
-                      vector_from_r<Vector>(vectors["upper"])};
+  Task<Vector> task(par, run, vectors, control);
+  optim::Settings settings = task.settings();
+  if (SEXP matrix = control["inverse_hessian"]; matrix != R_NilValue) {
+    settings.inverse_hessian = inverse_hessian_from(matrix, settings.type);
   }
-  const optim::Result<Vector> result = optim::minimize(problem, settings_from(control));
+  const optim::Result<Vector> result = optim::minimize(task.problem(), settings);
   run.assign("has_point", false);
 
   const optim::Verdict verdict = optim::verdict_of(result.stop);
   Rcpp::RObject inverse_hessian;
-  if (result.inverse_hessian) inverse_hessian = to_r(*result.inverse_hessian);
+  if (result.inverse_hessian) inverse_hessian = inverse_hessian_to_r(*result.inverse_hessian);
   using Rcpp::Named;
   return Rcpp::List::create(
       Named("par") = vector_to_r(result.x, names), Named("value") = result.value,
@@ -174,13 +149,37 @@ Rcpp::List optimize_vector(SEXP par, const Rcpp::Environment& run, const Rcpp::L
       Named("inverse_hessian") = inverse_hessian, Named("history") = history_to_r(result.history));
 }
 
-// `vectors` holds parscale and any bounds, each of the same kind as `par`.
 Rcpp::List optimize(SEXP par, const Rcpp::Environment& run, const Rcpp::List& vectors,
                     const Rcpp::List& control) {
   return is_device_object(par) ? optimize_vector<DeviceVector>(par, run, vectors, control)
                                : optimize_vector<HostVector>(par, run, vectors, control);
 }
 EXPORT_TO_R(optimize);
+
+Rcpp::List difference_hessian(SEXP par, const Rcpp::Environment& run, const Rcpp::List& vectors,
+                              const Rcpp::List& control) {
+  const auto of = [&](auto&& task) {
+    return optim::hessian_of(task.problem(), task.settings(), difference_steps(vectors));
+  };
+  const optim::Hessian hessian = is_device_object(par)
+                                     ? of(Task<DeviceVector>(par, run, vectors, control))
+                                     : of(Task<HostVector>(par, run, vectors, control));
+  const HostVector values =
+      Eigen::Map<const HostVector>(hessian.matrix.data(), hessian.matrix.size());
+  return Rcpp::List::create(Rcpp::Named("values") = vector_to_r(values, R_NilValue),
+                            Rcpp::Named("error") = hessian.error,
+                            Rcpp::Named("is_definite") = hessian.is_definite);
+}
+EXPORT_TO_R(difference_hessian);
+
+Rcpp::List difference_gradient(SEXP par, const Rcpp::Environment& run, const Rcpp::List& vectors,
+                               const Rcpp::List& control) {
+  Task<HostVector> task(par, run, vectors, control);
+  const auto estimate = task.differences().estimate_at(vector_from_r<HostVector>(par));
+  return Rcpp::List::create(Rcpp::Named("gradient") = vector_to_r(estimate.gradient, R_NilValue),
+                            Rcpp::Named("error") = vector_to_r(estimate.error, R_NilValue));
+}
+EXPORT_TO_R(difference_gradient);
 
 }  // namespace
 }  // namespace clm::glue

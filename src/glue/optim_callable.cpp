@@ -16,28 +16,41 @@ class CompiledObjective final : public optim::Objective<HostVector> {
   CompiledObjective(clmatrix_value* fn, clmatrix_gradient* gr, void* data)
       : value_(fn), gradient_(gr), data_(data) {}
 
-  double value(const HostVector& x) override {
-    double result = 0;
-    protect([&] { result = value_(static_cast<int>(x.size()), x.data(), data_); });
+  double value(const HostVector& x, optim::Call call) override {
+    double result = NAN;
+    protect(call, [&] { result = value_(static_cast<int>(x.size()), x.data(), data_); });
     return result;
   }
 
-  HostVector gradient(const HostVector& x) override {
+  HostVector gradient(const HostVector& x, optim::Call call) override {
     HostVector result = optim::filled_like(x, 0);
-    protect([&] { gradient_(static_cast<int>(x.size()), x.data(), result.data(), data_); });
+    bool has_returned = false;
+    protect(call, [&] {
+      gradient_(static_cast<int>(x.size()), x.data(), result.data(), data_);
+      has_returned = true;
+    });
+    if (!has_returned) result.setConstant(NAN);
     return result;
+  }
+
+  [[nodiscard]] optim::GradientSource gradient_source() const override {
+    return optim::GradientSource::with_value;
   }
 
   // An interrupt goes on to R's handlers, as in R's own optimisers.
   bool absorb_interrupt(const std::exception_ptr& /*exception*/) override { return false; }
 
  private:
-  // An R error would otherwise jump over the solver's destructors.
-  template <typename Call>
-  static void protect(const Call& call) {
-    Rcpp::unwindProtect([&] {
-      call();
+  // An R error would otherwise jump over the solver's destructors. That of a probe is dropped.
+  template <typename Body>
+  static void protect(optim::Call call, Body body) {
+    const auto run = [](void* data) {
+      (*static_cast<Body*>(data))();
       return R_NilValue;
+    };
+    const auto ignore = [](SEXP /*error*/, void* /*data*/) { return R_NilValue; };
+    Rcpp::unwindProtect([&] {
+      return call == optim::Call::probe ? R_tryCatchError(run, &body, ignore, nullptr) : run(&body);
     });
   }
 

@@ -17,8 +17,8 @@ class Bfgs final : public Model<Vector> {
   Bfgs(Matrix matrix, const Settings& settings)
       : matrix_(std::move(matrix)), scaling_(settings.scaling) {
     if (!settings.inverse_hessian) return;
-    matrix_.set_dense(*settings.inverse_hessian);
-    scale_ = settings.value_scale;
+    matrix_.set(*settings.inverse_hessian);
+    scale_ = settings.inverse_hessian->scale * settings.value_scale;
     steps_ = matrix_.size();
   }
 
@@ -26,6 +26,12 @@ class Bfgs final : public Model<Vector> {
     matrix_.set_diagonal(diagonal);
     scale_ = 1;
     steps_ = 0;
+  }
+
+  void adopt(const Square& matrix) override {
+    matrix_.set(matrix);
+    scale_ = 1;
+    steps_ = matrix_.size();
   }
 
   Vector times(const Vector& gradient) override {
@@ -66,7 +72,9 @@ class Bfgs final : public Model<Vector> {
     return !matrix_.has_room(matrix_.terms() >= terms_before_fold());
   }
 
-  std::optional<Array> release(double factor) override { return matrix_.release(scale_ * factor); }
+  std::optional<InverseHessian> release(double factor) override {
+    return matrix_.release(scale_ * factor);
+  }
 
  private:
   // A term is two columns, each read twice, so size / 8 of them cost as much as the triangle of a

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "graph/fusion.h"
-#include "graph/products.h"
 #include "graph/views.h"
 #include "kernels/store.h"
 #include "runtime/transfer.h"
@@ -40,10 +39,21 @@ void DeviceMatrix::set_base(Buffer base, bool is_dense) {
   started_ = nullptr;
 }
 
-void DeviceMatrix::set_dense(const Array& matrix) {
-  // A copy, since folds write in place.
-  const Array placed = cast(matrix.moved_to(device_), matrix_.type);
-  set_base(kernels::store(device_, fuse(placed.node()), placed.length()), true);
+void DeviceMatrix::set(const Square& matrix) {
+  set(InverseHessian{
+      Array::uploaded(device_, matrix.data(), matrix_.type, Shape::matrix(size(), size()))});
+}
+
+void DeviceMatrix::set(const InverseHessian& matrix) {
+  // Copies, since folds and new terms write in place.
+  const auto copy_of = [&](const Array& array) {
+    const Array placed = cast(array.moved_to(device_), matrix_.type);
+    return kernels::store(device_, fuse(placed.node()), placed.length());
+  };
+  set_base(copy_of(matrix.base), matrix.is_dense());
+  if (!matrix.terms) return;
+  matrix_.terms = copy_of(*matrix.terms);
+  capacity_ = matrix_.count = matrix.terms->columns() / 2;
 }
 
 void DeviceMatrix::add(const HostVector& s, const HostVector& z) {
@@ -79,24 +89,15 @@ void DeviceMatrix::fold(double scale) {
   kernels::fold(device_, matrix_, scale);
 }
 
-Array DeviceMatrix::release(double scale) {
-  const Type type = matrix_.type;
-  const Shape square = Shape::matrix(size(), size());
-  const Array places = Array::positions(Shape::vector(size()), &device_);
-  const auto where_row_is = [&](const char* relation, const Array& chosen, const Array& otherwise) {
-    const Array holds = apply(relation, {places, spread_across_columns(places, size())}, square);
-    return apply("ifelse", {holds, chosen, otherwise}, square);
-  };
-  Array sum = Array::stored(device_, matrix_.base, type, is_dense() ? square : places.shape());
-  if (!is_dense()) sum = where_row_is("==", sum, Array::constant(0, type));
+InverseHessian DeviceMatrix::release(double scale) {
+  const Shape shape = is_dense() ? Shape::matrix(size(), size()) : Shape::vector(size());
+  InverseHessian matrix{Array::stored(device_, matrix_.base, matrix_.type, shape), std::nullopt,
+                        scale};
   if (terms() > 0) {
-    const Array columns =
-        Array::stored(device_, matrix_.terms, type, Shape::matrix(size(), 2 * terms()));
-    const Array rows = transpose(columns);
-    sum = apply("+",
-                {sum, multiply(columns, view(rows, kernels::swapping_neighbours, rows.shape()))});
+    matrix.terms =
+        Array::stored(device_, matrix_.terms, matrix_.type, Shape::matrix(size(), 2 * terms()));
   }
-  return apply("*", {where_row_is(">=", sum, transpose(sum)), Array::constant(scale, type)});
+  return matrix;
 }
 
 Index DeviceMatrix::needed_capacity() const {

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "kernels/low_rank.h"
+#include "optim/dense.h"
+#include "optim/inverse_hessian.h"
 #include "optim/vectors.h"
 
 namespace clm::optim {
@@ -22,7 +24,9 @@ class DeviceMatrix {
   void set_diagonal(const Vector& diagonal) {
     set_base(to_device(diagonal, device_, matrix_.type).array().buffer(), false);
   }
-  void set_dense(const Array& matrix);
+  void set(const Square& matrix);
+  // Without its scale.
+  void set(const InverseHessian& matrix);
 
   void add(const HostVector& s, const HostVector& z);
   void add(const DeviceVector& s, const DeviceVector& z);
@@ -41,8 +45,7 @@ class DeviceMatrix {
 
   void fold(double scale);
 
-  // Lazy: nothing of the matrix's size is computed until it is used.
-  Array release(double scale);
+  InverseHessian release(double scale);
 
  private:
   void set_base(Buffer base, bool is_dense);

@@ -22,6 +22,7 @@ class DeviceVector {
   [[nodiscard]] DeviceVector sqrt() const { return with("sqrt"); }
   [[nodiscard]] DeviceVector log() const { return with("log"); }
   [[nodiscard]] DeviceVector exp() const { return with("exp"); }
+  [[nodiscard]] DeviceVector sin() const { return with("sin"); }
   [[nodiscard]] DeviceVector isNaN() const { return with("is.na"); }
   [[nodiscard]] DeviceVector isFinite() const { return with("is.finite"); }
 
@@ -34,7 +35,8 @@ class DeviceVector {
     return with("pmax", other);
   }
   // Of a condition. One that is NA, from comparing NaN, gives NA.
-  [[nodiscard]] DeviceVector select(const DeviceVector& chosen, double otherwise) const {
+  template <typename Other>
+  [[nodiscard]] DeviceVector select(const DeviceVector& chosen, const Other& otherwise) const {
     return with("ifelse", chosen, chosen.operand(otherwise));
   }
 
@@ -62,6 +64,8 @@ class DeviceVector {
   CLMATRIX_OPERATOR(/, "/")
   CLMATRIX_OPERATOR(<, "<")
   CLMATRIX_OPERATOR(>, ">")
+  CLMATRIX_OPERATOR(<=, "<=")
+  CLMATRIX_OPERATOR(>=, ">=")
   CLMATRIX_OPERATOR(==, "==")
   CLMATRIX_OPERATOR(!=, "!=")
   CLMATRIX_OPERATOR(&&, "&")

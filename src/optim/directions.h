@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -27,8 +28,41 @@ class Directions {
     is_blind_ = true;
   }
 
-  Vector at(const Vector& gradient) {
-    return is_blind_ ? Vector(diagonal_ * gradient) : model_.times(gradient);
+  [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
+
+  // Parameters that start far from their scale are taken to be of the size that they start at,
+  // unless the gradient says that they are merely near 0.
+  void guess_scales(const Vector& start, const Vector& gradient) {
+    if (scaling_ != Scaling::adaptive || !is_blind_) return;
+    const Vector scale = diagonal_.sqrt();
+    const Vector ratios = (start.abs() / scale).log();
+    const Vector slopes = (gradient.abs() * scale).log();
+    const auto is_known = ratios.isFinite() && slopes.isFinite();
+    const double count = std::max(1.0, static_cast<double>(is_known.count()));
+    const auto mean_of = [&](const Vector& logs) {
+      return is_known.select(logs, 0.0).sum() / count;
+    };
+    const auto variance_of = [&](const Vector& logs) {
+      return mean_of(logs * logs) - std::pow(mean_of(logs), 2);
+    };
+    if (mean_of(ratios * ratios) < least_squared_log_ratio) return;
+    if (variance_of(slopes + ratios) > variance_of(slopes) + least_squared_log_ratio) return;
+    diagonal_ = (start != 0.0).select(start * start, diagonal_) * 0.25;
+    forget();
+  }
+
+  // Starts again from a measured inverse Hessian.
+  void adopt(Vector diagonal, const std::optional<Square>& matrix) {
+    diagonal_ = std::move(diagonal);
+    model_.restart(diagonal_);
+    if (matrix) model_.adopt(*matrix);
+    estimate_ = {};
+    is_blind_ = false;
+  }
+
+  // `size` is the gradient's, which a blind direction is divided by so that slopes stay in range.
+  Vector at(const Vector& gradient, double size = 1) {
+    return is_blind_ ? Vector(diagonal_ * (gradient / size)) : model_.times(gradient);
   }
 
   // So that the device works while the host keeps its books.
@@ -51,13 +85,15 @@ class Directions {
     }
     if (model_.is_full()) forget();
     if (adapts && is_blind_) {
-      model_.restart(diagonal_ * (curvature / (secant.change * diagonal_ * secant.change).sum()));
+      model_.restart(diagonal_ * scale_to_fit(secant, diagonal_));
     }
     is_blind_ = false;
     return model_.updated_times(secant, gradient);
   }
 
  private:
+  static constexpr double least_squared_log_ratio = 5;  // A factor of about 10.
+
   Model<Vector>& model_;
   Vector diagonal_;
   Scaling scaling_;

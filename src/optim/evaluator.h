@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optim/noise.h"
 #include "optim/problem.h"
 
 namespace clm::optim {
@@ -16,12 +17,6 @@ struct Point {
   Vector whole_gradient = {};  // Before that projection; empty without bounds.
 };
 
-// How much of the value and of the gradient is rounding.
-struct Noise {
-  double value = 0;
-  double gradient = 0;
-};
-
 // The objective as the solver sees it: scaled, counted, and never called outside the bounds.
 template <typename Vector>
 class Evaluator {
@@ -29,27 +24,53 @@ class Evaluator {
   Evaluator(const Problem<Vector>& problem, const Settings& settings)
       : problem_(problem), settings_(settings) {}
 
+  [[nodiscard]] const Problem<Vector>& problem() const { return problem_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Index evaluations() const { return evaluations_; }
   [[nodiscard]] Index gradient_evaluations() const { return gradient_evaluations_; }
+  [[nodiscard]] bool is_differenced() const {
+    return problem_.objective.gradient_source() == GradientSource::differences;
+  }
 
   // The nearest point within the bounds, without its gradient.
-  Point<Vector> point_at(Vector x) {
-    Point<Vector> point{problem_.bounds ? problem_.bounds->nearest_to(x) : std::move(x)};
-    settle(point.x);
+  Point<Vector> point_at(Vector x, Call call = Call::step) {
+    Point<Vector> point{inside(std::move(x))};
     ++evaluations_;
-    point.value = problem_.objective.value(point.x) / settings_.value_scale;
+    point.value = problem_.objective.value(point.x, call) / settings_.value_scale;
+    if (!std::isfinite(point.value)) probe_with_values();
     return point;
   }
 
-  void add_gradient(Point<Vector>& point) {
+  // To the point of the latest value.
+  void add_gradient(Point<Vector>& point, Call call = Call::step) {
     ++gradient_evaluations_;
-    point.gradient = problem_.objective.gradient(point.x);
+    point.gradient = problem_.objective.gradient(point.x, call);
     if (settings_.value_scale != 1) point.gradient = point.gradient / settings_.value_scale;
     settle(point.gradient);
     if (!problem_.bounds) return;
     point.whole_gradient = std::move(point.gradient);
     point.gradient = problem_.bounds->projected(point.whole_gradient, point.x);
     settle(point.gradient);
+  }
+
+  // The value for a finite difference, which is not counted if the gradient's are not.
+  double probe_value(Vector x) {
+    if (is_differenced()) --evaluations_;
+    return point_at(std::move(x), Call::probe).value;
+  }
+
+  // For a gradient that may fail where the value does, or may rely on the value's work.
+  void probe_with_values() { probes_take_values_ = true; }
+
+  // The whole gradient, or NaN. The value is left out if it can be.
+  Vector probe_gradient(Vector x) {
+    const bool needs_value =
+        problem_.objective.gradient_source() != GradientSource::function || probes_take_values_;
+    Point<Vector> point =
+        needs_value ? point_at(std::move(x), Call::probe) : Point<Vector>{inside(std::move(x))};
+    if (!std::isfinite(point.value)) return filled_like(point.x, NAN);
+    add_gradient(point, Call::probe);
+    return whole_gradient(point);
   }
 
   [[nodiscard]] const Vector& whole_gradient(const Point<Vector>& point) const {
@@ -60,41 +81,26 @@ class Evaluator {
     return (gradient * problem_.scale).abs().maxCoeff();
   }
 
-  // The size of the error of finite differences, if they are used.
-  double gradient_error(const Point<Vector>& point) {
-    const std::optional<Vector> error = problem_.objective.gradient_error(point.x);
-    if (!error) return 0;
-    return size_of((point.gradient != 0.0).select(*error, 0.0)) / std::abs(settings_.value_scale);
-  }
-
-  // What changes when the parameters move by a few units in the last place is noise. At a kink the
-  // gradient changes as much there as over a far longer way, and that is not noise.
-  Noise noise_at(const Point<Vector>& point) {
-    const Noise near = variation(point, 4 * settings_.epsilon());
-    const Noise far = variation(point, std::sqrt(settings_.epsilon()));
-    return {4 * near.value, std::min(10 * near.gradient, far.gradient / 4)};
+  // `size` stands in for parameters that are 0.
+  double noise_at(const Point<Vector>& point, const Vector& size) {
+    const double noise = noise_near([&](Vector x) { return probe_value(std::move(x)); }, point.x,
+                                    point.value, size, problem_.bounds, settings_.epsilon());
+    problem_.objective.set_relative_noise(noise / std::abs(point.value));
+    return noise;
   }
 
  private:
-  Noise variation(const Point<Vector>& point, double relative_distance) {
-    const Vector shift = point.x.abs().max(problem_.scale) * point.gradient.sign();
-    Noise largest;
-    for (const double distance : {-relative_distance, relative_distance}) {
-      Point<Vector> other = point_at(point.x + shift * distance);
-      if (!std::isfinite(other.value)) continue;
-      add_gradient(other);
-      const Vector change = whole_gradient(other) - whole_gradient(point);
-      const Vector relevant = (point.gradient != 0.0 && change.isFinite()).select(change, 0.0);
-      largest.value = std::max(largest.value, std::abs(other.value - point.value));
-      largest.gradient = std::max(largest.gradient, size_of(relevant));
-    }
-    return largest;
+  [[nodiscard]] Vector inside(Vector x) const {
+    if (problem_.bounds) x = problem_.bounds->nearest_to(x);
+    settle(x);
+    return x;
   }
 
   const Problem<Vector>& problem_;
   const Settings& settings_;
   Index evaluations_ = 0;
   Index gradient_evaluations_ = 0;
+  bool probes_take_values_ = false;
 };
 
 }  // namespace clm::optim

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "optim/dense.h"
+#include "optim/inverse_hessian.h"
 #include "optim/vectors.h"
 
 namespace clm::optim {
@@ -24,11 +26,19 @@ class HostMatrix {
     terms_.clear();
   }
 
-  void set_dense(const Array& matrix) {
-    dense_.resize(size_, size_);
-    matrix.download(dense_.data());
+  void set(Square matrix) {
+    dense_ = std::move(matrix);
     terms_.clear();
     fold(1);  // As on a device, only the lower triangle counts.
+  }
+
+  // Without its scale.
+  void set(const InverseHessian& matrix) {
+    Square dense(size_, size_);
+    const bool is_whole = matrix.is_dense() && !matrix.terms;
+    (is_whole ? matrix.base : InverseHessian{matrix.base, matrix.terms}.expanded())
+        .download(dense.data());
+    set(std::move(dense));
   }
 
   void add(const HostVector& s, const HostVector& z) { terms_.emplace_back(s, z); }
@@ -48,9 +58,9 @@ class HostMatrix {
     terms_.clear();
   }
 
-  Array release(double scale) {
+  InverseHessian release(double scale) {
     fold(scale);
-    return Array::on_host(dense_.data(), Layout::r, type_, Shape::matrix(size_, size_));
+    return {Array::on_host(dense_.data(), Layout::r, type_, Shape::matrix(size_, size_))};
   }
 
  private:

@@ -44,7 +44,7 @@ class LimitedMemory final : public Model<Vector> {
     if (secants_.size() == capacity_) secants_.pop_front();
     secants_.push_back(secant);
     if (scaling_ == Scaling::adaptive) {
-      scale_ = secant.curvature / (secant.change * diagonal_ * secant.change).sum();
+      scale_ = scale_to_fit(secant, diagonal_);
     }
     return times(gradient);
   }

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "graph/array.h"
+#include "optim/dense.h"
+#include "optim/inverse_hessian.h"
 
 namespace clm::optim {
 
@@ -13,6 +14,12 @@ struct Secant {
   Vector change;
   double curvature;
 };
+
+// The factor that makes a diagonal agree with a secant. A float may not hold a gradient's square.
+template <typename Vector>
+double scale_to_fit(const Secant<Vector>& secant, const Vector& diagonal) {
+  return 1 / (secant.change / secant.curvature * diagonal * secant.change).sum();
+}
 
 // An approximation of the inverse Hessian.
 template <typename Vector>
@@ -25,6 +32,9 @@ class Model {
 
   // Forgets all steps.
   virtual void restart(const Vector& diagonal) = 0;
+
+  // Takes a whole matrix instead, if it can hold one.
+  virtual void adopt(const Square& /*matrix*/) {}
 
   virtual Vector times(const Vector& gradient) = 0;
 
@@ -41,7 +51,7 @@ class Model {
   [[nodiscard]] virtual bool is_full() const { return false; }
 
   // The matrix times `factor`, if there is one. The model may not be used afterwards.
-  virtual std::optional<Array> release(double /*factor*/) { return std::nullopt; }
+  virtual std::optional<InverseHessian> release(double /*factor*/) { return std::nullopt; }
 };
 
 }  // namespace clm::optim

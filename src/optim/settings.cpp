@@ -6,10 +6,10 @@ Verdict verdict_of(Stop stop) {
   switch (stop) {
     case Stop::small_gradient:
       return {0, "converged: the gradient is within gradtol"};
+    case Stop::no_decrease:
+      return {0, "converged: no decrease is left"};
     case Stop::noise_floor:
-      return {0, "converged: the gradient is at the noise floor of its type"};
-    case Stop::differences_floor:
-      return {0, "converged: the gradient is at the noise floor of finite differences"};
+      return {0, "converged: any decrease that is left is lost in the rounding of the function"};
     case Stop::small_change:
       return {0, "stopped as asked: the value changed by less than reltol"};
     case Stop::target_reached:
@@ -28,7 +28,8 @@ Verdict verdict_of(Stop stop) {
       break;
   }
   return {52,
-          "not converged: the line search found no better point; the gradient may be wrong, the "
+          "not converged: no better point was found, yet this one cannot be shown to be a "
+          "minimum; the gradient may be wrong, the "
           "function not smooth, or gradtol too small"};
 }
 

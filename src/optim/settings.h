@@ -3,7 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "graph/array.h"
+#include "optim/inverse_hessian.h"
 
 namespace clm::optim {
 
@@ -19,14 +19,14 @@ struct Settings {
   Index remembered_steps = 10;  // For limited memory.
   double value_scale = 1;       // What is minimised is the objective divided by this.
 
-  // Without a gradient tolerance there is a default, and the noise floor also counts.
+  // Without a gradient tolerance, the run goes on until no decrease is left.
   std::optional<double> gradient_tolerance;
   std::optional<double> relative_tolerance;
   std::optional<double> target_value;
 
   Type type = Type::float64;
   Device* device = nullptr;  // If null, the size of the problem decides.
-  std::optional<Array> inverse_hessian;
+  std::optional<InverseHessian> inverse_hessian;
 
   [[nodiscard]] double epsilon() const {
     return type == Type::float32 ? std::numeric_limits<float>::epsilon()
@@ -36,8 +36,8 @@ struct Settings {
 
 enum class Stop {
   small_gradient,
+  no_decrease,
   noise_floor,
-  differences_floor,
   small_change,
   target_reached,
   iteration_limit,

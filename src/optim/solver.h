@@ -6,6 +6,7 @@
 
 #include "optim/directions.h"
 #include "optim/evaluator.h"
+#include "optim/examiner.h"
 #include "optim/line_search.h"
 #include "runtime/error.h"
 #include "runtime/session.h"
@@ -13,7 +14,7 @@
 namespace clm::optim {
 
 // A quasi-Newton descent. With bounds, parameters that press against one are held, and the search
-// bends along any that it meets.
+// bends along any that it meets. Whenever it seems to be done, or stalls, the examiner takes over.
 template <typename Vector>
 class Solver {
  public:
@@ -22,7 +23,12 @@ class Solver {
         settings_(settings),
         model_(model),
         evaluator_(problem, settings),
-        directions_(model, problem.scale, settings) {}
+        directions_(model, problem.scale, settings),
+        examiner_(evaluator_, here_, [this](Point<Vector> point) {
+          here_ = std::move(point);
+          record();
+          return !reason_to_stop();
+        }) {}
 
   Result<Vector> run() {
     start();
@@ -45,15 +51,15 @@ class Solver {
   }
 
  private:
+  using Advice = typename Examiner<Vector>::Advice;
   enum class Search { succeeded, failed, endless };
 
-  static constexpr double default_gradient_tolerance = 1e-6;
-  // In iterations that improve neither the value nor the gradient.
-  static constexpr Index idle_before_noise_check = 10;
-  // The noise of a steep parameter can hide the slope along a valley, so it is not trusted at once.
-  static constexpr Index idle_before_noise_floor = 40;
-  static constexpr Index most_idle = 200;
-  static constexpr Index most_failures = 50;
+  // In iterations that improve neither the value nor the gradient. A gradient tolerance can lie far
+  // beyond what values can show, where records come seldom.
+  static constexpr Index most_idle = 10;
+  static constexpr Index most_idle_with_tolerance = 70;
+  static constexpr Index most_failures = 3;
+  static constexpr Index longest_unexamined = 300;
 
   void start() {
     here_ = evaluator_.point_at(problem_.start);
@@ -61,28 +67,72 @@ class Solver {
       fail(ErrorKind::argument, "gpuOptim", "the value at the start is not finite; choose a `par` ",
            "at which `fn` is defined");
     }
+    examiner_.note_start();
     evaluator_.add_gradient(here_);
-    if (static_cast<Index>(here_.gradient.isFinite().count()) != here_.x.size()) {
+    if (!is_finite(here_.gradient)) {
       fail(ErrorKind::argument, "gpuOptim", "the gradient at the start is not finite; choose a ",
            "`par` around which `fn` is defined");
     }
+    directions_.guess_scales(here_.x, here_.gradient);
   }
 
   Stop descend() {
     record();
-    Vector direction = directions_.at(here_.gradient);
+    Vector direction = fresh_direction();
     while (true) {
       if (const std::optional<Stop> stop = reason_to_stop()) return *stop;
       session().check_interrupt();
       turn_downhill(direction);
-      const Search outcome = search(direction);
-      if (found_) direction = advance();
-      if (outcome == Search::endless) return Stop::unbounded;
-      if (outcome == Search::succeeded) continue;
+      const double slope = (here_.gradient * direction).sum();
+      const Advice advice = advice_on(direction, slope);
+      bool is_stalled =
+          idle_ >= (settings_.gradient_tolerance ? most_idle_with_tolerance : most_idle);
+      if (advice == Advice::go_on && !is_stalled) {
+        const Search outcome = search(direction, slope);
+        const bool has_moved = found_.has_value();
+        if (has_moved) direction = advance();
+        if (outcome == Search::endless) return Stop::unbounded;
+        // A search that lowered the value is progress, whether or not it found a minimum.
+        if (outcome == Search::succeeded || (has_moved && ++failures_ < most_failures)) continue;
+        is_stalled = true;
+      }
       if (const std::optional<Stop> stop = reason_to_stop()) return *stop;
-      if (const std::optional<Stop> stop = recover()) return *stop;
-      direction = directions_.at(here_.gradient);
+      if (advice != Advice::has_moved) {
+        if (const std::optional<Stop> stop = examine(is_stalled)) return *stop;
+      }
+      direction = fresh_direction();
     }
+  }
+
+  Vector fresh_direction() {
+    const double size = history_.back().gradient_size;
+    return directions_.at(here_.gradient, size > 0 ? size : 1);
+  }
+
+  Advice advice_on(const Vector& direction, double slope) {
+    if (settings_.gradient_tolerance) return Advice::go_on;
+    if (history_.back().gradient_size == 0) return Advice::examine;
+    // Limited memory cannot mend bad scales by itself, and loses little by starting again.
+    const Index iteration = history_.back().iteration;
+    if (settings_.method == Method::limited_memory &&
+        iteration >= examined_at_ + longest_unexamined) {
+      return Advice::examine;
+    }
+    if (directions_.is_blind() || !(slope < 0)) return Advice::go_on;
+    return examiner_.advise(direction, -slope / 2);
+  }
+
+  std::optional<Stop> examine(bool is_stalled) {
+    if (settings_.gradient_tolerance && record_size_ < examined_size_ / 2) {
+      examined_size_ = record_size_;
+      examiner_.note_progress();
+    }
+    auto [stop, lesson] = examiner_.examine(directions_.diagonal(), is_stalled);
+    if (lesson) directions_.adopt(std::move(lesson->diagonal), lesson->matrix);
+    idle_ = failures_ = 0;
+    examined_at_ = history_.back().iteration;
+    const std::optional<Stop> asked = reason_to_stop();
+    return asked && !(stop && asked == Stop::iteration_limit) ? asked : stop;
   }
 
   void turn_downhill(Vector& direction) const {
@@ -93,11 +143,13 @@ class Solver {
   }
 
   // Even a search that fails may have found a lower point.
-  Search search(const Vector& direction) {
-    const double slope = (here_.gradient * direction).sum();
+  Search search(const Vector& direction, double slope) {
     if (!(slope < 0 && std::isfinite(slope))) return Search::failed;
-    LineSearch line({0, here_.value, slope}, directions_.is_blind() ? 1 / std::sqrt(-slope) : 1,
-                    value_noise());
+    const double first_step =
+        directions_.is_blind()
+            ? 1 / std::sqrt((direction / directions_.diagonal() * direction).sum())
+            : 1;
+    LineSearch line({0, here_.value, slope}, first_step, value_noise());
     while (!line.is_exhausted()) {
       Point<Vector> trial = evaluator_.point_at(here_.x + direction * line.step());
       Sample sample{line.step(), trial.value};
@@ -131,6 +183,7 @@ class Solver {
     if (problem_.bounds) change = (step != 0.0).select(change, 0.0);
     directions_.before(change, here_.gradient);
     record();
+    if (history_.size() == 2) examiner_.note_first_step();
     return directions_.after(std::move(step), std::move(change), here_.gradient);
   }
 
@@ -149,9 +202,9 @@ class Solver {
     problem_.objective.observe(history_.back());
   }
 
-  std::optional<Stop> reason_to_stop() {
+  [[nodiscard]] std::optional<Stop> reason_to_stop() const {
     const Progress& now = history_.back();
-    if (now.gradient_size <= settings_.gradient_tolerance.value_or(default_gradient_tolerance)) {
+    if (settings_.gradient_tolerance && now.gradient_size <= *settings_.gradient_tolerance) {
       return Stop::small_gradient;
     }
     if (settings_.target_value && here_.value <= *settings_.target_value) {
@@ -163,55 +216,12 @@ class Solver {
       if (fall <= *tolerance * (std::abs(here_.value) + *tolerance)) return Stop::small_change;
     }
     if (now.iteration >= settings_.most_iterations) return Stop::iteration_limit;
-    if (idle_ >= most_idle) return Stop::no_progress;
-    if (idle_ == 0 || idle_ % idle_before_noise_check != 0) return std::nullopt;
-    const std::optional<Stop> stop = check_noise();
-    return idle_ >= idle_before_noise_floor ? stop : std::nullopt;
-  }
-
-  // After a failed search: a reason to stop, or else something has changed for another try.
-  std::optional<Stop> recover() {
-    if (problem_.objective.refine_gradient(here_.x)) {
-      evaluator_.add_gradient(here_);
-      history_.back().gradient_size = evaluator_.size_of(here_.gradient);
-      return std::nullopt;
-    }
-    // Steps too long for the function give a huge error, which excuses nothing.
-    if (is_lost_in(std::min(evaluator_.gradient_error(here_), (std::abs(here_.value) + 1) / 10))) {
-      return Stop::differences_floor;
-    }
-    const double assumed = value_noise();
-    if (const std::optional<Stop> stop = check_noise()) return stop;
-    if (value_noise() > 2 * assumed) return std::nullopt;
-    if (directions_.is_blind() || ++failures_ >= most_failures) return Stop::no_progress;
-    directions_.forget();
     return std::nullopt;
-  }
-
-  // Measures the noise, once at each point, and says whether the gradient is lost in it.
-  std::optional<Stop> check_noise() {
-    const Index iteration = history_.back().iteration;
-    if (std::exchange(noise_checked_at_, iteration) == iteration) return std::nullopt;
-    const Noise noise = evaluator_.noise_at(here_);
-    if (is_random(noise.value)) return Stop::random;
-    measured_noise_ = noise.value;
-    if (is_lost_in(noise.gradient)) return Stop::noise_floor;
-    return std::nullopt;
-  }
-
-  // A value that cancels can be as noisy as one that is drawn, but it repeats.
-  bool is_random(double noise) {
-    const double most = std::pow(settings_.epsilon(), 0.25) * (std::abs(here_.value) + 1);
-    return noise > most && std::abs(evaluator_.point_at(here_.x).value - here_.value) > noise / 1e3;
-  }
-
-  [[nodiscard]] bool is_lost_in(double error) const {
-    return !settings_.gradient_tolerance && history_.back().gradient_size <= error;
   }
 
   // Long sums lose about a quarter of their digits; a value that cancels can lose more.
   [[nodiscard]] double value_noise() const {
-    return std::max(measured_noise_, std::pow(settings_.epsilon(), 0.75) * std::abs(here_.value));
+    return std::max(examiner_.noise(), std::pow(settings_.epsilon(), 0.75) * std::abs(here_.value));
   }
 
   const Problem<Vector>& problem_;
@@ -220,14 +230,15 @@ class Solver {
   Evaluator<Vector> evaluator_;
   Directions<Vector> directions_;
   Point<Vector> here_;
+  Examiner<Vector> examiner_;
   std::optional<Point<Vector>> found_;  // The best of the search under way.
   std::vector<Progress> history_;
   double record_value_ = 0;
   double record_size_ = 0;  // The least since the record value.
   Index idle_ = 0;
   Index failures_ = 0;
-  double measured_noise_ = 0;
-  Index noise_checked_at_ = -1;
+  Index examined_at_ = 0;
+  double examined_size_ = INFINITY;
 };
 
 }  // namespace clm::optim

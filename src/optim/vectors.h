@@ -26,6 +26,25 @@ inline DeviceVector filled_like(const DeviceVector& model, double value) {
       Array::constant(value, model.array().type(), model.array().shape(), &model.array().device()));
 }
 
+inline HostVector positions_like(const HostVector& model) {
+  return HostVector::LinSpaced(model.size(), 0, static_cast<double>(model.size() - 1));
+}
+inline DeviceVector positions_like(const DeviceVector& model) {
+  const Array& array = model.array();
+  return DeviceVector(cast(Array::positions(array.shape(), &array.device()), array.type()));
+}
+
+// Numbers between -1 and 1 with no pattern that a problem could share. They leave R's seed alone.
+template <typename Vector>
+Vector scattered_like(const Vector& model, int seed) {
+  return (((positions_like(model) + 1.0) * (1.37 + 0.23 * seed)).sin() * 977.0).sin();
+}
+
+template <typename Vector>
+bool is_finite(const Vector& vector) {
+  return static_cast<Index>(vector.isFinite().count()) == vector.size();
+}
+
 // Computes a vector that will be kept, so that it holds on to no others.
 inline void settle(const HostVector& /*vector*/) {}
 inline void settle(const DeviceVector& vector) { vector.array().buffer(); }
@@ -41,6 +60,14 @@ inline HostVector to_host(const Array& array) {
   HostVector vector(array.length());
   array.download(vector.data());
   return vector;
+}
+
+inline const HostVector& on_host(const HostVector& vector) { return vector; }
+inline HostVector on_host(const DeviceVector& vector) { return to_host(vector.array()); }
+
+inline HostVector placed_like(const HostVector& /*model*/, HostVector values) { return values; }
+inline DeviceVector placed_like(const DeviceVector& model, const HostVector& values) {
+  return to_device(values, model.array().device(), model.array().type());
 }
 
 }  // namespace clm::optim

@@ -176,7 +176,8 @@ test_that("gpuOptim differentiates fn, calling it once for each point", {
   expect_identical(fit$convergence, 0L)
   expect_equal(fit$par[], unname(coef(reference)), tolerance = 1e-6)
   expect_identical(calls, fit$counts[["function"]])
-  expect_identical(counts$uploads, 0)
+  # Only the probes of the closing survey are sent.
+  expect_lte(counts$uploads, 2 * length(start))
   hessian <- gpuOptim(fit$par, problem$fn, hessian = TRUE)$hessian
   expect_equal(solve(hessian), unname(vcov(reference)), tolerance = 1e-5)
 })

@@ -73,14 +73,18 @@ test_that("with a gpuVector only single numbers cross", {
   skip_without_device()
   problem <- bowl(1000, gpuVector, spread = 1)
   for (method in c("BFGS", "L-BFGS")) {
-    traffic <- counted(fit <- solved(problem, method = method))
+    waits <- NULL
+    note <- function(progress) waits <<- c(waits, gpuStats()$downloads)
+    traffic <- counted(fit <- solved(problem, method = method, control = list(progress = note)))
     expect_identical(fit$convergence, 0L)
     expect_s4_class(fit$par, "gpuVector")
     expect_s4_class(fit$gradient, "gpuVector")
     expect_equal(as.numeric(fit$par), problem$centre, tolerance = 1e-5)
     expect_identical(traffic$uploads, 0)
     expect_lte(traffic$download_bytes, 8 * traffic$downloads)
-    expect_lte(traffic$downloads, 8 * fit$iterations)
+    expect_lte(median(diff(waits)), 6)
+    # The closing survey takes a fixed number more.
+    expect_lte(traffic$downloads, 8 * fit$iterations + 100)
   }
 })
 
@@ -108,6 +112,48 @@ test_that("the matrix survives saveRDS, and the run goes on from it", {
       expect_equal(as.matrix(second$inverse_hessian), textbook_matrix(second, problem$gr, inverse))
       expect_identical(as.matrix(earlier$inverse_hessian), inverse)
     }
+  }
+})
+
+test_that("a large fit saves, shows and goes on as compactly as its matrix is held", {
+  skip_without_device()
+  problem <- bowl(50000, spread = 1)
+  fit <- solved(problem, control = list(maxit = 4))
+  bytes <- serialize(fit, NULL)
+  expect_lt(length(bytes), 15 * 50000 * 8)
+  expect_output(str(fit), "gpuLowRank")
+  loaded <- unserialize(bytes)
+  expect_identical(dim(loaded[["inverse_hessian"]]), c(50000L, 50000L))
+  going_on <- function(start) solved(problem, start = start, control = list(maxit = 3))$history
+  expect_identical(going_on(loaded), going_on(fit))
+})
+
+test_that("a compact matrix is a gpuMatrix to its user, and starts a run as the whole one does", {
+  skip_without_device()
+  problem <- chained_rosenbrock(20)
+  names(problem$start) <- letters[1:20]
+  control <- list(scaling = "none", maxit = 5)
+  first <- solved(problem, control = c(control, device = gpuDevice()))
+  expect_s3_class(unclass(first)$inverse_hessian, "gpuLowRank")
+  expect_s4_class(with(first, inverse_hessian), "gpuMatrix")
+  expect_identical(rownames(first$inverse_hessian), letters[1:20])
+  whole <- solved(problem, start = first$par,
+                  control = c(control, list(inverse_hessian = first$inverse_hessian)))
+  for (device in list(NULL, gpuDevice())) {
+    expect_equal(solved(problem, start = first, control = c(control, device = device))$history,
+                 whole$history)
+  }
+  first$par <- first$par[-1]
+  expect_error(solved(problem, start = first), "damaged", class = "clmatrix_format_error")
+})
+
+test_that("saved fits of each format open, and go on", {
+  skip_without_device()
+  for (file in c("fit-format-1.rds", "fit-format-2.rds")) {
+    fit <- readRDS(test_path("fixtures", file))
+    expect_identical(dimnames(fit$inverse_hessian), list(c("a", "b"), c("a", "b")))
+    expect_equal(unname(as.matrix(fit$inverse_hessian)), diag(1 / c(2, 8)), tolerance = 0.05)
+    expect_equal(gpuOptim(fit, function(x) sum(c(1, 4) * (x - 1)^2))$par, c(a = 1, b = 1))
   }
 })
 
@@ -139,7 +185,7 @@ test_that("float works on a device without doubles", {
   with_device_settings(list(double = FALSE), {
     on_device <- list(device = gpuDevice(), type = "float")
     expect_textbook(70, 40, on_device, tolerance = 1e-2)
-    expect_error(solved(banana, control = on_device["device"]), "float",
+    expect_error(solved(banana, control = list(device = gpuDevice(), type = "double")), "float",
                  class = "clmatrix_type_error")
 
     problem <- bowl(50, function(x) gpuVector(x, type = "float"))

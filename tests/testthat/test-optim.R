@@ -78,7 +78,7 @@ test_that("a warm start saves steps", {
   expect_lt(solved(problem, start = first)$iterations, cold$iterations)
   newton <- gpuOptim(c(1, 2), function(x) sum(c(1, 50) * x^2), function(x) c(2, 100) * x,
                      control = list(inverse_hessian = diag(1 / c(2, 100))))
-  expect_identical(newton$counts[[1L]], 2L)
+  expect_identical(newton$iterations, 1L)
   expect_identical(solved(banana, control = list(inverse_hessian = -diag(2)))$convergence, 0L)
 })
 
@@ -100,7 +100,7 @@ test_that("a run can be traced, followed, printed and plotted", {
   expect_message(impatient(7, 1.5, 0.1, 9), "iteration +7")
   expect_silent(solved(banana, control = list(progress = TRUE)))
 
-  expect_output(expect_invisible(print(fit)), "converged: the gradient")
+  expect_output(expect_invisible(print(fit)), "converged: no decrease")
   expect_output(print(solved(bowl(12))), "first 10 of 12 parameters")
   withr::local_pdf(NULL)
   expect_silent(plot(fit, col = 2, xlab = "Step"))
