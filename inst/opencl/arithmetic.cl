@@ -57,12 +57,13 @@ INLINE bool FN(signs_differ)(T a, T b) { return (a < 0 && b > 0) || (a > 0 && b 
 static T FN(modulo)(T a, T b, uint* status) {
   if (b == 0) return NAN;
   if (isnan(a) || isnan(b)) return isnan(a) ? a : b;
-  if (fabs(b) * EPSILON > 1 && fabs(a) < fabs(b)) return FN(signs_differ)(a, b) ? a + b : a;
+  if (fabs(b) > K(0x1p63) && fabs(a) < fabs(b)) return FN(signs_differ)(a, b) ? a + b : a;
   const T ratio = FN(divided)(a, b);
   if (isfinite(ratio) && fabs(ratio) > K(0x1p63)) *status |= MODULUS_INACCURATE;
   T rest = fabs(ratio) * EPSILON < K(0.25) ? fma(-floor(ratio), b, a) : fmod(a, b);
   if (FN(signs_differ)(rest, b)) rest += b;
-  return rest == b ? 0 : rest;
+  // R works in 64 bits, and gives 0 only where those cannot tell the remainder from b.
+  return rest == b && fabs(ratio) < K(0x1p-64) ? 0 : rest;
 }
 
 static T FN(quotient)(T a, T b) {

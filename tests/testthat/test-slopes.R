@@ -29,7 +29,8 @@ expect_slopes <- function(..., types = c("double", "float")) {
                         environment())
       want <- eval(cases[[first + 2L]], parent.frame())
       tolerance <- if (type == "float") 2e-5 else 1e-12
-      problem <- if (got$warned) "a warning" else value_difference(got$value, want, tolerance, 0, FALSE)
+      problem <- value_difference(got$value, want, tolerance, 0, FALSE)
+      if (got$warned) problem <- "a warning"
       expect(is.null(problem), paste(deparse1(cases[[first]]), "in", type, "\n", problem))
     }
   }
@@ -153,6 +154,7 @@ test_that("the parts of derivatives can be differentiated in turn", {
   }
 })
 
-test_that("a remainder by a huge number of the other sign is not lost", {
-  expect_all_as_base(V(c(1, -1, 3)) %% c(-1e297, 1e20, 1e20), VF(c(1, -1)) %% c(-2^100, 2^40))
+test_that("a remainder that rounds to the divisor is not lost", {
+  expect_all_as_base(V(c(1, -1, 3)) %% c(-1e297, 1e20, 1e20), VF(c(1, -1)) %% c(-2^100, 2^40),
+                     V(-1) %% 1e16, VF(-2^-40) %% 1)
 })
