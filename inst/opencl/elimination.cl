@@ -70,6 +70,7 @@ eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, globa
   T x[PANEL];
   EACH_LANE (PANEL) x[u] = exists && start + u < width ? a[row + (start + u) * order] : 0;
 
+  uint looks = 0;
   for (int step = first_step; step < end_step; ++step) {
     const int j = step - 1;
     Candidate pivot = NO_CANDIDATE;
@@ -78,7 +79,8 @@ eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, globa
       do {
         size = look(BOXES(j, group) + PANEL);
         position = look(BOXES(j, group) + PANEL + 1);
-      } while (is_late(size, STAMP(j)) | is_late(position, STAMP(j)));
+      } while (keeps_waiting(is_late(size, STAMP(j)) | is_late(position, STAMP(j)), &looks,
+                             status_word));
       pivot = better(pivot, (Candidate)(contents_of(size), contents_of(position)));
     }
     pivot = group_best(pivot, shared);
@@ -86,7 +88,7 @@ eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, globa
     if (step > 0 && ITEM < PANEL) {
       Letter element;
       do element = look(BOXES(j, owner) + ITEM);
-      while (is_late(element, STAMP(j)));
+      while (keeps_waiting(is_late(element, STAMP(j)), &looks, status_word));
       top[ITEM] = FROM_BITS(contents_of(element));
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

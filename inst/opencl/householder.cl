@@ -29,6 +29,7 @@ reflect_panel(STEP_PARAMETERS, global T* a, long rows, long first, int width, gl
   const bool keeps_row = rows - first <= get_global_size(0);
   T x[PANEL];
   EACH_LANE (PANEL) x[u] = 0;
+  uint looks = 0;
   for (int step = first_step; step < end_step; ++step) {
     const int j = step - 1;
     T head = 0;
@@ -42,7 +43,7 @@ reflect_panel(STEP_PARAMETERS, global T* a, long rows, long first, int width, gl
         head = FROM_BITS(contents_of(letter));
         waits = is_late(letter, STAMP(j));
         EACH_LANE (BATCH) waits |= is_late(parts[u], STAMP(j));
-      } while (waits);
+      } while (keeps_waiting(waits, &looks, status_word));
       EACH_LANE (BATCH) dot += group + u * SLICES < GROUPS ? FROM_BITS(contents_of(parts[u])) : 0;
     }
     if (ITEM == 0) heads[0] = head;

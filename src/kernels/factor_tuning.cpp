@@ -21,7 +21,8 @@ FactorTuning::FactorTuning(const Block& matrix) {
   panel = description.tuned("factor.panel", is_recent_nvidia && !is_tall ? 32 : 16);
   block = description.tuned("factor.block", 512);
   terms = description.tuned("factor.terms", 64);
-  groups_can_wait = is_recent_nvidia && description.tuned("factor.groups_can_wait", 1) != 0;
+  groups_can_wait =
+      description.tuned("factor.groups_can_wait", static_cast<Index>(is_recent_nvidia)) != 0;
 
   // The kernels that need most local memory hold about this many elements.
   const auto fits = [&] {

@@ -19,8 +19,11 @@ class Stepper {
     const Grid grid{tuning_.group_size, groups_for(rows)};
     const auto steps = static_cast<cl_int>(width + 1);
     const cl_int per_launch = takes_all_steps(grid) ? steps : 1;
+    const bool groups_wait = per_launch > 1 && grid.groups_x > 1;
+    cl_mem status = groups_wait ? device_.status_word() : nullptr;
     for (cl_int step = 0; step < steps; step += per_launch) {
-      device_.launch(kernel_, grid, Arguments(step, step + per_launch, stamp_, mail_, values...));
+      device_.launch(kernel_, grid,
+                     Arguments(step, step + per_launch, stamp_, mail_, status, values...));
     }
     stamp_ += steps;
   }

@@ -94,6 +94,21 @@ test_that("rough division, roots and NaNs give R's results all the same", {
   expect_identical(is.nan(seen[[2L]]), c(FALSE, TRUE))
 })
 
+test_that("groups that wait for each other in vain give an error", {
+  skip_if(gpuDevices()$type[1L] != "cpu" || gpuDevices()$units[1L] < 2)
+  withr::local_seed(1)
+  seen <- with_mock_driver(function(x, settings) {
+    # No group has the stamp that another expects, and each is nearly out of patience.
+    confusion <- "uint looks = 16777000; first_stamp += 99 * get_group_id(0);"
+    with_device_settings(settings, mocked(FROM = "uint looks = 0;", TO = confusion, expr = {
+      failure <- function(expr) tryCatch(gpuSync(expr), clmatrix_device_error = conditionMessage)
+      list(failure(solve(gpuMatrix(x))), failure(qr(gpuMatrix(x))), sum(gpuVector(1:3)))
+    }))
+  }, random_matrix(130, 130), c(small_gpu, factor.groups_can_wait = 1))
+  expect_match(unlist(seen[1:2]), "waited for each other")
+  expect_identical(seen[[3L]], 6L)
+})
+
 test_that("doubles keep their smallest values where floats do not", {
   with_device_settings(list(denormals = FALSE), expect_as_base(V(c(1e-300, 4e-320)) / 1e10 * 2))
 })
