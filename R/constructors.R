@@ -110,6 +110,7 @@ construct <- function(data, shape, type, device, operation) {
   ids <- if (is_placed) gpuDevice(data) else device_ids(device, operation)
   if (is.null(type)) {
     type <- if (!is_device(data) && is.double(data)) default_type(ids) else element_type(data)
+    if (type == "double" && !has_doubles(ids)) type <- default_type(ids)
   }
   if (length(data) == 0L) data <- NA
   present <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) layout_of(data)
@@ -195,6 +196,8 @@ common_real_type <- function(values) {
 
 # The type that R's doubles have on the devices with these ids, or with none, on the host.
 default_type <- function(ids = NULL) .Call(C_default_type, as.list(ids))
+
+has_doubles <- function(ids) all(vapply(ids, function(id) .Call(C_has_doubles, id), NA))
 
 # The type of the device object `model` if it is real, and otherwise `default`.
 real_type_like <- function(model, default = default_type(gpuDevice(model))) {

@@ -28,9 +28,16 @@ check_low_rank <- function(held, size = length(held$diagonal)) {
   }
 }
 
+# A matrix that was kept on the host is double, even where the device has none to compute with.
+usable_element <- function(element) {
+  is_double <- is_device(element) && is.matrix(element) && element_type(element) == "double"
+  is_unusable <- is_double && nrow(gpuDevices()) > 0L && !has_doubles(gpuDevice(element))
+  if (is_unusable) gpuMatrix(to_host(element)) else element
+}
+
 expanded_element <- function(element) {
   if (!inherits(element, "gpuLowRank")) {
-    return(element)
+    return(usable_element(element))
   }
   check_low_rank(element)
   matrix <- .Call(C_expand_inverse_hessian, element)

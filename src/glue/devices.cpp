@@ -63,6 +63,9 @@ std::string default_type(const Rcpp::List& devices) {
 }
 EXPORT_TO_R(default_type);
 
+bool has_doubles(Device* device) { return device->description().has_double; }
+EXPORT_TO_R(has_doubles);
+
 const char* name_of(DeviceKind kind) {
   if (kind == DeviceKind::gpu) return "gpu";
   return kind == DeviceKind::cpu ? "cpu" : "accelerator";

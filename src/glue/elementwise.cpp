@@ -2,6 +2,8 @@
 #include "graph/elementwise.h"
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 #include <unordered_set>
 
 #include "glue/objects.h"
@@ -65,6 +67,20 @@ EXPORT_TO_R(unary);
 
 bool is_foreign(SEXP value) { return Rf_isObject(value) != 0 && !is_device_object(value); }
 
+// Float would round integers above 2^24, such as identifiers and dates. So where it is the default,
+// whole doubles meet device integers as integers, in the operations that cannot overflow.
+bool meets_as_integer(std::string_view operation, SEXP host, SEXP other) {
+  if (TYPEOF(host) != REALSXP || TYPEOF(other) != INTSXP || is_device_object(host)) return false;
+  const bool divides = operation == "%%" || operation == "%/%";
+  const kernels::Operation& row = kernels::operation_named(operation, 2);
+  if (!divides && row.result != Type::logical) return false;
+  if (real_type({from_r<Array>(other)}) != Type::float32) return false;
+  const auto* values = static_cast<const double*>(read_only_data_of(host));
+  return std::all_of(values, values + XLENGTH(host), [&](double value) {
+    return std::abs(value) <= INT_MAX && value == std::trunc(value) && !(divides && value == 0);
+  });
+}
+
 SEXP binary(std::string_view operation, SEXP left, SEXP right) {
   if (is_foreign(left) || is_foreign(right)) {
     const Rcpp::List plain =
@@ -75,10 +91,14 @@ SEXP binary(std::string_view operation, SEXP left, SEXP right) {
     return r_function("split_operator")(std::string(operation), Rcpp::List::create(left, right));
   }
   const std::vector<SEXP> values{left, right};
-  std::vector<Array> operands = operands_of(operation, values);
+  const bool is_whole = meets_as_integer(operation, right, left) ||
+                        (operation[0] != '%' && meets_as_integer(operation, left, right));
+  std::vector<Array> operands =
+      operands_of(operation, values, is_whole ? std::optional(Type::integer) : std::nullopt);
   const std::array shapes{operands[0].shape(), operands[1].shape()};
-  const Array result = apply(operation, std::move(operands),
-                             shape_for(operator_shape(operation, shapes[0], shapes[1]), values));
+  Array result = apply(operation, std::move(operands),
+                       shape_for(operator_shape(operation, shapes[0], shapes[1]), values));
+  if (is_whole && result.type() == Type::integer) result = cast(result, Type::float32);
   const bool has_matrix = shapes[0].is_matrix() || shapes[1].is_matrix();
 
   std::vector<SEXP> donors;

@@ -234,7 +234,8 @@ Array from_host(SEXP value, Type type, Shape shape, Device& device) {
   return Array::uploaded(device, read_only_data_of(coerced), type, shape);
 }
 
-std::vector<Array> operands_of(std::string_view operation, const std::vector<SEXP>& values) {
+std::vector<Array> operands_of(std::string_view operation, const std::vector<SEXP>& values,
+                               std::optional<Type> for_doubles) {
   std::vector<Array> resident;
   for (SEXP value : values) {
     if (is_device_object(value)) {
@@ -259,7 +260,7 @@ std::vector<Array> operands_of(std::string_view operation, const std::vector<SEX
       continue;
     }
     Type type = TYPEOF(value) == INTSXP ? Type::integer : Type::logical;
-    if (TYPEOF(value) == REALSXP) type = real_type(resident);
+    if (TYPEOF(value) == REALSXP) type = for_doubles ? *for_doubles : real_type(resident);
     operands.push_back(from_host(value, type, shape_of(value), *device));
   }
   return operands;

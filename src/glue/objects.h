@@ -50,8 +50,9 @@ SEXP dimnames_of(SEXP value);
 Array from_host(SEXP value, Type type, Shape shape, Device& device);
 
 // The operands of one operation, at least one of which is a device object. Ordinary doubles take
-// the real type of the device objects, or the default one.
-std::vector<Array> operands_of(std::string_view operation, const std::vector<SEXP>& values);
+// the real type of the device objects, or the default one, unless `for_doubles` is given.
+std::vector<Array> operands_of(std::string_view operation, const std::vector<SEXP>& values,
+                               std::optional<Type> for_doubles = std::nullopt);
 std::vector<SEXP> elements_of(SEXP list);
 
 }  // namespace clm::glue

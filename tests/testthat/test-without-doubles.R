@@ -42,6 +42,14 @@ test_that("what base R gives as double is float", {
   }))
 })
 
+test_that("large integers are compared and divided exactly", {
+  dates <- c(20240099L, 20240100L, 20240101L, NA)
+  suppressMessages(with_device_settings(no_doubles, expect_all_as_base(
+    V(dates) == 20240101, 20240100 < V(dates), V(dates) %% 100, V(dates) %/% c(100, -1e4),
+    V(1:2) %% 0, 5 %/% V(0:1), V(1:2) > 1.5, V(1:2) < 1e10, V(1:2) == NA_real_
+  )))
+})
+
 test_that("the default is that of the object's device, not of the current one", {
   skip_without_two_devices()
   suppressMessages(with_device_settings(no_doubles, {
@@ -50,6 +58,7 @@ test_that("the default is that of the object's device, not of the current one", 
     expect_identical(c(typeof(there / 2), withGpu(2, typeof(here / 2))), c("double", "float"))
     expect_identical(typeof(gpuVector(c(1, 2), device = 2)), "double")
     expect_identical(typeof(gpuMatrix(diag(4), device = 1:2)), "float")
+    expect_identical(typeof(gpuVector(there / 2, device = 1)), "float")
   }))
 })
 
@@ -61,6 +70,14 @@ test_that("gpuOptim with an ordinary par stays on the host, in double", {
   }))
   expect_equal(fit$par, target, tolerance = 1e-9)
   expect_identical(used$launches + used$uploads, 0)
+})
+
+test_that("its inverse Hessian can be computed with", {
+  suppressMessages(with_device_settings(no_doubles, {
+    fit <- gpuOptim(c(3, 4), function(p) sum((p - 1)^2), hessian = TRUE)
+    expect_equal((2 * fit$inverse_hessian)[], 2 * to_host(unclass(fit)$inverse_hessian),
+                 tolerance = 1e-6)
+  }))
 })
 
 test_that("the README's example and the vignettes run unchanged", {
