@@ -26,13 +26,12 @@ const std::vector<Tile> gpu_tiles{
 // The second is for Apple's CPU driver, whose groups with barriers have one work-item.
 const std::vector<Tile> cpu_tiles{{64, 64, 8, 16, 4, 1.0}, {8, 8, 8, 8, 8, 0.001}};
 
-// For one work-item. Intel's and Apple's GPUs give it about half the registers of AMD's and
-// NVIDIA's.
-constexpr Index most_sums(Vendor vendor) {
-  return vendor == Vendor::intel || vendor == Vendor::apple ? 16 : 64;
-}
-
 }  // namespace
+
+bool has_few_registers(const Description& description) {
+  return description.kind != DeviceKind::cpu &&
+         (description.vendor == Vendor::intel || description.vendor == Vendor::apple);
+}
 
 StreamTuning stream_tuning(const Description& description) {
   const StreamTuning& usual = description.kind == DeviceKind::cpu ? cpu_streams : gpu_streams;
@@ -73,11 +72,10 @@ ProductTuning product_tuning(const Description& description, bool tensor_cores_u
   }
   if (tensor_cores) return {true, hopper_tiles};
   if (description.kind == DeviceKind::cpu) return {false, cpu_tiles};
+  const Index most_sums = has_few_registers(description) ? 16 : 64;
   std::vector<Tile> tiles;
   std::copy_if(gpu_tiles.begin(), gpu_tiles.end(), std::back_inserter(tiles),
-               [&](const Tile& tile) {
-                 return tile.item_rows * tile.item_columns <= most_sums(description.vendor);
-               });
+               [&](const Tile& tile) { return tile.item_rows * tile.item_columns <= most_sums; });
   return {false, tiles};
 }
 

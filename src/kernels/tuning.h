@@ -6,6 +6,9 @@
 
 namespace clm::kernels {
 
+// Intel's and Apple's GPUs give a work-item about half the registers of AMD's and NVIDIA's.
+bool has_few_registers(const Description& description);
+
 // For kernels that pass over their data once.
 struct StreamTuning {
   bool serial_items;  // Work-items run one after another, so each should take neighbouring data.

@@ -128,7 +128,7 @@ class Search {
  public:
   explicit Search(const Job& job)
       : request_{job.index,
-                 tuning_for(job.index.device().description()),
+                 tuning_for(job.index.device().description(), job.index.type()),
                  job.queries.buffer(),
                  job.queries.rows(),
                  job.k,

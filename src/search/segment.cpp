@@ -71,7 +71,7 @@ kernels::Source search_source(Index group_size) {
 
 Segment make_segment(const Array& values, Metric metric) {
   Device& device = values.device();
-  const Tuning tuning = tuning_for(device.description());
+  const Tuning tuning = tuning_for(device.description(), values.type());
   const Type type = values.type();
   const Index rows = values.columns();
   const Index width = values.rows();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/tuning.h"
+
 namespace clm::search {
 namespace {
 
@@ -20,7 +22,7 @@ Index Tuning::team_size(Index width) const {
   return serial_items || group_size < strand_count(width) ? 1 : strand_count(width);
 }
 
-Tuning tuning_for(const Description& description) {
+Tuning tuning_for(const Description& description, Type type) {
   const bool is_cpu = description.kind == DeviceKind::cpu;
   const auto memory = static_cast<Index>(description.memory);
   const auto max_buffer = static_cast<Index>(description.max_buffer);
@@ -35,9 +37,11 @@ Tuning tuning_for(const Description& description) {
   tuning.shuffles = has_warps && description.nvidia_capability >= 70;
   tuning.tensor_cores = has_warps && description.nvidia_capability >= 80;
   tuning.busy_groups = description.compute_units * description.tuned("search.groups_per_unit", 8);
-  tuning.scan_lanes = description.tuned("search.scan_lanes", 16);
-  tuning.score_lanes = description.tuned("search.score_lanes", 3);
-  tuning.plain = tuning.shuffles ? Blocking{4, 4} : Blocking{2, 4};
+  const bool few_registers = kernels::has_few_registers(description);
+  const bool would_spill = few_registers && type == Type::float64;
+  tuning.scan_lanes = description.tuned("search.scan_lanes", few_registers ? 8 : 16);
+  tuning.score_lanes = description.tuned("search.score_lanes", would_spill ? 1 : 3);
+  tuning.plain = tuning.shuffles ? Blocking{4, 4} : would_spill ? Blocking{1, 2} : Blocking{2, 4};
   tuning.tiled_item = description.tuned("search.tiled_item", tuning.shuffles ? 8 : 4);
   tuning.least_tiled = !is_cpu && tuning.group_size == tiled_side * tiled_side
                            ? description.tuned("search.least_tiled", 32)

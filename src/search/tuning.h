@@ -46,6 +46,6 @@ struct Tuning {
   [[nodiscard]] Index team_size(Index width) const;
 };
 
-Tuning tuning_for(const Description& description);
+Tuning tuning_for(const Description& description, Type type);
 
 }  // namespace clm::search

@@ -22,7 +22,8 @@ VectorIndex::VectorIndex(Device& device, Type type, Index width, Metric metric)
 // Each segment costs a search some launches, so new rows absorb the segments before them that are
 // not twice their size. Segments then number about log(rows), and a row is copied about as often.
 void VectorIndex::append(const Array& values) {
-  const auto most_bytes = static_cast<std::size_t>(tuning_for(device_->description()).merged_bytes);
+  const auto most_bytes =
+      static_cast<std::size_t>(tuning_for(device_->description(), type_).merged_bytes);
   std::vector<Array> pieces{values};
   Index merged = values.columns();
   VectorIndex grown = *this;

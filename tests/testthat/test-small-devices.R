@@ -54,3 +54,11 @@ test_that("integer indices stay exact when the default type is float", {
   expect_identical(long[gpuVector(as.integer(count + c(0, 1)))][], c(TRUE, NA))
   expect_length(long[-gpuVector(as.integer(count))], count - 1)
 })
+
+test_that("a search in double is right in the smaller blocks of Intel's GPUs", {
+  skip_if(gpuDevices()$type[1L] != "cpu")
+  found <- with_mock_driver(env = c(MOCK_GPU = "Intel"), function(x, settings) {
+    with_device_settings(settings, gpuSearch(gpuIndex(x, "dot", "double"), x[1:3, ], 4)$index)
+  }, x, small_gpu)
+  expect_identical(found, t(apply(tcrossprod(x, x[1:3, ]), 2L, order, decreasing = TRUE)[1:4, ]))
+})
