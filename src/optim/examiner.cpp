@@ -152,7 +152,7 @@ bool Examiner<Vector>::can_survey_all() const {
 // A parameter is also held if all the way to the bound that it presses towards would gain nothing.
 template <typename Vector>
 Vector Examiner<Vector>::free_parameters(const Accuracy& accuracy) const {
-  const Vector ones = filled_like(here_.x, 1);
+  Vector ones = filled_like(here_.x, 1);
   const auto& bounds = evaluator_.problem().bounds;
   if (!bounds) return ones;
   const Vector gradient = (bounds->lower < bounds->upper).select(here_.whole_gradient, 0.0);
@@ -204,8 +204,9 @@ bool Examiner<Vector>::is_lost_in_noise(const Newton& newton, const Survey<Vecto
   const double underflow = (epsilon > DBL_EPSILON ? FLT_MIN : DBL_MIN) / epsilon;
   const double floor = std::max(value_noise(), underflow);
   // A value that has fallen to 0 and stays there needs no curvature to vouch for it.
-  const double zero = std::max(floor, 1e4 * epsilon * epsilon * survey.accuracy().stiffness);
-  const bool has_vanished = std::abs(here_.value) < std::min(zero, std::pow(epsilon, 1.5) * fall());
+  const double rounding = 1e4 * DBL_EPSILON * DBL_EPSILON * survey.accuracy().stiffness;
+  const double zero = std::min(std::max(floor, rounding), std::pow(epsilon, 1.5) * fall());
+  const bool has_vanished = std::abs(here_.value) < zero;
   if (has_vanished && fruitless_ > 0) return true;
   return newton.is_sure && newton.decrease <= floor && (survey.is_complete() || fruitless_ > 0);
 }

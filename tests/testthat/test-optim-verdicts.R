@@ -58,6 +58,12 @@ test_that("a sample of NIST's problems has no false verdict, and as many minima 
   expect_gte(mean(outcomes$code == 0L), 0.75)
 })
 
+test_that("a curved valley that floats cannot follow by differences is not taken for a minimum", {
+  problem <- nist_problem("MGH10", 1, "float")
+  fit <- gpuOptim(problem$start, problem$fn, control = list(type = "float"))
+  expect_true(fit$convergence != 0L || nist_judgement("MGH10", fit$par, "float")$certified)
+})
+
 test_that("the units of the value and of the parameters do not matter", {
   for (factor in c(1e-30, 1e-7, 1e9, 1e50)) expect_par(in_units(banana, factor), c(1, 1))
   for (units in list(1e-9, 1e9, c(1e-8, 1e8))) {
