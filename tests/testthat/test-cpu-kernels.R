@@ -46,7 +46,7 @@ test_that("products of floats, and with few columns, are right in every form", {
   }
 })
 
-test_that("large operands take these kernels by default: one program for vectors, one for batches", {
+test_that("large operands take these kernels: one program for vectors, one for batches", {
   skip_if(gpuDevices()$type[1L] != "cpu")
   compiles <- in_new_process(env = c(CLMATRIX_CACHE = "none"), function() {
     x <- gpuMatrix(runif(3e5), 1000, type = "float")

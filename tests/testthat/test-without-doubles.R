@@ -46,7 +46,7 @@ test_that("large integers are compared and divided exactly", {
   dates <- c(20240099L, 20240100L, 20240101L, NA)
   suppressMessages(with_device_settings(no_doubles, expect_all_as_base(
     V(dates) == 20240101, 20240100 < V(dates), V(dates) %% 100, V(dates) %/% c(100, -1e4),
-    V(1:2) %% 0, 5 %/% V(0:1), V(1:2) > 1.5, V(1:2) < 1e10, V(1:2) == NA_real_
+    V(1:2) %% 0, 5 %/% V(0:1), V(1:2) > 1.5, V(1:2) < 1e10, V(1:2) > NaN
   )))
 })
 
