@@ -3,6 +3,7 @@
 
 #include "autodiff/arrays.h"
 #include "autodiff/tape.h"
+#include "glue/download.h"
 #include "glue/objects.h"
 
 namespace clm::glue {
@@ -21,7 +22,7 @@ Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
         const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
         const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
         if (is_device_object(result)) return from_r<Array>(result);
-        const double number = Rf_asReal(result);
+        const double number = first_number(result);
         return Array::on_host(&number, Layout::r, Type::float64, {});
       });
   const double number = value.number();

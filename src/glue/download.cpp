@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "glue/device_vector.h"
 #include "graph/tracing.h"
 #include "runtime/profile.h"
 
@@ -62,6 +63,11 @@ SEXP download(const std::vector<Array>& pieces) {
   const Rcpp::Shield<SEXP> values(new_vector(r_type_of(pieces.front().type()), length_of(pieces)));
   download_rows(pieces, static_cast<char*>(data_of(values)));
   return values;
+}
+
+double first_number(SEXP value) {
+  if (resident_in(value) != nullptr) read_only_data_of(value);
+  return Rf_asReal(value);
 }
 
 Purpose purpose_of_download() {

@@ -11,6 +11,10 @@ namespace clm::glue {
 // The blocks of rows as one ordinary vector, with no attributes.
 SEXP download(const std::vector<Array>& pieces);
 
+// Rf_asReal(), for a value that R code has returned. That may be a device vector with no class,
+// whose download can raise a condition, which must unwind C++ frames as an exception.
+double first_number(SEXP value);
+
 enum class Purpose { fallback, saving };
 
 // Why the R code that is running asks for elements. It may jump, so call it outside guarded().

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "glue/adoption.h"
+#include "glue/download.h"
 #include "glue/migration.h"
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
@@ -230,7 +231,7 @@ Array from_host(SEXP value, Type type, Shape shape, Device& device) {
       }));
   device.require_type(type, "upload");
   if (shape.length() == 0) return Array::constant(0, type, shape, &device);
-  if (Rf_xlength(coerced) == 1) return Array::constant(Rf_asReal(coerced), type, shape, &device);
+  if (Rf_xlength(coerced) == 1) return Array::constant(first_number(coerced), type, shape, &device);
   return Array::uploaded(device, read_only_data_of(coerced), type, shape);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "glue/download.h"
 #include "glue/objects.h"
 #include "optim/objective.h"
 
@@ -62,7 +63,7 @@ class RObjective final : public optim::Objective<Vector> {
                                                         : optim::GradientSource::function) {}
 
   double value(const Vector& x, optim::Call kind) override {
-    return Rf_asReal(call(kind == optim::Call::step ? "value" : "probe_value", x));
+    return first_number(call(kind == optim::Call::step ? "value" : "probe_value", x));
   }
 
   Vector gradient(const Vector& x, optim::Call kind) override {
