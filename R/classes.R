@@ -69,7 +69,7 @@ matrix_class <- function(name) structure(name, package = "Matrix")
 # Matrix have for ordinary data, or tie with them.
 binary_signatures <- local({
   partners <- c(list("vector", "structure", "array", "ANY"),
-                lapply(c("Matrix", "dgeMatrix"), matrix_class))
+                lapply(c("Matrix", "dgeMatrix", "sparseVector"), matrix_class))
   c(list(list("gpuArray", "gpuArray")), lapply(partners, function(x) list("gpuArray", x)),
     lapply(partners, list, "gpuArray"))
 })

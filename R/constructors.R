@@ -15,7 +15,7 @@
 #'
 #' @section Saving:
 #' [saveRDS()], [save()] and [serialize()] write an ordinary vector with the object's attributes, so
-#' an R without clmatrix reads the values, and `unclass()` frees them. The class says whether they
+#' an R without clmatrix reads it, and can use it after `unclass()`. The class says whether the values
 #' are float. A loaded object goes to a device when it is first computed with, and can be read
 #' without one. It is checked for changes at each use, which `gpuMatrix()` or `gpuVector()` of it is
 #' spared.

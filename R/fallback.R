@@ -23,9 +23,12 @@
 #' Falling back on a value that is being [differentiated][gpuGrad] is always an error.
 #'
 #' @section What stays visible:
-#' * A device object has a class. So `is.vector()` is `FALSE`, it is not `identical()` to ordinary
-#'   data, and `class<-` warns that the result is no longer an S4 object. Compare with
-#'   [all.equal()], or call `x[]` first.
+#' * A device object has a class. So it is not `identical()` to ordinary data: compare with
+#'   [all.equal()]. And `is.vector()` is `FALSE`, so [stack()] and [writeBin()] need `x[]`.
+#' * It is an S4 object, which `Matrix::sparseMatrix()`, `data.table::fifelse()` and slots of class
+#'   `"integer"` or `"logical"` refuse. It can stay one when `attr<-` or `class<-` gives it an S3
+#'   class, and R then ignores its `print()` method and all but its first class. Use [structure()],
+#'   or set the class on `x[]`.
 #' * R copies that class to some results, such as those of `besselJ()`. They work as any device
 #'   object does, and are uploaded when the device first needs them.
 #' * Where clmatrix masks a function, such as `colSums()` or `cov()`, other packages still call the
@@ -109,22 +112,3 @@ is_asked_by_package <- function(frame) {
   functionals <- c("lapply", "vapply", "mapply", "rapply", "do.call")
   !name_of_frame(caller) %in% functionals || name_of_frame(frame) == "as.list"
 }
-
-# Base R would compare the elements of an object two at a time.
-#' @rdname gpu-fallback
-#' @usage NULL
-#' @export
-xtfrm.gpuArray <- function(x) xtfrm(to_host(x, is_fallback = TRUE))
-
-# Base R's method takes no vector that has a class.
-#' @rdname gpu-fallback
-#' @usage NULL
-#' @importFrom stats diffinv
-#' @export
-diffinv.gpuArray <- function(x, ...) diffinv(to_host(x, is_fallback = TRUE), ...)
-
-# Base R's would warn that the result is no S4 object.
-#' @rdname gpu-fallback
-#' @usage NULL
-#' @export
-I <- function(x) base::I(as_ordinary(x, is_deep = FALSE))

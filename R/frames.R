@@ -12,6 +12,12 @@ caller_of_frame <- function(frame) {
   if (is.function(sys.call(frame)[[1L]])) {
     return(frame - 1L)
   }
+  # lm() and its kind evaluate this call in their caller's frame. Its method's frame comes after the
+  # generic's and eval()'s two.
+  is_call_of <- function(name, back) frame > back && identical(sys.call(frame - back)[[1L]], name)
+  if (is_call_of(quote(stats::model.frame), 1L) && is_call_of(quote(eval), 3L)) {
+    return(sys.parents()[frame - 3L])
+  }
   caller <- sys.parents()[frame]
   if (caller < frame) caller else 0L
 }

@@ -77,11 +77,14 @@ call_on_host <- function(name, host, arguments) {
   }
   state$retried <- name # See fallback_cause().
   on.exit(state$retried <- NULL)
-  eval(as.call(c(as.name(name), code)), env)
+  withVisible(eval(as.call(c(as.name(name), code)), env))
 }
 
-return_from <- function(frame, value) {
-  do.call(return, list(value), quote = TRUE, envir = sys.frame(frame))
+# `result` is from withVisible().
+return_from <- function(frame, result) {
+  value <- enquote(result$value)
+  if (!result$visible) value <- as.call(list(invisible, value))
+  do.call(return, list(value), envir = sys.frame(frame))
 }
 
 # Makes the call that failed in `frame` return base R's result, if there is one. Otherwise it gives
@@ -100,10 +103,14 @@ retry_on_host <- function(frame, kind) {
         holds(is_index) || (kind == "unsupported" && holds(is_refused_derivative))) {
     return(NULL)
   }
-  outcome <- tryCatch(list(call_on_host(name, host, arguments)), error = identity)
+  if (holds(is_foreign_s4) && is(topenv()[[name]], "genericFunction")) host <- topenv()[[name]]
+  outcome <- tryCatch(call_on_host(name, host, arguments), error = identity)
   if (inherits(outcome, "clmatrix_error")) stop(outcome)
-  if (!inherits(outcome, "error")) return_from(entry, outcome[[1L]])
+  if (!inherits(outcome, "error")) return_from(entry, outcome)
   outcome
 }
+
+# Base R's function cannot take it, but our generic has its package's methods.
+is_foreign_s4 <- function(x) isS4(x) && !is_device(x)
 
 is_refused_derivative <- function(x) is_device(x) && is_traced(x)

@@ -9,12 +9,14 @@
 \alias{\%*\%,gpuArray,ANY-method}
 \alias{\%*\%,gpuArray,Matrix-method}
 \alias{\%*\%,gpuArray,dgeMatrix-method}
+\alias{\%*\%,gpuArray,sparseVector-method}
 \alias{\%*\%,vector,gpuArray-method}
 \alias{\%*\%,structure,gpuArray-method}
 \alias{\%*\%,array,gpuArray-method}
 \alias{\%*\%,ANY,gpuArray-method}
 \alias{\%*\%,Matrix,gpuArray-method}
 \alias{\%*\%,dgeMatrix,gpuArray-method}
+\alias{\%*\%,sparseVector,gpuArray-method}
 \alias{crossprod,gpuArray,gpuArray-method}
 \alias{crossprod,gpuArray,vector-method}
 \alias{crossprod,gpuArray,structure-method}
@@ -22,12 +24,14 @@
 \alias{crossprod,gpuArray,ANY-method}
 \alias{crossprod,gpuArray,Matrix-method}
 \alias{crossprod,gpuArray,dgeMatrix-method}
+\alias{crossprod,gpuArray,sparseVector-method}
 \alias{crossprod,vector,gpuArray-method}
 \alias{crossprod,structure,gpuArray-method}
 \alias{crossprod,array,gpuArray-method}
 \alias{crossprod,ANY,gpuArray-method}
 \alias{crossprod,Matrix,gpuArray-method}
 \alias{crossprod,dgeMatrix,gpuArray-method}
+\alias{crossprod,sparseVector,gpuArray-method}
 \alias{tcrossprod,gpuArray,gpuArray-method}
 \alias{tcrossprod,gpuArray,vector-method}
 \alias{tcrossprod,gpuArray,structure-method}
@@ -35,12 +39,14 @@
 \alias{tcrossprod,gpuArray,ANY-method}
 \alias{tcrossprod,gpuArray,Matrix-method}
 \alias{tcrossprod,gpuArray,dgeMatrix-method}
+\alias{tcrossprod,gpuArray,sparseVector-method}
 \alias{tcrossprod,vector,gpuArray-method}
 \alias{tcrossprod,structure,gpuArray-method}
 \alias{tcrossprod,array,gpuArray-method}
 \alias{tcrossprod,ANY,gpuArray-method}
 \alias{tcrossprod,Matrix,gpuArray-method}
 \alias{tcrossprod,dgeMatrix,gpuArray-method}
+\alias{tcrossprod,sparseVector,gpuArray-method}
 \alias{t.gpuArray}
 \title{Matrix products on the device}
 \usage{

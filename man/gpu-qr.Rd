@@ -20,12 +20,14 @@
 \alias{qr.solve,gpuArray,ANY-method}
 \alias{qr.solve,gpuArray,Matrix-method}
 \alias{qr.solve,gpuArray,dgeMatrix-method}
+\alias{qr.solve,gpuArray,sparseVector-method}
 \alias{qr.solve,vector,gpuArray-method}
 \alias{qr.solve,structure,gpuArray-method}
 \alias{qr.solve,array,gpuArray-method}
 \alias{qr.solve,ANY,gpuArray-method}
 \alias{qr.solve,Matrix,gpuArray-method}
 \alias{qr.solve,dgeMatrix,gpuArray-method}
+\alias{qr.solve,sparseVector,gpuArray-method}
 \alias{qr.Q,gpuQR-method}
 \alias{qr.R,gpuQR-method}
 \alias{qr.X,gpuQR-method}

@@ -13,12 +13,14 @@
 \alias{kronecker,gpuArray,ANY-method}
 \alias{kronecker,gpuArray,Matrix-method}
 \alias{kronecker,gpuArray,dgeMatrix-method}
+\alias{kronecker,gpuArray,sparseVector-method}
 \alias{kronecker,vector,gpuArray-method}
 \alias{kronecker,structure,gpuArray-method}
 \alias{kronecker,array,gpuArray-method}
 \alias{kronecker,ANY,gpuArray-method}
 \alias{kronecker,Matrix,gpuArray-method}
 \alias{kronecker,dgeMatrix,gpuArray-method}
+\alias{kronecker,sparseVector,gpuArray-method}
 \alias{norm,gpuArray,ANY-method}
 \alias{norm,gpuArray,missing-method}
 \alias{norm,gpuArray,character-method}

@@ -68,7 +68,7 @@ double.
 \section{Saving}{
 
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} write an ordinary vector with the object's attributes, so
-an R without clmatrix reads the values, and \code{unclass()} frees them. The class says whether they
+an R without clmatrix reads it, and can use it after \code{unclass()}. The class says whether the values
 are float. A loaded object goes to a device when it is first computed with, and can be read
 without one. It is checked for changes at each use, which \code{gpuMatrix()} or \code{gpuVector()} of it is
 spared.

@@ -60,7 +60,8 @@ test_that("nothing downloads that need not", {
     attributes(copy) <- attributes(x)
     dimnames(copy) <- list(NULL, 1:20)
     list(dim(x), attr(x, "dim"), length(x), is.double(x), is.atomic(x), inherits(x, "matrix"),
-         object.size(x), structure(x, a = 1) * 2, unclass(x), copy[-1, ], `dim<-`(x, c(4, 10, 10)))
+         object.size(x), structure(x, a = 1) * 2, unclass(x), copy[-1, ], `dim<-`(x, c(4, 10, 10)),
+         lengths(x))
   })
   expect_identical(used$downloads, 0)
   expect_lte(counted(utils::capture.output(x, str(x), list(x), str(list(x))))$download_bytes, 2000)
@@ -140,4 +141,61 @@ test_that("a seeded part of base R's functions agrees", {
   expect_gt(nrow(calls), 200L)
   expect_identical(calls$call[calls$verdict == "differs"], character())
   expect_lte(mean(calls$verdict == "fails"), 0.02)
+})
+
+test_that("a call that went to base R is as visible as there", {
+  z <- falling_back(fft(gpuVector(v)))
+  expect_identical(utils::capture.output(print(z), str(z)),
+                   utils::capture.output(print(fft(v)), str(fft(v))))
+})
+
+test_that("a model function is named for the downloads of its model frame", {
+  withr::local_options(clmatrix.fallback = "error")
+  x <- gpuVector(v)
+  expect_error(lm(x ~ v), "[lm]", fixed = TRUE)
+})
+
+test_that("an S3 class on a device object is dispatched on, though R wraps a long shared vector", {
+  for (size in c(8, 96)) {
+    values <- sin(seq_len(size))
+    x <- gpuVector(values)
+    expect_s3_class(structure(x, class = c("a", "b")), "b")
+    expect_false(isS4(structure(x, class = "a")))
+    expect_s4_class(structure(x, unit = "m", class = class(x)) * 2, "gpuVector")
+    expect_fallbacks_as_base(
+      ts(V(values), frequency = 4) + 1, ts(M(matrix(values, 4))) + 1, as.ts(M(matrix(values, 4))) + 1,
+      kernapply(V(values), kernel("daniell", 1)), barplot(V(values), plot = FALSE), diffinv(V(values))
+    )
+  }
+})
+
+test_that("a condition from a download leaves no tracing or optimising behind", {
+  expect_error(gpuGrad(function(p) unclass(sum(p)))(v), class = "clmatrix_unsupported_error")
+  expect_error(gpuGrad(function(p) sum(p * unclass(sum(p))))(v), "lose the derivative")
+  expect_identical(gpuGrad(function(p) sum(p^2))(v)$gradient, 2 * v)
+  withr::local_options(clmatrix.fallback = "error")
+  expect_error(gpuOptim(v, function(p) unclass(gpuVector(sum(p^2))), function(p) 2 * p), "forbids")
+  expect_identical(gpuOptim(v, function(p) sum(p^2), function(p) 2 * p)$convergence, 0L)
+})
+
+test_that("tibbles and vctrs take a device object for the data that it holds", {
+  skip_if_not_installed("tibble")
+  expect_fallbacks_as_base(
+    tibble::tibble(x = v)[V(v) > 2, ]$x, `[<-`(tibble::tibble(x = V(v)), 2, "x", value = 7)$x,
+    tibble::add_row(tibble::tibble(x = V(v)), x = 3)$x, vctrs::vec_c(1L, V(v), V(TRUE)),
+    vctrs::vec_c(V(1:2), VF(v)), vctrs::vec_c(M(wide), wide), vctrs::vec_cast(V(v), integer())
+  )
+})
+
+test_that("Matrix's own methods get a device object that they would refuse as ordinary data", {
+  skip_if_not_installed("Matrix")
+  sparse <- Matrix::Matrix(crossprod(square), sparse = TRUE)
+  factor <- Matrix::Cholesky(sparse)
+  b <- square[, 1]
+  spike <- Matrix::sparseVector(2, 1, length(b))
+  expect_no_message(expect_fallbacks_as_base(
+    as.matrix(sparse[V(2:1), ]), sparse[1, V(b > 1)], sparse[V(2)], as.vector(spike + V(b)),
+    as.matrix(`[<-`(sparse, 1, , value = V(b))), as.matrix(`[<-`(sparse, V(1:2), V(2), value = V(0))),
+    as.vector(Matrix::solve(factor, V(b))), as.vector(Matrix::crossprod(M(square), spike))
+  ))
 })

@@ -1,0 +1,58 @@
+# Base R's functions that would go wrong on a vector with an S4 class. They get an ordinary one.
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+xtfrm.gpuArray <- function(x) xtfrm(to_host(x, is_fallback = TRUE))
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @importFrom stats diffinv
+#' @export
+diffinv.gpuArray <- function(x, ...) diffinv(as_ordinary(x), ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @importFrom stats kernapply
+#' @export
+kernapply.gpuArray <- function(x, ...) kernapply(as_ordinary(x), ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @importFrom graphics barplot
+#' @export
+barplot.gpuArray <- function(height, ...) barplot(as_ordinary(height), ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @importFrom stats as.ts
+#' @export
+as.ts.gpuArray <- function(x, ...) as.ts(as_ordinary(x), ...)
+
+# Base R would ask for the elements one at a time.
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @method lengths gpuArray
+#' @export
+lengths.gpuArray <- function(x, use.names = TRUE) lengths(as_ordinary(x), use.names)
+
+# These three set an S3 class, which R ignores in part, or warns of, on an S4 object.
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+ts <- function(data = NA, ...) stats::ts(as_ordinary(data, is_deep = FALSE), ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+I <- function(x) base::I(as_ordinary(x, is_deep = FALSE))
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+structure <- function(.Data, ...) {
+  result <- base::structure(.Data, ...)
+  has_s3_class <- isS4(result) && is.null(attr(oldClass(result), "package"))
+  if (has_s3_class && is_device(.Data)) .Call(C_without_s4_mark, result) else result
+}
