@@ -98,19 +98,20 @@ retry_on_host <- function(frame, kind) {
   }
   entry <- frame_of_generic(entry, host)
   arguments <- tryCatch(arguments_in(entry, startsWith(name, "[")), error = function(error) NULL)
-  holds <- function(test) any(vapply(arguments$values, test, NA))
-  if (!holds(function(x) is_device(x) || inherits(x, "gpuQR")) || holds(is_sparse) ||
-        holds(is_index) || (kind == "unsupported" && holds(is_refused_derivative))) {
+  if (!host_can_take(arguments$values, kind)) {
     return(NULL)
   }
-  if (holds(is_foreign_s4) && is(topenv()[[name]], "genericFunction")) host <- topenv()[[name]]
+  # Base R's function cannot take another package's S4 object, but our generic has its methods.
+  is_foreign <- vapply(arguments$values, function(x) isS4(x) && !is_device(x), NA)
+  if (any(is_foreign) && is(topenv()[[name]], "genericFunction")) host <- topenv()[[name]]
   outcome <- tryCatch(call_on_host(name, host, arguments), error = identity)
   if (inherits(outcome, "clmatrix_error")) stop(outcome)
   if (!inherits(outcome, "error")) return_from(entry, outcome)
   outcome
 }
 
-# Base R's function cannot take it, but our generic has its package's methods.
-is_foreign_s4 <- function(x) isS4(x) && !is_device(x)
-
-is_refused_derivative <- function(x) is_device(x) && is_traced(x)
+host_can_take <- function(values, kind) {
+  holds <- function(test) any(vapply(values, test, NA))
+  holds(function(x) is_device(x) || inherits(x, "gpuQR")) && !holds(is_sparse) &&
+    !holds(is_index) && !(kind == "unsupported" && holds(function(x) is_device(x) && is_traced(x)))
+}

@@ -67,7 +67,7 @@ topic_verdicts <- function(topic, code) {
     verdict <- helpers$verdict_on(got[[i]]$outcome, want[[i]]$outcome, "")
     if (verdict[["verdict"]] != "agrees") {
       detail <- gsub("\\s+", " ", c(deparse1(code[[i]]), verdict[["detail"]]))
-      writeLines(paste(verdict[["verdict"]], topic, paste(strtrim(detail, 150L), collapse = "\n    ")))
+      writeLines(paste(c(paste(verdict[["verdict"]], topic), "   "), strtrim(detail, 150L)))
     }
     verdicts <- c(verdicts, verdict[["verdict"]])
   }

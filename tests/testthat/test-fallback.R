@@ -32,7 +32,8 @@ test_that("a call that its device form does not cover gives base R's result", {
   series <- ts(v, start = 2000)
   frame <- data.frame(a = 1:2, b = 3:4)
   expect_fallbacks_as_base(
-    V(v) == "1", V(v) * 1i, c(V(v), "a"), V(v) + series, series * V(v), as.Date("2020-01-01") + V(v),
+    V(v) == "1", V(v) * 1i, c(V(v), "a"), V(v) + series, series * V(v),
+    as.Date("2020-01-01") + V(v),
     M(square) + frame, cbind(M(square), frame), `dim<-`(V(1:8), c(2, 2, 2)) + 1L, outer(M(wide), v),
     `[<-`(V(v), 2, "b"), ifelse(V(v) > 2, "a", "b"), max(V(v), "0"), Re(fft(V(v)))[2:3] + 1,
     cor(V(v), rev(v), method = "kendall"), dt(V(v), 2, ncp = 1), duplicated(M(wide)),
@@ -163,8 +164,9 @@ test_that("an S3 class on a device object is dispatched on, though R wraps a lon
     expect_false(isS4(structure(x, class = "a")))
     expect_s4_class(structure(x, unit = "m", class = class(x)) * 2, "gpuVector")
     expect_fallbacks_as_base(
-      ts(V(values), frequency = 4) + 1, ts(M(matrix(values, 4))) + 1, as.ts(M(matrix(values, 4))) + 1,
-      kernapply(V(values), kernel("daniell", 1)), barplot(V(values), plot = FALSE), diffinv(V(values))
+      ts(V(values), frequency = 4) + 1, ts(M(matrix(values, 4))) + 1,
+      as.ts(M(matrix(values, 4))) + 1, kernapply(V(values), kernel("daniell", 1)),
+      barplot(V(values), plot = FALSE), diffinv(V(values))
     )
   }
 })
@@ -195,7 +197,8 @@ test_that("Matrix's own methods get a device object that they would refuse as or
   spike <- Matrix::sparseVector(2, 1, length(b))
   expect_no_message(expect_fallbacks_as_base(
     as.matrix(sparse[V(2:1), ]), sparse[1, V(b > 1)], sparse[V(2)], as.vector(spike + V(b)),
-    as.matrix(`[<-`(sparse, 1, , value = V(b))), as.matrix(`[<-`(sparse, V(1:2), V(2), value = V(0))),
+    as.matrix(`[<-`(sparse, 1, , value = V(b))),
+    as.matrix(`[<-`(sparse, V(1:2), V(2), value = V(0))),
     as.vector(Matrix::solve(factor, V(b))), as.vector(Matrix::crossprod(M(square), spike))
   ))
 })
