@@ -119,12 +119,35 @@ INLINE uint2 tile_of_group(uint rows, uint columns) {
 #endif
 }
 
+// Gives team 0 the sums of all the teams, through the memory that the tiles of A no longer need.
+#define TEAM_SUMS ((TEAMS - 1) * TILE_ROWS * TILE_COLUMNS * (sizeof(SUM_TYPE) / sizeof(T)))
+#define A_ROOM (STAGES * A_SIZE > TEAM_SUMS ? STAGES * A_SIZE : TEAM_SUMS)
+#define SUM_OF(team, j, i) \
+  shared[((((team)-1) * ITEM_COLUMNS + (j)) * ITEM_ROWS + (i)) * TEAM_SIZE + MEMBER]
+INLINE void add_teams(SUM_TYPE sums[ITEM_COLUMNS][ITEM_ROWS], local SUM_TYPE* shared) {
+#if TEAMS > 1
+  barrier(CLK_LOCAL_MEM_FENCE);
+  UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
+    EACH_LANE (ITEM_ROWS) {
+      if (TEAM > 0) SUM_OF(TEAM, j, u) = sums[j][u];
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (TEAM > 0) return;
+  UNROLL_ON_GPU for (int team = 1; team < TEAMS; ++team) {
+    UNROLL for (int j = 0; j < ITEM_COLUMNS; ++j) {
+      EACH_LANE (ITEM_ROWS) sums[j][u] += SUM_OF(team, j, u);
+    }
+  }
+#endif
+}
+
 KERNEL(GROUP)
 product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth,
         global const SUM_TYPE* left_norms, global const SUM_TYPE* right_norms,
         global char* is_left_over, T exponent,
         global uint* status_word A_PARAMETERS B_PARAMETERS C_PARAMETERS) {
-  local T a_tiles[STAGES * A_SIZE] __attribute__((aligned(16)));
+  local T a_tiles[A_ROOM] __attribute__((aligned(16)));
   local T b_tiles[STAGES * B_SIZE] __attribute__((aligned(16)));
   local char row_has_na[TILE_ROWS];
   local char column_has_na[TILE_COLUMNS];
@@ -170,16 +193,17 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
     ADVANCE(SLICE_DEPTH)
     RECEIVE_B(AFTER(stage))
     SEND_FOR_B(after_next, AFTER(AFTER(stage)))
-    UNROLL_ON_GPU for (int k = 2 * SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+    UNROLL_ON_GPU for (int k = 2 * SLICE_DEPTH; k < TEAM_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
     await_tiles();
     stage = AFTER(stage);
     ADVANCE(0)
   }
-  UNROLL_LAST_TILE for (int k = SLICE_DEPTH; k < TILE_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
+  UNROLL_LAST_TILE for (int k = SLICE_DEPTH; k < TEAM_DEPTH; k += SLICE_DEPTH) ADVANCE(k)
   add_slice(sums, slice, exponent);
 #if TENSOR_CORES
   asm volatile("cp.async.wait_all;" ::: "memory");  // No copy may outlive the work-group.
 #endif
+  add_teams(sums, (local SUM_TYPE*)a_tiles);
 
 #if TRIES_SHORTCUT
   // Squared distances from dot products: see Shortcut in product.cpp. A double may lose six bits.
@@ -211,7 +235,7 @@ product(global C_TYPE* out, uint rows, uint columns, uint depth, uint part_depth
   for (int j = 0; j < ITEM_COLUMNS; ++j) {
     const uint column = first_column + tile_column(j);
     UNROLL for (int side = 0; side <= MIRRORS; ++side) {
-      if (column >= columns || top_row >= rows || (side == 1 && !is_mirrored)) continue;
+      if (TEAM > 0 || column >= columns || top_row >= rows || (side == 1 && !is_mirrored)) continue;
       C_DECLARE
       EACH_LANE (ITEM_ROWS) {
         const uint row = first_row + tile_row(u) < rows ? first_row + tile_row(u) : top_row;

@@ -5,7 +5,12 @@
 //   add_slice(sums, slice, ...)    adds that to its sums, which are of SUM_TYPE
 //   element_of(sum)                a sum as T
 
-#define GROUP (TILE_ROWS / ITEM_ROWS * (TILE_COLUMNS / ITEM_COLUMNS))
+// A small tile would leave most of a compute unit idle, so TEAMS of work-items share its depth.
+#define TEAM_SIZE (TILE_ROWS / ITEM_ROWS * (TILE_COLUMNS / ITEM_COLUMNS))
+#define GROUP (TEAMS * TEAM_SIZE)
+#define TEAM (TEAMS == 1 ? 0 : (uint)get_local_id(0) / TEAM_SIZE)
+#define MEMBER ((uint)get_local_id(0) - TEAM * TEAM_SIZE)
+#define TEAM_DEPTH (TILE_DEPTH / TEAMS)
 
 // Tensor cores read a tile in either order, so it keeps the order of its source.
 #define KEEPS_DEPTH_ORDER(along_depth) (TENSOR_CORES && (along_depth))
@@ -28,7 +33,7 @@
 #define SUM_TYPE double
 #define SLICE_DEPTH 4
 #define WARPS_DOWN (TILE_ROWS / (8 * ITEM_ROWS))
-#define WARP ((uint)get_local_id(0) / 32)
+#define WARP (MEMBER / 32)
 #define DOWN ((uint)get_local_id(0) % 32 / 4)
 #define ACROSS ((uint)get_local_id(0) % 4)
 #define WARP_COLUMN (WARP / WARPS_DOWN * (4 * ITEM_COLUMNS))
@@ -47,8 +52,8 @@ typedef struct {
 } Slice;
 
 INLINE Slice read_slice(local const T* a, local const T* b, int k) {
-  a += A_AT(tile_row(0), ACROSS);
-  b += B_AT(WARP_COLUMN + shuffled(DOWN), ACROSS);
+  a += A_AT(tile_row(0), TEAM * TEAM_DEPTH + ACROSS);
+  b += B_AT(WARP_COLUMN + shuffled(DOWN), TEAM * TEAM_DEPTH + ACROSS);
   Slice slice;
   EACH_LANE (ITEM_ROWS) slice.left[u] = a[A_AT(8 * u, k)];
   EACH_LANE (ITEM_COLUMNS / 2) slice.right[u] = b[B_AT(8 * u, k)];
@@ -86,12 +91,10 @@ INLINE T element_of(double sum) {
 #define SPREAD(item, items, count, i) \
   ((item)*RUN(count) + (i) % RUN(count) + (i) / RUN(count) * ((items)*RUN(count)))
 
-INLINE uint tile_row(int i) {
-  return SPREAD((uint)get_local_id(0) % ITEMS_DOWN, ITEMS_DOWN, ITEM_ROWS, i);
-}
+INLINE uint tile_row(int i) { return SPREAD(MEMBER % ITEMS_DOWN, ITEMS_DOWN, ITEM_ROWS, i); }
 
 INLINE uint tile_column(int j) {
-  return SPREAD((uint)get_local_id(0) / ITEMS_DOWN, ITEMS_ACROSS, ITEM_COLUMNS, j);
+  return SPREAD(MEMBER / ITEMS_DOWN, ITEMS_ACROSS, ITEM_COLUMNS, j);
 }
 
 typedef struct {
@@ -99,6 +102,7 @@ typedef struct {
 } Slice;
 
 INLINE Slice read_slice(local const T* a, local const T* b, int k) {
+  k += TEAM * TEAM_DEPTH;
   Slice slice;
   EACH_LANE (ITEM_ROWS) slice.left[u] = a[A_AT(tile_row(u), k)];
   EACH_LANE (ITEM_COLUMNS) slice.right[u] = b[B_AT(tile_column(u), k)];

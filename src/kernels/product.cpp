@@ -68,6 +68,7 @@ struct Job {
         .define("TILE_DEPTH", tile.depth)
         .define("ITEM_ROWS", tile.item_rows)
         .define("ITEM_COLUMNS", tile.item_columns)
+        .define("TEAMS", tile.teams)
         .define("TERM", function_of(shape.term))
         .define("IS_PRODUCT", static_cast<Index>(shape.term == Term::product))
         .define("TRIES_SHORTCUT", static_cast<Index>(shortcut.pass == Shortcut::Pass::first))
@@ -115,7 +116,8 @@ struct Job {
     ProductShape dots = shape;
     dots.term = Term::product;
     // Smaller tiles, as for a computed factor, leave fewer elements to the second pass.
-    const ProductPlan first = plan_product(device, dots, {left.type(), false, true});
+    const ProductPlan first =
+        plan_product(device, dots, {left.type(), false, true, std::nullopt, false});
     if (!first.tensor_cores) return false;
     Shortcut shortcut{Shortcut::Pass::first, squared_norms(left, shape.rows, shape.left_transposed),
                       squared_norms(right, shape.columns, !shape.right_transposed),

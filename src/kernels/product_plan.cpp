@@ -9,8 +9,12 @@
 namespace clm::kernels {
 namespace {
 
-constexpr Index shortest_part = 256;         // Of a split depth.
-constexpr Index depth_worth_of_split = 128;  // Adding up the parts takes as long as this.
+constexpr Index shortest_part = 128;  // Of a split depth.
+// In the multiply-adds that a compute unit could do instead: the launch that adds up the parts,
+// and each element that it reads.
+constexpr double launch_work = 3e5;
+constexpr double launch_work_of_tensor_cores = 1.6e6;
+constexpr double work_of_part_element = 100;
 constexpr Index most_sums_beside_factor = 32;
 
 // NVIDIA's driver reports 48 KiB of local memory, but may allow all that the chip has.
@@ -36,21 +40,31 @@ bool fits(const Tile& tile, const Description& description, Type type) {
          bytes_of(type, elements) + tile.rows + tile.columns <= description.local_memory;
 }
 
-ProductPlan plan_with(const Tile& tile, const ProductShape& shape, Index units, bool may_split) {
+// With as many parts as fit in `places` work-groups, and at least one.
+ProductPlan plan_with(const Tile& tile, const ProductShape& shape, Index places) {
   ProductPlan plan{tile};
   const Index down = ceil_div(shape.rows, tile.rows);
   plan.symmetric = shape.symmetric && tile.rows == tile.columns;
   plan.tiles =
       plan.symmetric ? down * (down + 1) / 2 : down * ceil_div(shape.columns, tile.columns);
-  // Small work-groups share a compute unit.
-  const Index places =
-      units * std::max<Index>(1, Index{128} * 128 / (tile.rows * tile.columns) / 2);
   const Index parts =
-      may_split ? std::clamp<Index>(places / plan.tiles, 1, ceil_div(shape.depth, shortest_part))
-                : 1;
+      std::clamp<Index>(places / plan.tiles, 1, ceil_div(shape.depth, shortest_part));
   plan.part_depth = ceil_div(ceil_div(shape.depth, parts), tile.depth) * tile.depth;
   plan.parts = ceil_div(shape.depth, plan.part_depth);
   return plan;
+}
+
+// In the multiply-adds of one compute unit.
+double time_of(const ProductPlan& plan, const ProductShape& shape, Index units) {
+  const Tile& tile = plan.tile;
+  const auto waves = static_cast<double>(ceil_div(plan.tiles * plan.parts, units));
+  const auto work =
+      static_cast<double>(tile.rows * tile.columns * (plan.part_depth + tile.overhead));
+  const double multiplying = std::max(waves, tile.alone) * work / tile.speed;
+  if (plan.parts == 1) return multiplying;
+  const auto share = static_cast<double>(ceil_div(shape.rows * shape.columns * plan.parts, units));
+  return multiplying + share * work_of_part_element +
+         (plan.tensor_cores ? launch_work_of_tensor_cores : launch_work);
 }
 
 }  // namespace
@@ -60,6 +74,7 @@ ProductPlan plan_product(Device& device, const ProductShape& shape, const Produc
   const ProductTuning tuning =
       product_tuning(description, shape.term == Term::product && has_large_local_memory(device));
   const auto is_usable = [&](const Tile& tile) {
+    if (tile.teams > 1 && (shape.term != Term::product || !needs.may_use_teams)) return false;
     if (const std::optional<Tile>& model = needs.same_tiles_as) {
       return tile.rows == model->rows && tile.columns == model->columns;
     }
@@ -71,19 +86,19 @@ ProductPlan plan_product(Device& device, const ProductShape& shape, const Produc
   double least_time = std::numeric_limits<double>::infinity();
   for (const Tile& tile : tuning.tiles) {
     if (!is_usable(tile)) continue;
-    const ProductPlan plan = plan_with(tile, shape, description.compute_units, needs.may_split);
-    const Index waves = ceil_div(plan.tiles * plan.parts, description.compute_units);
-    const Index depth =
-        plan.part_depth + tile.overhead + (plan.parts > 1 ? depth_worth_of_split : 0);
-    const double time = static_cast<double>(waves * tile.rows * tile.columns) *
-                        static_cast<double>(depth) / tile.speed;
-    if (time < least_time) {
-      least_time = time;
-      best = plan;
+    // The depth is left whole, or split to give each compute unit one group or all that it holds.
+    const Index held = std::max<Index>(1, Index{128} * 128 / (tile.rows * tile.columns) / 2);
+    for (const Index waves : {Index{0}, Index{1}, held}) {
+      if (waves > 0 && !needs.may_split) break;
+      ProductPlan plan = plan_with(tile, shape, waves * description.compute_units);
+      plan.tensor_cores = tuning.tensor_cores;
+      if (const double time = time_of(plan, shape, description.compute_units); time < least_time) {
+        least_time = time;
+        best = plan;
+      }
     }
   }
   if (best.tiles == 0) fail(ErrorKind::device, "%*%", device.label(), " is too small for products");
-  best.tensor_cores = tuning.tensor_cores;
   return best;
 }
 

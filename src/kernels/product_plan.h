@@ -22,6 +22,7 @@ struct ProductNeeds {
   bool may_split = false;
   bool computes_factor = false;  // Which takes registers away from the sums.
   std::optional<Tile> same_tiles_as = std::nullopt;
+  bool may_use_teams = true;
 };
 
 // The plan that should finish first, counting the work wasted on edges and on idle compute units.

@@ -13,14 +13,18 @@ constexpr Index shortest_cpu_part = 8192;
 
 // Compute capability 9.0, where doubles on tensor cores outrun floats off them.
 const std::vector<Tile> hopper_tiles{
-    {128, 128, 16, 4, 16, 1.0, 96}, {64, 64, 16, 4, 8, 0.85}, {64, 64, 16, 4, 4, 0.75, 8},
-    {32, 32, 16, 2, 4, 0.35},       {128, 16, 16, 4, 4, 0.4}, {16, 128, 16, 2, 8, 0.4},
+    {128, 128, 16, 4, 16, 1.0, 96, 1.0},    {64, 64, 16, 4, 8, 0.85, 32, 1.6},
+    {64, 64, 16, 4, 4, 0.75, 8, 1.6},       {64, 32, 16, 4, 4, 0.6, 16, 1.7},
+    {32, 32, 16, 2, 4, 0.45, 50, 1.85},     {128, 16, 16, 4, 4, 0.4, 32, 1.5},
+    {16, 128, 16, 2, 8, 0.4, 32, 1.5},      {32, 32, 32, 4, 4, 0.53, 106, 1.6, 4},
+    {16, 32, 64, 2, 8, 0.46, 236, 1.5, 8},  {16, 16, 64, 2, 4, 0.34, 184, 1.6, 8},
+    {16, 8, 128, 2, 2, 0.21, 230, 1.35, 8},
 };
 
 const std::vector<Tile> gpu_tiles{
     {128, 128, 16, 8, 8, 1.0}, {128, 128, 8, 8, 8, 0.9}, {64, 64, 8, 4, 4, 0.7},
     {32, 32, 16, 2, 2, 0.35},  {128, 16, 8, 4, 4, 0.45}, {16, 128, 8, 4, 4, 0.45},
-    {8, 8, 8, 2, 2, 0.03},
+    {8, 8, 8, 2, 2, 0.03},     {64, 32, 8, 4, 4, 0.5},   {16, 16, 32, 2, 2, 0.25, 64, 1.5, 4},
 };
 
 // The second is for Apple's CPU driver, whose groups with barriers have one work-item.
@@ -68,7 +72,7 @@ ProductTuning product_tuning(const Description& description, bool tensor_cores_u
     const auto tuned = [&](const char* setting) { return description.tuned(setting, 8); };
     return {tensor_cores,
             {{rows, tuned("product.columns"), tuned("product.depth"), tuned("product.item_rows"),
-              tuned("product.item_columns"), 1.0}}};
+              tuned("product.item_columns"), 1.0, 0, 1, description.tuned("product.teams", 1)}}};
   }
   if (tensor_cores) return {true, hopper_tiles};
   if (description.kind == DeviceKind::cpu) return {false, cpu_tiles};

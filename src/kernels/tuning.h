@@ -36,8 +36,12 @@ struct Tile {
   Index item_columns;
   double speed;         // Relative to the other tiles in its list.
   Index overhead = 32;  // Starting and storing it take as long as this much depth.
+  double alone = 1.5;   // How much longer it takes with no other group to hide its waits.
+  Index teams = 1;      // Of work-items, each of which takes a share of the depth.
 
-  [[nodiscard]] Index group_size() const { return rows / item_rows * (columns / item_columns); }
+  [[nodiscard]] Index group_size() const {
+    return teams * (rows / item_rows) * (columns / item_columns);
+  }
 };
 
 struct ProductTuning {

@@ -23,7 +23,7 @@ test_that("vectors and matrices conform as in base R, with its dimnames", {
 test_that("products are right for every transpose and for sizes around the tiles", {
   withr::local_seed(1)
   sizes <- list(c(2, 2, 2), c(31, 17, 33), c(129, 127, 65), c(300, 3, 40), c(5, 260, 19),
-                c(7, 9, 5003), c(515, 521, 37))
+                c(7, 9, 5003), c(515, 521, 37), c(44, 20, 412))
   in_each_form(forms = list(list(), small_gpu), for (size in sizes) {
     x <- random_matrix(size[1L], size[3L])
     y <- random_matrix(size[3L], size[2L])
@@ -32,6 +32,18 @@ test_that("products are right for every transpose and for sizes around the tiles
       M(x) %*% M(y), crossprod(M(t(x)), M(y)), tcrossprod(M(x), M(t(y))), t(M(t(x))) %*% t(M(t(y))),
       tcrossprod(M(x)), MF(x) %*% MF(y), M(x) %*% V(y[, 1L]), V(x[1L, ]) %*% M(y)
     )
+  })
+})
+
+test_that("a small product is one launch, however its depth is shared", {
+  withr::local_seed(1)
+  x <- random_matrix(30, 300)
+  y <- random_matrix(300, 20)
+  in_each_form(forms = list(modifyList(small_gpu, list(units = 40)), list()), {
+    left <- gpuSync(gpuMatrix(x))
+    right <- gpuSync(gpuMatrix(y))
+    expect_identical(counted(left %*% right)$launches, 1)
+    expect_all_as_base(M(x) %*% M(y), M(x) %*% M(y) - 1, scale = 20)
   })
 })
 
