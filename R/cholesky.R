@@ -34,21 +34,17 @@ uploaded_like <- function(values, x) {
 #' @rdname gpu-cholesky
 #' @export
 chol.gpuArray <- function(x, pivot = FALSE, tol = -1, ...) {
-  x <- as_device_matrix(x)
   if (!check_flag(pivot, "chol")) {
-    return(dressed_as(.Call(C_cholesky_factor, x), x))
+    return(.Call(C_cholesky_factor, x))
   }
+  x <- as_device_matrix(x)
   check_square(x, "chol")
   if (tol < 0 && element_type(x) == "float") tol <- nrow(x) * epsilon_of(x) * max(diag(x))
   uploaded_like(base::chol(to_host(x, is_fallback = TRUE), pivot = TRUE, tol = tol), x)
 }
 
-inverse_from_cholesky <- function(x, size = NCOL(x)) {
-  size <- check_count(size, "chol2inv")
-  if (size < 1 || size > min(NROW(x), NCOL(x)) || (!is.matrix(x) && length(x) != 1L)) {
-    fail("shape", "chol2inv", "`size` is ", plain_number(size), " but `x` is ", describe(x))
-  }
-  .Call(C_cholesky_inverse, corner(x, size))
+inverse_from_cholesky <- function(x, size) {
+  .Call(C_cholesky_inverse, x, if (!missing(size)) check_count(size, "chol2inv"))
 }
 
 #' @rdname gpu-cholesky
@@ -57,24 +53,16 @@ setMethod("chol2inv", "gpuArray", function(x, ...) inverse_from_cholesky(x, ...)
 
 # `order` is NULL for all the columns.
 solve_triangle <- function(triangle, x, order, is_upper, transpose, operation) {
-  operands <- on_device(list(triangle, x), operation)
-  triangle <- operands[[1L]]
-  x <- operands[[2L]]
-  order <- if (is.null(order)) NCOL(triangle) else check_count(order, operation, "k")
-  if (order < 1 || order > min(NROW(triangle), NCOL(triangle), NROW(x))) {
-    fail("shape", operation, "cannot solve for ", plain_number(order), " unknowns with ",
-         describe(triangle), " and ", describe(x))
-  }
-  solution <- .Call(C_solve_triangular, corner(triangle, order), corner(x, order, NCOL(x)),
-                    check_flag(is_upper, operation, "upper.tri"), check_flag(transpose, operation))
-  if (is.matrix(x)) solution else reshaped(solution)
+  .Call(C_solve_triangular, operation, as_operand(triangle, operation), as_operand(x, operation),
+        if (!is.null(order)) check_count(order, operation, "k"),
+        check_flag(is_upper, operation, "upper.tri"), check_flag(transpose, operation))
 }
 
 #' @rdname gpu-cholesky
 #' @export
 backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE) {
   if (is_device(r) || is_device(x)) {
-    return(solve_triangle(r, x, k, upper.tri, transpose, "backsolve"))
+    return(solve_triangle(r, x, if (!missing(k)) k, upper.tri, transpose, "backsolve"))
   }
   r <- as.matrix(r)
   base::backsolve(r, x, k, upper.tri, transpose)
@@ -84,7 +72,7 @@ backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE) {
 #' @export
 forwardsolve <- function(l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE) {
   if (is_device(l) || is_device(x)) {
-    return(solve_triangle(l, x, k, upper.tri, transpose, "forwardsolve"))
+    return(solve_triangle(l, x, if (!missing(k)) k, upper.tri, transpose, "forwardsolve"))
   }
   l <- as.matrix(l)
   base::forwardsolve(l, x, k, upper.tri, transpose)

@@ -2,9 +2,9 @@
 #'
 #' These work on device objects as in base R, by LU factorisation with partial pivoting. `det()`
 #' works through `determinant()`. A system that is singular, or whose reciprocal condition number is
-#' below `tol`, raises a `clmatrix_singular_error`. Estimating that number takes about five solves
-#' with the factors, which `tol = 0` saves. A sparse matrix of the Matrix package is made dense
-#' first; [gpuSolve()] keeps it sparse.
+#' below `tol`, raises a `clmatrix_singular_error`. A few more right sides, solved along with `b`,
+#' usually show that it is well above; only otherwise is it estimated. A sparse matrix of the Matrix
+#' package is made dense first; [gpuSolve()] keeps it sparse.
 #'
 #' @param a,b,x Device objects or, beside one, ordinary data.
 #' @param tol By default, the machine epsilon of the type that the system is solved in.
@@ -54,20 +54,11 @@ in_real_type <- function(x, y, operation) {
 #' @method solve gpuArray
 #' @export
 solve.gpuArray <- function(a, b, tol = NULL, ...) {
+  if (!is.null(tol)) tol <- check_tolerance(tol, "solve")
   if (missing(b)) {
-    a <- as_device_matrix(a)
-    b <- labelled(identity_like(a, nrow(a)), list(NULL, rownames(a)))
+    return(.Call(C_invert_matrix, a, tol))
   }
-  operands <- in_real_type(a, b, "solve")
-  a <- as_device_matrix(operands[[1L]])
-  b <- operands[[2L]]
-  tol <- if (is.null(tol)) epsilon_of(a) else check_tolerance(tol, "solve")
-  solution <- .Call(C_solve_system, a, b, tol)
-  if (is.matrix(b)) {
-    labelled(solution, list(colnames(a), colnames(b)))
-  } else {
-    labelled(solution, names = colnames(a))
-  }
+  .Call(C_solve_system, as_operand(a, "solve"), as_operand(b, "solve"), tol)
 }
 
 #' @rdname gpu-solve

@@ -36,9 +36,9 @@ For \code{solve()}, a device object in the shape of \code{b}. The others give wh
 \description{
 These work on device objects as in base R, by LU factorisation with partial pivoting. \code{det()}
 works through \code{determinant()}. A system that is singular, or whose reciprocal condition number is
-below \code{tol}, raises a \code{clmatrix_singular_error}. Estimating that number takes about five solves
-with the factors, which \code{tol = 0} saves. A sparse matrix of the Matrix package is made dense
-first; \code{\link[=gpuSolve]{gpuSolve()}} keeps it sparse.
+below \code{tol}, raises a \code{clmatrix_singular_error}. A few more right sides, solved along with \code{b},
+usually show that it is well above; only otherwise is it estimated. A sparse matrix of the Matrix
+package is made dense first; \code{\link[=gpuSolve]{gpuSolve()}} keeps it sparse.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -4,6 +4,13 @@
 #define GROUP_ID ((int)get_group_id(0))
 #define GROUPS ((int)get_num_groups(0))
 
+#define ROLLED _Pragma("unroll 1")
+#if IS_GPU  // Its registers cannot be indexed. A CPU's compiler is slow with so many barriers.
+#define UNROLL_ON_GPU UNROLL
+#else
+#define UNROLL_ON_GPU ROLLED
+#endif
+
 // A group seen as SLICES runs of PANEL lanes.
 #define SLICES (GROUP / PANEL)
 #define LANE (ITEM % PANEL)
@@ -17,17 +24,24 @@
 #define TO_BITS JOIN(as_, BITS)
 #define FROM_BITS(bits) JOIN(as_, T)((BITS)(bits))
 
-// Gives every work-item the total of the group. `shared` has GROUP elements, here and below.
-INLINE T group_sum(T value, local T* shared) {
-  barrier(CLK_LOCAL_MEM_FENCE);
-  shared[ITEM] = value;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (int width = GROUP / 2; width > 0; width /= 2) {
-    if (ITEM < width) shared[ITEM] += shared[ITEM + width];
-    barrier(CLK_LOCAL_MEM_FENCE);
+// Unlike fmax(), it keeps a NaN.
+INLINE T larger(T a, T b) { return b > a || isnan(b) ? b : a; }
+INLINE T added(T a, T b) { return a + b; }
+
+// These give every work-item the result for the group. `shared` has GROUP elements, here and below.
+#define GROUP_FUNCTION(name, combined)                                               \
+  INLINE T name(T value, local T* shared) {                                          \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+    shared[ITEM] = value;                                                            \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                    \
+    for (int width = GROUP / 2; width > 0; width /= 2) {                             \
+      if (ITEM < width) shared[ITEM] = combined(shared[ITEM], shared[ITEM + width]); \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                  \
+    }                                                                                \
+    return shared[0];                                                                \
   }
-  return shared[0];
-}
+GROUP_FUNCTION(group_sum, added)
+GROUP_FUNCTION(group_max, larger)
 
 INLINE T lane_total(local const T* shared, int lane) {
   T total = 0;

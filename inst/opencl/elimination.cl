@@ -56,10 +56,9 @@ INLINE Candidate group_best(Candidate own, local Candidate* shared) {
 
 // Step s eliminates column s - 1. Each group then posts its candidate for the pivot of column s,
 // and that candidate's row. A work-item holds a row, which moves left a place with each step.
-// `summary` holds the number of exchanges and the first column, from 1, with a zero pivot.
 KERNEL(GROUP)
 eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, global int* places,
-          global int* pivot_rows, global int* summary) {
+          global int* pivot_rows, global int* exchanges) {
   local Candidate shared[GROUP];
   local T top[PANEL] __attribute__((aligned(16)));
   a += first + first * order;
@@ -112,8 +111,7 @@ eliminate(STEP_PARAMETERS, global T* a, long order, long first, int width, globa
     }
     if (step > 0 && row == 0) {
       pivot_rows[j] = row_of(pivot);
-      if (place_of(pivot) != j) atomic_inc(summary);
-      if (is_zero(pivot) && summary[1] == 0) summary[1] = first + step;
+      if (place_of(pivot) != j) atomic_inc(exchanges);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   }

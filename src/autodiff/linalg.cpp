@@ -72,16 +72,13 @@ Array solve_triangular(const Array& square, Half half, const Array& b) {
       });
 }
 
-Array solve(const Array& a, const Array& b, double tolerance) {
+Array solve(const Array& a, const std::optional<Array>& b, double tolerance) {
   const linalg::Lu lu = untraced([&] { return linalg::factors_to_solve(a, b, tolerance); });
   return recorded(
-      {a, b},
-      [&] {
-        return lu.solve(cast(b, real_type({a, b})));
-      },
+      {a, b.value_or(a)}, [&] { return lu.solution(); },
       [=](const Array& solution, const Array& adjoint, Adjoints& adjoints) {
         const Array right = lu.solve_transposed(adjoint);
-        adjoints.add(b, right);
+        if (b) adjoints.add(*b, right);
         if (Adjoints::wants(a)) adjoints.add(a, of_coefficients(right, solution));
       });
 }

@@ -11,7 +11,7 @@ Array cholesky_inverse(const Array& factor);
 Array solve_triangular(const Array& square, linalg::Half half, const Array& b);
 linalg::Determinant determinant(const Array& x);
 
-// The solution of a x = b, in the shape of `b`, with the errors of linalg::factors_to_solve().
-Array solve(const Array& a, const Array& b, double tolerance);
+// The solution() of linalg::factors_to_solve(), with its errors.
+Array solve(const Array& a, const std::optional<Array>& b, double tolerance);
 
 }  // namespace clm::autodiff

@@ -16,26 +16,87 @@ using Rcpp::Named;
 // Protected, as the elements of a list must be while the others are made.
 Rcpp::RObject kept(const Array& array) { return to_r(array); }
 
-SEXP cholesky_factor(const Array& x) { return to_r(autodiff::cholesky(x)); }
+// A vector counts as one column, whose names are its row names.
+Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.columns())); }
+
+SEXP labels_of(SEXP value, int margin) {
+  if (!shape_of(value).is_matrix()) return margin == 0 ? names_of(value) : R_NilValue;
+  SEXP dimnames = dimnames_of(value);
+  return dimnames == R_NilValue ? R_NilValue : VECTOR_ELT(dimnames, margin);
+}
+
+Rcpp::RObject as_dimnames(SEXP rows, SEXP columns) {
+  if (rows == R_NilValue && columns == R_NilValue) return R_NilValue;
+  return Rcpp::List::create(rows, columns);
+}
+
+Array corner(const Array& x, Index rows, Index columns) {
+  if (rows == x.rows() && columns == x.columns()) return as_matrix(x);
+  return linalg::submatrix(x, 0, 0, rows, columns);
+}
+
+SEXP cholesky_factor(SEXP x) {
+  const Array matrix = from_r<Array>(x);
+  const Rcpp::RObject dimnames = matrix.shape().is_matrix() ? Rcpp::RObject(dimnames_of(x))
+                                                            : as_dimnames(names_of(x), R_NilValue);
+  return to_r(autodiff::cholesky(as_matrix(matrix)), {x}, R_NilValue, dimnames);
+}
 EXPORT_TO_R(cholesky_factor);
 
-SEXP cholesky_inverse(const Array& factor) { return to_r(autodiff::cholesky_inverse(factor)); }
+// `size` is NULL for all the columns, as `k` is below.
+SEXP cholesky_inverse(const Array& factor, SEXP size) {
+  const Index order = size == R_NilValue ? factor.columns() : from_r<Index>(size);
+  if (order < 1 || order > std::min(factor.rows(), factor.columns()) ||
+      (!factor.shape().is_matrix() && factor.length() != 1)) {
+    fail(ErrorKind::shape, "chol2inv", "`size` is ", order, " but `x` is ", factor.shape());
+  }
+  return to_r(autodiff::cholesky_inverse(corner(factor, order, order)));
+}
 EXPORT_TO_R(cholesky_inverse);
 
-SEXP solve_triangular(const Array& square, const Array& b, bool is_upper, bool is_transposed) {
+SEXP solve_triangular(std::string_view operation, SEXP triangle, SEXP x, SEXP k, bool is_upper,
+                      bool is_transposed) {
+  const std::vector<Array> operands = operands_of(operation, {triangle, x});
+  const Array& whole = operands[0];
+  const Array& b = operands[1];
+  const Index order = k == R_NilValue ? whole.columns() : from_r<Index>(k);
+  if (order < 1 || order > std::min({whole.rows(), whole.columns(), b.rows()})) {
+    fail(ErrorKind::shape, operation, "cannot solve for ", order, " unknowns with ", whole.shape(),
+         " and ", b.shape());
+  }
+  const Array square = corner(whole, order, order);
   const linalg::Half half = is_upper != is_transposed ? linalg::Half::upper : linalg::Half::lower;
-  return to_r(autodiff::solve_triangular(is_transposed ? transpose(square) : square, half, b));
+  const Array solution = autodiff::solve_triangular(is_transposed ? transpose(square) : square,
+                                                    half, corner(b, order, b.columns()));
+  return to_r(b.shape().is_matrix() ? solution : solution.reshaped(Shape::vector(order)));
 }
 EXPORT_TO_R(solve_triangular);
 
-SEXP solve_system(const Array& a, const Array& b, double tolerance) {
-  return to_r(autodiff::solve(a, b, tolerance));
+// By default the tolerance is the epsilon of the type that the system is solved in.
+double tolerance_of(SEXP tol, const std::vector<Array>& operands) {
+  return tol == R_NilValue ? linalg::epsilon_of(real_type(operands)) : from_r<double>(tol);
+}
+
+SEXP solve_system(SEXP a, SEXP b, SEXP tol) {
+  const std::vector<Array> operands = operands_of("solve", {a, b});
+  const Array x = autodiff::solve(as_matrix(operands[0]), operands[1], tolerance_of(tol, operands));
+  if (!x.shape().is_matrix()) return to_r(x, {}, labels_of(a, 1), R_NilValue);
+  return to_r(x, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(b, 1)));
 }
 EXPORT_TO_R(solve_system);
 
+SEXP invert_matrix(SEXP a, SEXP tol) {
+  const Array matrix = as_matrix(from_r<Array>(a));
+  const Array inverse = autodiff::solve(matrix, std::nullopt, tolerance_of(tol, {matrix}));
+  return to_r(inverse, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(a, 0)));
+}
+EXPORT_TO_R(invert_matrix);
+
 Rcpp::List log_determinant(const Array& x) {
-  const auto [log_modulus, sign] = autodiff::determinant(x);
-  return Rcpp::List::create(Named("modulus", kept(log_modulus)), Named("sign", sign));
+  const auto [log_modulus, sign, known] = autodiff::determinant(x);
+  const Rcpp::RObject modulus =
+      is_traced(x) ? kept(log_modulus) : Rcpp::RObject(Rf_ScalarReal(known));
+  return Rcpp::List::create(Named("modulus", modulus), Named("sign", sign));
 }
 EXPORT_TO_R(log_determinant);
 

@@ -23,6 +23,10 @@ FactorTuning::FactorTuning(const Block& matrix) {
   terms = description.tuned("factor.terms", 64);
   groups_can_wait =
       description.tuned("factor.groups_can_wait", static_cast<Index>(is_recent_nvidia)) != 0;
+  wide_group = description.tuned("factor.wide_group", is_recent_nvidia ? 512 : 256);
+  const bool is_slow_type = matrix.type == Type::float64 && !description.fast_doubles;
+  most_held = description.tuned("factor.most_held", is_recent_nvidia && !is_slow_type ? 64 : 24);
+  abreast = description.tuned("factor.abreast", description.compute_units);
 
   // The kernels that need most local memory hold about this many elements.
   const auto fits = [&] {
@@ -30,8 +34,13 @@ FactorTuning::FactorTuning(const Block& matrix) {
            description.local_memory;
   };
   while (group_size > description.max_group_size) group_size /= 2;
+  constexpr Index local_per_item = 9;  // In the kernels of wide groups, at most.
+  while (wide_group > description.max_group_size ||
+         bytes_of(matrix.type, local_per_item * wide_group) > description.local_memory) {
+    wide_group /= 2;
+  }
   while (!fits() && group_size > 2) (panel > 8 ? panel : group_size) /= 2;
-  if (group_size < 2) {
+  if (std::min(group_size, wide_group) < 2) {
     fail(ErrorKind::device, "factorise", matrix.device->label(), " has too small work-groups");
   }
   leaf = std::min(leaf, group_size / 2);

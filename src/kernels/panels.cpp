@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/transfer.h"
-
 namespace clm::kernels {
 namespace {
 
@@ -41,24 +39,18 @@ Elimination::Elimination(const Block& square, Buffer row_order)
       row_order_(std::move(row_order)),
       places_(square.device->allocate(Type::integer, square.rows)),
       pivot_rows_(square.device->allocate(Type::integer, stepper_.tuning().panel)),
-      summary_(zero_words(*square.device, 2)) {}
+      exchanges_(zero_words(*square.device, 1)) {}
 
 void Elimination::eliminate(Index first, Index width) {
   const Index order = square_.rows;
   const auto columns = static_cast<cl_int>(width);
   stepper_.run(order - first, width, square_.buffer, order, first, columns, places_, pivot_rows_,
-               summary_);
+               exchanges_);
   const FactorTuning& tuning = stepper_.tuning();
   Device& device = *square_.device;
   device.launch(tuning.source(square_.type, "elimination.cl").kernel(device, "exchange_rows"),
                 {tuning.group_size, ceil_div((order + 1) * 2 * tuning.panel, tuning.group_size)},
                 Arguments(square_.buffer, order, first, columns, places_, pivot_rows_, row_order_));
-}
-
-Elimination::Summary Elimination::summary() const {
-  Summary summary{};
-  download(*square_.device, {summary_, Type::integer, 2}, &summary);
-  return summary;
 }
 
 PanelReflection::PanelReflection(const Block& matrix, Block triangle, Convention convention)

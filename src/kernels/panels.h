@@ -48,11 +48,8 @@ class Elimination {
   // Also exchanges the rows of all other columns.
   void eliminate(Index first, Index width);
 
-  struct Summary {
-    cl_int exchanges;
-    cl_int zero_pivot;  // The first column, from 1, that has one; else 0.
-  };
-  [[nodiscard]] Summary summary() const;
+  // One integer: how many there have been.
+  [[nodiscard]] const Buffer& exchanges() const { return exchanges_; }
 
  private:
   Block square_;
@@ -60,7 +57,7 @@ class Elimination {
   Buffer row_order_;
   Buffer places_;
   Buffer pivot_rows_;
-  Buffer summary_;
+  Buffer exchanges_;
 };
 
 // What becomes of a column that is already zero below its diagonal, unless that is in the last row.

@@ -25,10 +25,14 @@ struct Triangle {
   }
 };
 
-// Both solve in place. The first takes a triangle no larger than a leaf; the second takes any, and
-// reads it once for each column of `b`.
-void solve_leaf(const Triangle& triangle, const Block& b);
-void solve_few_columns(const Triangle& triangle, const Block& b);
+// Whether substitute() is quicker than going through products. It reads the triangle once for
+// every few columns of `b`.
+bool suits_substitution(const Block& b);
+
+// `x` may be `b`, and must not be a transpose. If `first_zero` is given, that integer gets the
+// first place, from 1, of a zero on the diagonal, or 0.
+void substitute(const Triangle& triangle, const Block& b, const Block& x,
+                const Buffer& first_zero = nullptr);
 
 // Writes `count` columns of the lower factor, no more than a leaf, from those of the updated
 // matrix. If a leading minor is not positive and `failed_minor` holds 0, it gets that minor's

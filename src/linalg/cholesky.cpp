@@ -2,6 +2,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/views.h"
+#include "kernels/cholesky_tiles.h"
 #include "kernels/factor_tuning.h"
 #include "linalg/lapack.h"
 #include "linalg/triangular.h"
@@ -27,13 +28,17 @@ class Factorisation {
 
   Array finish() {
     factorise_columns(0, rest_.rows);
-    require_positive(static_cast<Index>(array_of(failed_minor_).number()));
+    require_positive(count_in(failed_minor_));
     return array_of(factor_.transposed());
   }
 
  private:
   // The columns must be up to date with all those before them.
   void factorise_columns(Index first, Index count) {
+    if (first + count == rest_.rows && suits_tiles(rest_.from(first, first))) {
+      cholesky_by_tiles(rest_, rest_, factor_, first, failed_minor_.buffer);
+      return;
+    }
     if (count <= tuning_.leaf) {
       cholesky_columns(rest_, factor_, first, count, failed_minor_.buffer);
       return;
@@ -55,28 +60,52 @@ class Factorisation {
   kernels::FactorTuning tuning_;
 };
 
+// Of a matrix that suits tiles, and is read where it lies.
+Array by_tiles(const Block& upper) {
+  const auto square = [&] {
+    return Block::uninitialised(*upper.device, upper.type, upper.rows, upper.rows);
+  };
+  const Block failed_minor = Block::uninitialised(*upper.device, Type::integer, 1, 1);
+  // Writing the factor transposed is slow, but for one panel quicker than transposing it later.
+  const bool is_one_panel = kernels::is_one_panel(upper);
+  const Block factor = is_one_panel ? square().transposed() : square();
+  cholesky_by_tiles(upper.transposed(), is_one_panel ? factor : square(), factor, 0,
+                    failed_minor.buffer);
+  require_positive(count_in(failed_minor));
+  return array_of(factor.transposed());
+}
+
 }  // namespace
 
 Array cholesky(const Array& x) {
   require_square("chol", x.shape());
   const Array real = cast(x, real_type({x}));
-  if (!kernels::uses_host_blas(x.device())) return Factorisation(real).finish();
-  const Block factor = writable_copy(real);
-  require_positive(lapack::cholesky(factor));
-  return array_of(factor);
+  if (kernels::uses_host_blas(x.device())) {
+    const Block factor = lapack::working_copy(real);
+    require_positive(lapack::cholesky(factor));
+    return array_of(factor);
+  }
+  return suits_tiles(outline_of(real)) ? by_tiles(block_of(real)) : Factorisation(real).finish();
 }
 
 Array cholesky_inverse(const Array& factor) {
   require_square("chol2inv", factor.shape());
   const Array real = cast(factor, real_type({factor}));
-  require_no_zero_diagonal("chol2inv", real);
-  if (kernels::uses_host_blas(real.device())) {
-    const Block inverse = writable_copy(real);
+  Device& device = real.device();
+  if (kernels::uses_host_blas(device)) {
+    const Block inverse = lapack::working_copy(real);
+    require_no_zero_diagonal("chol2inv", lapack::first_zero_on_diagonal(inverse));
     lapack::cholesky_inverse(inverse);
     return array_of(inverse);
   }
-  const Block root = writable_copy(identity(real.device(), real.type(), real.rows(), real.rows()));
-  solve_in_place({block_of(real).transposed(), Half::lower}, root);
+  if (is_one_panel(outline_of(real))) {
+    const Block first_zero = Block::uninitialised(device, Type::integer, 1, 1);
+    const Block inverse = invert_from_cholesky(block_of(real).transposed(), first_zero.buffer);
+    require_no_zero_diagonal("chol2inv", count_in(first_zero));
+    return array_of(inverse);
+  }
+  const Block root = solve_checked("chol2inv", transpose(real), Half::lower,
+                                   identity(device, real.type(), real.rows(), real.rows()));
   return array_of(product_of(root.transposed(), root, kernels::Symmetry::symmetric));
 }
 

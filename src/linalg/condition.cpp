@@ -47,25 +47,19 @@ Array first_trials(const Block& square, double total) {
                Binding::columns);
 }
 
-Array lazy_norm(const Array& x, Norm norm) {
-  const Axis axis = norm == Norm::one ? Axis::each_column : Axis::each_row;
-  return reduce_all(reduce(apply("abs", {x}), Reducer::sum, axis), Reducer::max);
-}
-
 }  // namespace
 
-double norm_of(const Array& x, Norm norm) { return lazy_norm(x, norm).number(); }
+double norm_of(const Array& x, Norm norm) {
+  const Axis axis = norm == Norm::one ? Axis::each_column : Axis::each_row;
+  return reduce_all(reduce(apply("abs", {x}), Reducer::sum, axis), Reducer::max).number();
+}
 
-// A right side with no pattern has a part along the worst direction that is less than 1 / margin
-// about once in `margin` matrices.
-bool is_far_from_singular(const std::vector<Triangle>& factors, const Array& x, double tolerance) {
-  constexpr double margin = 1e7;
-  const double most = 1 / (tolerance * margin * std::sqrt(static_cast<double>(x.rows())));
-  if (most < 1) return false;
-  const Array places = cast(Array::positions(Shape::vector(x.rows()), &x.device()), x.type());
-  const Array angles = apply("*", {places, apply("+", {places, number_like(x, 0.5)})});
-  const Array growth = lazy_norm(solved(factors, apply("cos", {angles})), Norm::one);
-  return apply("*", {growth, lazy_norm(x, Norm::one)}).number() < most;
+// The norm of a solution is at least the size of a sum in which one uniform number is multiplied by
+// the norm of the inverse. That falls short by the margin at most once in `margin` trials, and so
+// in all of them for one matrix in 2^32.
+bool is_far_from_singular(double growth, double tolerance) {
+  constexpr double margin = 16;
+  return growth > 0 && growth * margin * tolerance < 1;
 }
 
 double estimate_reciprocal_condition(std::vector<Triangle> factors, Norm norm, double size) {

@@ -14,8 +14,11 @@ double norm_of(const Array& x, Norm norm);
 // safeguards. It is 0 where solving overflows.
 double estimate_reciprocal_condition(std::vector<Triangle> factors, Norm norm, double size);
 
-// Whether one solve shows the reciprocal condition number of `x`, the product of the triangles but
-// for the order of its rows, to be far above `tolerance`. If not, it may still be.
-bool is_far_from_singular(const std::vector<Triangle>& factors, const Array& x, double tolerance);
+// A quick look at the condition number solves for this many right sides, uniform on (-1, 1).
+constexpr Index trial_count = 8;
+
+// Whether those show the reciprocal condition number to be above `tolerance`. If not, it may still
+// be. `growth` is the 1-norm of the matrix times that of their solutions.
+bool is_far_from_singular(double growth, double tolerance);
 
 }  // namespace clm::linalg

@@ -3,8 +3,10 @@
 #include <R_ext/Lapack.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
 
 #include "linalg/lapack.h"
 #include "runtime/error.h"
@@ -47,10 +49,33 @@ int eliminate(const HostMatrix& a, int first, int count, int* partners) {
   return zero_pivot == 0 ? 0 : first + zero_pivot;
 }
 
-}  // namespace
+// NaN if any element is.
+double one_norm(const HostMatrix& x) {
+  double largest = 0;
+  for (Index j = 0; j < x.columns; ++j) {
+    const double sum = F77_CALL(dasum)(&x.rows, x.column(j), &step);
+    if (sum > largest || std::isnan(sum)) largest = sum;
+  }
+  return largest;
+}
 
-void solve_triangular(const Triangle& triangle, const Block& b) {
-  const HostStep counted("substitute");
+// Puts the sides in `to`, with their rows in the given order, and the trials after them.
+void lay_out(const kernels::RightSides& sides, const std::vector<Index>& order, const Block& to) {
+  const HostMatrix x(to, Access::update);
+  std::optional<HostMatrix> b;
+  if (sides.values) b.emplace(*sides.values, Access::read);
+  for (Index j = 0; j < sides.columns; ++j) {
+    std::transform(order.begin(), order.end(), x.column(j), [&](Index row) {
+      return b ? b->data()[sides.values->at(row, j)] : static_cast<double>(row == j);
+    });
+  }
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same system must get the same verdict.
+  std::minstd_rand bits;
+  std::generate(x.column(sides.columns), x.column(x.columns),
+                [&] { return static_cast<double>(bits()) * 0x1p-30 - 1; });
+}
+
+void substitute_on_host(const Triangle& triangle, const Block& b) {
   const HostMatrix t(triangle.square, Access::read);
   const HostMatrix x(b, Access::update);
   const bool is_transposed = triangle.square.is_transposed;
@@ -69,6 +94,34 @@ void solve_triangular(const Triangle& triangle, const Block& b) {
     F77_CALL(dtrsv)
     (half, form, diagonal, &x.rows, t.data(), &t.stride, x.column(j), &step FCONE FCONE FCONE);
   }
+}
+
+}  // namespace
+
+Block working_copy(const Array& x) {
+  constexpr Index longest_quicker_than_launch = 65536;
+  if (x.length() == 0 || x.length() > longest_quicker_than_launch) return writable_copy(x);
+  Block copy = Block::uninitialised(x.device(), x.type(), x.rows(), x.columns());
+  const HostMatrix from({copy.device, x.buffer(), copy.type, copy.rows, copy.columns},
+                        Access::read);
+  std::copy_n(from.data(), x.length(), HostMatrix(copy, Access::update).data());
+  return copy;
+}
+
+Index first_zero_on_diagonal(const Block& square) {
+  // The diagonal is a row of a matrix whose columns are one element further apart.
+  const HostMatrix diagonal(
+      {square.device, square.buffer, square.type, 1, square.rows, square.stride + 1, square.offset},
+      Access::read);
+  for (Index j = 0; j < square.rows; ++j) {
+    if (*diagonal.column(j) == 0) return j + 1;
+  }
+  return 0;
+}
+
+void solve_triangular(const Triangle& triangle, const Block& b) {
+  const HostStep counted("substitute");
+  substitute_on_host(triangle, b);
 }
 
 Index cholesky(const Block& x) {
@@ -106,24 +159,38 @@ void cholesky_inverse(const Block& factor) {
   a.mirror_upper_half();
 }
 
-kernels::Elimination::Summary lu(const Block& x, const Block& row_order) {
+kernels::LuSummary lu(const kernels::LuFactors& factors, const kernels::RightSides& sides,
+                      const Block& solutions) {
   const HostStep counted("eliminate");
-  kernels::Elimination::Summary summary{};
+  const Block& x = factors.square;
+  kernels::LuSummary summary;
   std::vector<int> partners(x.rows);
   {
     const HostMatrix a(x, Access::update);
+    if (sides.trials > 0) summary.growth = one_norm(a);
     in_host_slices(*x.device, a.rows, 2.0 * a.rows * a.rows, [&](int first, int count) {
       const int zero_pivot = eliminate(a, first, count, partners.data());
       if (summary.zero_pivot == 0) summary.zero_pivot = zero_pivot;
     });
+    for (Index j = 0; j < a.rows; ++j) {
+      summary.log_modulus += std::log(std::abs(a.column(j)[j]));
+      summary.sign_changes += static_cast<int>(a.column(j)[j] < 0);
+    }
   }
   std::vector<Index> order(x.rows);
   std::iota(order.begin(), order.end(), 0);
   for (Index row = 0; row < x.rows; ++row) {
-    summary.exchanges += static_cast<int>(partners[row] - 1 != row);
+    summary.sign_changes += static_cast<int>(partners[row] - 1 != row);
     std::swap(order[row], order[partners[row] - 1]);
   }
-  upload(*x.device, {row_order.buffer, Type::index, x.rows}, order.data());
+  upload(*x.device, {factors.row_order.buffer, Type::index, x.rows}, order.data());
+  if (solutions.length() == 0 || summary.zero_pivot != 0) return summary;
+  lay_out(sides, order, solutions);
+  substitute_on_host({x, Half::lower, Diagonal::unit}, solutions);
+  substitute_on_host({x, Half::upper}, solutions);
+  if (sides.trials > 0) {
+    summary.growth *= one_norm(HostMatrix(solutions.from(0, sides.columns), Access::read));
+  }
   return summary;
 }
 

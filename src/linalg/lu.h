@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "kernels/lu_strips.h"
 #include "linalg/condition.h"
 #include "linalg/triangular.h"
 
@@ -8,34 +11,50 @@ namespace clm::linalg {
 struct Determinant {
   Array log_modulus;  // A scalar.
   int sign;
+  double known_log_modulus;  // The same number, which needs no download.
 };
 
 // The LU factorisation, with partial pivoting, of a real square matrix that is not empty.
 class Lu {
  public:
-  explicit Lu(const Array& x);
+  // Right sides to solve for along the way, which saves launches and a wait.
+  struct Sides {
+    Index columns;
+    std::optional<Array> values;  // In the matrix's type. Without them, those of the identity.
+    Index trials;                 // See trial_count.
+  };
+
+  explicit Lu(const Array& x, const Sides& sides = {0, std::nullopt, 0});
 
   // The first column, from 1, whose pivot is 0; or 0 if there is none.
-  [[nodiscard]] Index zero_pivot() const { return zero_pivot_; }
+  [[nodiscard]] Index zero_pivot() const { return summary_.zero_pivot; }
+  // These two are for the sides, and mean nothing if a pivot is 0.
+  [[nodiscard]] const Array& solution() const { return solution_; }
+  [[nodiscard]] double growth() const { return summary_.growth; }
   // `b` has the matrix's type and rows; the solution has its shape.
   [[nodiscard]] Array solve(const Array& b) const;
   [[nodiscard]] Array solve_transposed(const Array& b) const;
   [[nodiscard]] Determinant determinant() const;
   // `size` is the matrix's norm.
   [[nodiscard]] double reciprocal_condition(Norm norm, double size) const;
-  [[nodiscard]] Triangle lower() const { return {factors_, Half::lower, Diagonal::unit}; }
-  [[nodiscard]] Triangle upper() const { return {factors_, Half::upper}; }
+  [[nodiscard]] Triangle lower() const { return {factors_.square, Half::lower, Diagonal::unit}; }
+  [[nodiscard]] Triangle upper() const { return {factors_.square, Half::upper}; }
 
  private:
-  Block factors_;
-  Block row_order_;  // The row of the matrix that each row of the factors is for.
-  Index exchanges_ = 0;
-  Index zero_pivot_ = 0;
+  // Each fills in the factors and their summary, and gives the solutions of the sides and trials.
+  Block on_host(const Array& x, const Sides& sides);
+  Block on_device(const Array& x, const Sides& sides);
+  [[nodiscard]] Block permuted(const Sides& sides) const;
+
+  kernels::LuFactors factors_;
+  kernels::LuSummary summary_;
+  Array solution_;
 };
 
-// The factors for a x = b, in the real type of the two. It is an error if `a` is singular, or if
-// its reciprocal condition number is below `tolerance`, which takes time to test unless that is 0.
-Lu factors_to_solve(const Array& a, const Array& b, double tolerance);
+// The factors for a x = b, in the real type of the two, with x as their solution(). With no `b`,
+// that is the inverse. It is an error if `a` is singular, or if its reciprocal condition number is
+// below `tolerance`, which is not tested if that is 0.
+Lu factors_to_solve(const Array& a, const std::optional<Array>& b, double tolerance);
 
 Determinant determinant(const Array& x);
 

@@ -39,6 +39,8 @@ Block block_of(const Array& x) {
   return {&x.device(), x.buffer(), x.type(), x.rows(), x.columns()};
 }
 
+Block outline_of(const Array& x) { return {&x.device(), nullptr, x.type(), x.rows(), x.columns()}; }
+
 Block writable_copy(const Array& x) {
   Device& device = x.device();
   return {&device, kernels::store(device, fuse(x.node()), x.length()), x.type(), x.rows(),
@@ -100,6 +102,8 @@ std::vector<double> on_host(const Array& x) {
   x.download(values.data());
   return values;
 }
+
+Index count_in(const Block& block) { return static_cast<Index>(array_of(block).number()); }
 
 Array scale_of(const Array& sizes) {
   const double least = least_normal(sizes.type());

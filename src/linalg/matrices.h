@@ -12,6 +12,8 @@ using kernels::Block;
 
 // For reading only. A vector counts as one column.
 Block block_of(const Array& x);
+// With no buffer, for planning before anything is computed.
+Block outline_of(const Array& x);
 Block writable_copy(const Array& x);
 // The block must not change while the array, or anything lazy made from it, lives.
 Array array_of(const Block& block);
@@ -30,6 +32,8 @@ Array chosen_columns(const Array& x, const std::vector<Index>& columns);
 // A number in the type of an array.
 Array number_like(const Array& x, double value);
 std::vector<double> on_host(const Array& x);
+// The one integer of a block, which is waited for.
+Index count_in(const Block& block);
 
 // The power of two nearest below each size, by which division is exact. It is never 0.
 Array scale_of(const Array& sizes);

@@ -27,7 +27,8 @@ plain <- function(value) if (isS4(value)) value[] else value
 for (is_gpu in c(TRUE, FALSE)) {
   settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100,
                    host_blas = 0, factor.group_size = 16, factor.leaf = 8, factor.panel = 4,
-                   factor.terms = 8, divide.part = 4, band.longest_on_host = 6, pool.reuse = 0)
+                   factor.terms = 8, divide.part = 4, band.longest_on_host = 6, pool.reuse = 0,
+                   factor.wide_group = 16, factor.abreast = 0)
   clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
     got <- eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident))
     stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]]), tolerance = tolerance))

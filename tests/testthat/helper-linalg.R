@@ -3,10 +3,16 @@
 portable_kernels <- list(host_blas = 0, nvidia_capability = 0)
 tiny_blocks <- list(
   host_blas = 0, factor.group_size = 16, factor.leaf = 8, factor.panel = 4, factor.block = 16,
-  factor.terms = 8, divide.part = 4, band.longest_on_host = 6
+  factor.terms = 8, divide.part = 4, band.longest_on_host = 6, factor.wide_group = 16,
+  factor.abreast = 0
 )
 tiny_blocks_without_double <- c(tiny_blocks, double = FALSE)
 factor_forms <- list(list(), tiny_blocks)
+# With enough compute units, a GPU solves small systems in registers, in a launch for each panel.
+in_registers <- c(portable_kernels, factor.abreast = 100)
+tiny_strips <- c(in_registers, strips.down = 32, strips.item_rows = 2, strips.across = 1,
+                 strips.panel = 8, strips.strip = 8, factor.most_held = 64)
+system_forms <- c(factor_forms, list(in_registers))
 
 around <- function(sizes) sort(unique(c(sizes - 1, sizes, sizes + 1)))
 
@@ -17,7 +23,7 @@ at_each_boundary <- function(check) {
   }
   run(tiny_blocks, c(1, 2, around(c(4, 8, 16, 32)), 50, 141))
   run(tiny_blocks_without_double, c(1, 2, 8, 9, 33, 50), "float")
-  run(portable_kernels, c(around(c(32, 128)), 290))
+  run(in_registers, c(1, 31, 32, 33, 64, 65, 127, 128, 290))
   is_cpu <- gpuDevices()$type[gpuDevice()] == "cpu"
   for (type in c("double", "float")) {
     run(list(), if (is_cpu) c(1, 2, 65) else c(1, 2, around(2^(5:9)), 1100), type)
@@ -61,3 +67,12 @@ with_eigenvalues <- function(values) {
 
 positive <- matrix(c(4, 2, 1, 2, 3, 0.5, 1, 0.5, 5), 3, dimnames = list(letters[1:3], LETTERS[1:3]))
 general <- matrix(c(0, 1, 4, 2, 3, 2, 1, 0, -3), 3, dimnames = dimnames(positive))
+
+# Each job takes no more than `most` launches and one wait.
+expect_launches <- function(most, ..., env = parent.frame()) {
+  for (code in eval(substitute(alist(...)))) {
+    counts <- counted(eval(code, env))
+    expect_lte(counts$launches, most, label = paste("launches of", deparse1(code)))
+    expect_lte(counts$downloads, 1, label = paste("waits of", deparse1(code)))
+  }
+}

@@ -5,7 +5,7 @@ hilbert <- function(order) 1 / (outer(seq_len(order), seq_len(order), "+") - 1)
 
 test_that("systems are solved as in base R", {
   right <- matrix(as.double(1:6), 3, dimnames = list(NULL, c("u", "v")))
-  in_each_form(forms = factor_forms, expect_all_as_base(
+  in_each_form(forms = system_forms, expect_all_as_base(
     solve(M(general)), solve(M(general), named), solve(M(general), M(right)),
     solve(general, V(1:3)), solve(M(unname(general)), V(named)), solve(t(M(square))),
     solve(M(matrix(1:4, 2))), solve(V(4)), solve(V(4), 2),
@@ -26,21 +26,24 @@ test_that("floats need no doubles", {
 })
 
 test_that("singular systems say why, and missing values spread", {
-  in_each_form(forms = factor_forms, {
+  in_each_form(forms = system_forms, {
     kind <- "clmatrix_singular_error"
     expect_error(solve(gpuMatrix(diag(1:30 != 21))), "exactly singular: U\\[21,21\\]", class = kind)
     expect_error(solve(gpuMatrix(hilbert(14))), "computationally singular", class = kind)
-    expect_error(solve(gpuMatrix(square), tol = "low"), "tol", class = "clmatrix_argument_error")
     expect_true(all(is.na(solve(gpuMatrix(c(1, NA, 3, 4), 2), 1:2))))
     expect_true(is.na(rcond(gpuMatrix(c(1, NA, 3, 4), 2))))
   })
+  # Base R takes this with a warning, so the call is left to it.
+  withr::local_options(clmatrix.fallback = "error")
+  expect_error(suppressWarnings(solve(gpuMatrix(square), tol = "low")),
+               class = "clmatrix_unsupported_error")
   expect_error(solve(gpuMatrix(hilbert(8), type = "float")), class = "clmatrix_singular_error")
 })
 
 test_that("determinants are base R's", {
   withr::local_seed(1)
   x <- random_matrix(37, 37)
-  in_each_form(forms = factor_forms, expect_all_as_base(
+  in_each_form(forms = system_forms, expect_all_as_base(
     det(M(general)), determinant(M(x)), determinant(M(x[37:1, ]), FALSE),
     determinant(M(x[c(2, 1, 3:37), ] * 1e200)), determinant(M(singular)), det(M(singular)),
     det(M(matrix(0, 3, 3))), determinant(M(matrix(0, 0, 0))), det(M(matrix(-2L))), det(M(wide)),
@@ -52,7 +55,7 @@ test_that("determinants are base R's", {
 test_that("condition estimates are base R's", {
   withr::local_seed(2)
   x <- random_matrix(37, 37)
-  in_each_form(forms = factor_forms, expect_all_as_base(
+  in_each_form(forms = system_forms, expect_all_as_base(
     rcond(M(x)), rcond(M(x), "I"), rcond(M(x), triangular = TRUE),
     rcond(M(x), "I", triangular = TRUE),
     rcond(M(x[, 1:9])), rcond(M(x[1:9, ]), "1"), rcond(M(hilbert(5))), rcond(M(singular)),
@@ -79,7 +82,7 @@ test_that("solutions have small backward errors", {
 test_that("graded and badly scaled systems have small backward errors", {
   withr::local_seed(4)
   graded <- with_singular_values(10^seq(0, -13, length.out = 40))
-  in_each_form(forms = factor_forms, {
+  in_each_form(forms = system_forms, {
     for (a in list(graded, graded * 10^runif(40, -50, 50), random_matrix(40, 40) * 10^-(1:40))) {
       b <- a %*% rnorm(40)
       x <- as.matrix(solve(gpuMatrix(a), b, tol = 0))
@@ -123,14 +126,58 @@ test_that("an interrupt stops each factorisation part of the way", {
 
 test_that("the quick look at the condition number passes no matrix that base R refuses", {
   withr::local_seed(3)
-  for (size in c(2, 9, 40)) {
+  in_each_form(forms = system_forms, for (size in c(2, 9, 40)) {
     bases <- replicate(2L, qr.Q(qr(random_matrix(size, size))), simplify = FALSE)
     for (smallest in c(1e-3, 1e-9, 1e-13)) {
       a <- bases[[1L]] %*% (c(rep(1, size - 1), smallest) * bases[[2L]])
       expect_as_base(length(solve(M(a), 1:size, tol = 1e-11)))
     }
-  }
-  well_posed <- gpuSync(gpuMatrix(a + diag(9, 40)))
-  waits <- function(tol) counted(solve(well_posed, 1:40, tol = tol))$downloads
-  expect_identical(waits(1e-16), waits(0) + 1)
+    # Either side of the threshold, with the weak direction on one axis.
+    for (weak in c(1, size)) {
+      a <- diag(replace(rep(1, size), weak, 1e-9))
+      expect_all_as_base(length(solve(M(a), tol = 1.01e-9)), length(solve(M(a), tol = 0.99e-9)))
+    }
+  })
+})
+
+test_that("a small system is one launch and at most one wait, with its condition check", {
+  withr::local_seed(5)
+  a <- random_matrix(50, 50)
+  b <- random_matrix(50, 200)
+  in_each_form(forms = list(list(), in_registers), {
+    x <- gpuSync(gpuMatrix(a))
+    sides <- gpuSync(gpuMatrix(b))
+    side <- gpuSync(gpuVector(b[, 1L]))
+    floats <- gpuSync(gpuMatrix(a[1:20, 1:20], type = "float"))
+    ill <- gpuSync(gpuMatrix(hilbert(9)))
+    expect_launches(1, solve(x, side), solve(x, sides), solve(x), solve(floats), solve(ill),
+                    determinant(x))
+    expect_equal(as.matrix(solve(t(x), t(gpuMatrix(t(b))))), solve(t(a), b))
+  })
+})
+
+test_that("a larger one is a launch for each panel, and still one wait", {
+  withr::local_seed(6)
+  x <- gpuSync(gpuMatrix(random_matrix(128, 128)))
+  side <- gpuSync(gpuVector(rnorm(128)))
+  with_device_settings(in_registers, expect_launches(4 + 4, solve(x, side)))
+  with_device_settings(tiny_blocks, expect_identical(counted(solve(x, side))$downloads, 1))
+})
+
+test_that("panels agree with base R when a work-item has several rows", {
+  withr::local_seed(8)
+  a <- random_matrix(61, 61)
+  with_device_settings(tiny_strips, expect_all_as_base(
+    solve(M(a), a[, 1:9] + 1), determinant(M(a)), solve(M(a[, c(1:60, 1)] * (1:61 != 40))),
+    tolerance = 1e-9, scale = 1
+  ))
+})
+
+test_that("sides too many to be carried along are solved for afterwards", {
+  withr::local_seed(7)
+  with_device_settings(c(portable_kernels, factor.abreast = 5), for (order in c(20, 70)) {
+    a <- random_matrix(order, order)
+    b <- random_matrix(order, 400)
+    expect_all_as_base(solve(M(a), b), solve(M(a)), tolerance = 1e-9, scale = 1)
+  })
 })
