@@ -1,6 +1,7 @@
 # Products and factorisations beside PyTorch, in milliseconds.
-# Usage: Rscript linalg.R [--only=PATTERN] [--base] [--sizes=100,1000,10000]
+# Usage: Rscript linalg.R [--only=PATTERN] [--base] [--sizes=100,1000,10000] [--small]
 #   --base adds base R, which takes a minute; --sizes times the square jobs at those orders instead.
+#   --small times the systems and products of the sizes that ordinary programs loop over.
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
 set.seed(1)
@@ -109,6 +110,44 @@ target_jobs <- function() {
   )
 }
 
+system_jobs <- function(n) {
+  data <- squares(n)
+  named <- function(name, ...) job(paste(name, n), NA, data, ...)
+  list(
+    named("solve(A, y)", solve(a, y), "torch.linalg.solve(a, y)"),
+    named("solve(A)", solve(a), "torch.linalg.inv(a)"),
+    named("determinant", determinant(a), "torch.linalg.slogdet(a)[1].item()"),
+    named("chol", chol(s), "torch.linalg.cholesky(s)"),
+    named("backsolve", backsolve(s, y), "torch.linalg.solve_triangular(s, y[:, None], upper=True)"),
+    named("chol2inv", chol2inv(s), "torch.cholesky_inverse(s, upper=True)")
+  )
+}
+
+# PyTorch's matrices are made as transposes, so that they lie in memory as R's do.
+product_job <- function(operation, a, b) {
+  data <- data_set(
+    function() list(a = uniform(a[1L], a[2L]), b = uniform(b[1L], b[2L])),
+    sprintf("a, b = torch.rand(%d, %d).T, torch.rand(%d, %d).T", a[2L], a[1L], b[2L], b[1L])
+  )
+  python <- c("%*%" = "a @ b", crossprod = "a.T @ b", tcrossprod = "a @ b.T")[[operation]]
+  name <- sprintf("%s, %d x %d and %d x %d", operation, a[1L], a[2L], b[1L], b[2L])
+  do.call(job, list(name, NA, data, call(operation, quote(a), quote(b)), python))
+}
+
+small_jobs <- function() {
+  c(
+    unlist(lapply(c(50, 256, 1000), system_jobs), FALSE),
+    lapply(c(200, 500, 1000), function(n) product_job("%*%", c(n, n), c(n, n))),
+    list(
+      product_job("%*%", c(256, 784), c(784, 128)),
+      product_job("%*%", c(2000, 1000), c(1000, 20)),
+      product_job("crossprod", c(2000, 20), c(2000, 1000)),
+      product_job("crossprod", c(1e5, 50), c(1e5, 50)),
+      product_job("tcrossprod", c(1e5, 32), c(20, 32))
+    )
+  )
+}
+
 time_jobs <- function(jobs, with_base) {
   loaded <- NULL
   rows <- list()
@@ -150,7 +189,9 @@ report_cholesky_from_host <- function(n) {
 
 sizes <- as.numeric(strsplit(argument("sizes", ""), ",")[[1L]])
 only <- argument("only", "")
-jobs <- if (length(sizes) > 0L) unlist(lapply(sizes, square_jobs), FALSE) else target_jobs()
+is_small <- "--small" %in% commandArgs()
+jobs <- if (is_small) small_jobs() else target_jobs()
+if (length(sizes) > 0L) jobs <- unlist(lapply(sizes, square_jobs), FALSE)
 jobs <- Filter(function(job) grepl(only, job$name), jobs)
 
 print_device()
@@ -160,4 +201,6 @@ if (length(jobs) > 0L) {
   results$at_bar <- c("NO", "yes")[1L + (results$clmatrix <= results$bar)]
   print_table(results[c("job", "clmatrix", "base_r", "pytorch", "bar", "at_bar")])
 }
-if (length(sizes) == 0L && grepl(only, "chol from the host")) report_cholesky_from_host(5000)
+if (!is_small && length(sizes) == 0L && grepl(only, "chol from the host")) {
+  report_cholesky_from_host(5000)
+}

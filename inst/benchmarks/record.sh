@@ -15,6 +15,7 @@ optimizer optimizer.R
 gradient gradient.R
 first-use first-use.R README.md
 orders linalg.R --sizes=90,333,1100,3300
+small linalg.R --small
 random random.R
 sparse sparse.R
 sweep sweep.R --sizes=5e6,1e8 --base-up-to=0
