@@ -58,13 +58,4 @@ cl_kernel Source::kernel(Device& device, const char* name) const {
   return device.programs().kernel(text_, name, [&] { return expanded(device.description()); });
 }
 
-std::string_view register_type(Type type) {
-  if (is_real(type)) return name_of(type);
-  return type == Type::index ? "long" : "int";
-}
-
-std::string_view stored_type(Type type) {
-  return type == Type::logical ? "char" : register_type(type);
-}
-
 }  // namespace clm::kernels

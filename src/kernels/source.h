@@ -38,7 +38,7 @@ class Source {
 };
 
 // The OpenCL C types that hold an element in a register and in a buffer.
-std::string_view register_type(Type type);
-std::string_view stored_type(Type type);
+constexpr std::string_view register_type(Type type) { return traits_of(type).register_type; }
+constexpr std::string_view stored_type(Type type) { return traits_of(type).stored_type; }
 
 }  // namespace clm::kernels

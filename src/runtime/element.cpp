@@ -55,38 +55,6 @@ void convert_logicals(const void* from, void* to, Index count) {
 
 }  // namespace
 
-std::string_view name_of(Type type) {
-  switch (type) {
-    case Type::logical:
-      return "logical";
-    case Type::integer:
-      return "integer";
-    case Type::index:
-      return "index";
-    case Type::float32:
-      return "float";
-    case Type::float64:
-      break;
-  }
-  return "double";
-}
-
-std::size_t size_of(Type type, Layout layout) {
-  switch (type) {
-    case Type::logical:
-      return layout == Layout::r ? sizeof(std::int32_t) : sizeof(std::int8_t);
-    case Type::integer:
-      return sizeof(std::int32_t);
-    case Type::index:
-      return sizeof(Index);
-    case Type::float32:
-      return layout == Layout::r ? sizeof(double) : sizeof(float);
-    case Type::float64:
-      break;
-  }
-  return sizeof(double);
-}
-
 double double_na() { return bit_cast<double>(double_na_bits); }
 
 bool is_na(double value) {

@@ -24,7 +24,28 @@ constexpr std::int8_t logical_na = std::numeric_limits<std::int8_t>::min();
 constexpr std::int32_t integer_na = std::numeric_limits<std::int32_t>::min();
 constexpr Index index_na = std::numeric_limits<Index>::min();
 
-constexpr bool is_real(Type type) { return type >= Type::float32; }
+struct TypeTraits {
+  std::string_view name;
+  bool is_real;
+  std::size_t size;                // In a buffer.
+  std::size_t size_in_r;           // In an R vector.
+  std::string_view stored_type;    // In OpenCL C.
+  std::string_view register_type;  // Likewise, while it is computed with.
+};
+
+inline constexpr std::array<TypeTraits, all_types.size()> type_table{{
+    {"logical", false, 1, 4, "char", "int"},
+    {"integer", false, 4, 4, "int", "int"},
+    {"index", false, 8, 8, "long", "long"},
+    {"float", true, 4, 8, "float", "float"},
+    {"double", true, 8, 8, "double", "double"},
+}};
+
+constexpr const TypeTraits& traits_of(Type type) {
+  return type_table[static_cast<std::size_t>(type)];
+}
+
+constexpr bool is_real(Type type) { return traits_of(type).is_real; }
 
 // The type in which R gives positions in an array of this length.
 constexpr Type position_type(Index length) {
@@ -39,8 +60,11 @@ constexpr Index power_of_two_at_least(Index count) {
   return power;
 }
 
-std::string_view name_of(Type type);
-std::size_t size_of(Type type, Layout layout = Layout::device);
+constexpr std::string_view name_of(Type type) { return traits_of(type).name; }
+
+constexpr std::size_t size_of(Type type, Layout layout = Layout::device) {
+  return layout == Layout::r ? traits_of(type).size_in_r : traits_of(type).size;
+}
 
 inline std::size_t bytes_of(Type type, Index count, Layout layout = Layout::device) {
   return size_of(type, layout) * static_cast<std::size_t>(count);
