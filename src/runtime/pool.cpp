@@ -25,6 +25,11 @@ constexpr std::size_t most_slab_pieces = 64;
 // From here on a buffer's first use costs as much, whether or not it is part of a slab.
 constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 
+// A GPU's driver makes about this many buffers in the time of a light collection. Collecting after
+// each such batch lets a loop's pool grow only until collections are rare.
+constexpr Index allocations_per_collection = 16;
+Index allocations_since_collection = 0;
+
 bool is_host_memory(const Device& device) {
   return device.actual_description().kind == DeviceKind::cpu;
 }
@@ -63,7 +68,13 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
       device_.description().unified_memory ? std::min(share, most_host_garbage) : share;
   const auto fits = [&] { return in_use_ + size <= most; };
 
-  if (!fits() || (in_use_ > low_water_ + garbage && idle_.find(size) == idle_.end())) {
+  const auto is_time_to_collect = [&] {
+    const Index batch =
+        device_.description().tuned("pool.allocations_per_collection",
+                                    is_host_memory(device_) ? 0 : allocations_per_collection);
+    return in_use_ > low_water_ + garbage || (batch != 0 && allocations_since_collection >= batch);
+  };
+  if (!fits() || (idle_.find(size) == idle_.end() && is_time_to_collect())) {
     collect(Collection::light);
   }
   // What has survived a light collection and died since is freed only by a full one.
@@ -77,6 +88,7 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
   if (Buffer buffer = reuse(size)) return buffer;
 
   const Timed timed(Stage::allocating);
+  ++allocations_since_collection;
   trim_to(std::min(2 * share, most - in_use_ - size));
   if (fit == Fit::rounded) add_slab(size, most - std::min(most, in_use_ + pooled_));
   if (Buffer buffer = reuse(size)) return buffer;
@@ -221,6 +233,7 @@ void Pool::collect(Collection depth) {
   const Timed timed(Stage::allocating);
   const BuffersFixed fixed;
   session().collect_garbage(depth);
+  allocations_since_collection = 0;
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;
 }
