@@ -20,14 +20,13 @@
 #'   and Minkowski distances from `gpuDistance()`.
 #' * All [operations on sparse matrices][gpu-sparse-operations].
 #' * `chol()`, `chol2inv()`, `backsolve()`, `forwardsolve()`, `solve()`, `determinant()` and
-#'   `det()`. A triangle that is not read has the derivative 0, and a singular matrix's determinant
-#'   has `NaN`. The other factorisations are refused.
+#'   `det()`. A triangle that is not read has the derivative 0. At a singular matrix `det()` has its
+#'   cofactors, and the log determinant has `NaN`. The other factorisations are refused.
 #'
-#' Comparisons, rounding, positions and ranks have the derivative 0. At a tie, `pmin()` and `pmax()`
-#' share the derivative equally, and that of `abs()` at 0 is 0; in `min()` and `max()` the first of
-#' the tied elements takes it. In the chain rule a factor of 0 wins over one that is infinite or
-#' missing, so neither the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a
-#' gradient.
+#' Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
+#' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of `abs()`
+#' at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so neither
+#' the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
 #'
 #' @section Single numbers:
 #' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the

@@ -40,15 +40,14 @@ and its family, \code{rowsum()}, \code{sort()} and \code{median()}.
 and Minkowski distances from \code{gpuDistance()}.
 \item All \link[=gpu-sparse-operations]{operations on sparse matrices}.
 \item \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{forwardsolve()}, \code{solve()}, \code{determinant()} and
-\code{det()}. A triangle that is not read has the derivative 0, and a singular matrix's determinant
-has \code{NaN}. The other factorisations are refused.
+\code{det()}. A triangle that is not read has the derivative 0. At a singular matrix \code{det()} has its
+cofactors, and the log determinant has \code{NaN}. The other factorisations are refused.
 }
 
-Comparisons, rounding, positions and ranks have the derivative 0. At a tie, \code{pmin()} and \code{pmax()}
-share the derivative equally, and that of \code{abs()} at 0 is 0; in \code{min()} and \code{max()} the first of
-the tied elements takes it. In the chain rule a factor of 0 wins over one that is infinite or
-missing, so neither the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a
-gradient.
+Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
+derivative equally, in \code{min()}, \code{pmin()}, \code{cummin()}, \code{sort()} and their like, and that of \code{abs()}
+at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so neither
+the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
 }
 
 \section{Single numbers}{

@@ -1,4 +1,4 @@
-// The running state of the reduction that SUM, MEAN, PRODUCT, MIN, MAX, WHICH_MIN or WHICH_MAX
+// The running state of the reduction that SUM, PRODUCT, MIN, MAX, WHICH_MIN or WHICH_MAX
 // selects. Each defines:
 //   Partial, RESULT            its state, and the type stored at the end
 //   reset(), combine()         make a state that of no elements; take in that of a later run
@@ -8,7 +8,7 @@
 //
 // States are updated in place: see prelude.cl on assigning structs.
 
-#if (SUM || MEAN) && IS_REAL
+#if SUM && IS_REAL
 
 // R sums in extended precision. `error` stands in for its digits, and `large`, which holds huge
 // terms scaled down, for its range.
@@ -40,14 +40,14 @@ INLINE void combine(Partial* state, Partial later) {
 }
 
 INLINE RESULT conclude(Partial state, long count) {
-#if MEAN
-  // Dividing the remainder too makes the mean of equal numbers that number.
+  return state.sum + state.error + state.large * HEADROOM;
+}
+
+// Dividing the remainder too makes the mean of equal numbers that number.
+INLINE RESULT mean_of(Partial state, long count) {
   const T mean = state.sum / count;
   return mean + (fma(-mean, (T)count, state.sum) + state.error) / count +
          state.large / count * HEADROOM;
-#else
-  return state.sum + state.error + state.large * HEADROOM;
-#endif
 }
 
 #else
@@ -189,9 +189,14 @@ INLINE void absorb(Accumulator* total, Accumulator later) {
   combine(&total->partial, later.partial);
 }
 
-INLINE RESULT result_of(Accumulator total, long extent, int remove_missing) {
-  if (total.missing == 0 || remove_missing) {
-    return conclude(total.partial, extent - total.missing / 2);
+// Bit 0 of the options removes what is missing, and bit 1 makes a sum a mean.
+INLINE RESULT result_of(Accumulator total, long extent, uint options) {
+  if (total.missing == 0 || (options & 1)) {
+    const long count = extent - total.missing / 2;
+#if SUM && IS_REAL
+    if (options & 2) return mean_of(total.partial, count);
+#endif
+    return conclude(total.partial, count);
   }
 #if IS_REAL && !(WHICH_MIN || WHICH_MAX)
   return total.missing & 1 ? NA : NAN;

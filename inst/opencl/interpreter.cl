@@ -41,7 +41,7 @@ INLINE void store_bits(global char* buffer, uint type, long at, ulong bits) {
   }
 }
 
-#define INPUT global const char*
+#define INPUT global char*
 
 kernel void interpret(global char* out, uint out_type, long length, long rows,
                       const Program program, uint step_count, uint result_code, int target_code,
@@ -50,7 +50,7 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
                       INPUT in11) {
   const long position = get_global_id(0);
   if (position >= length) return;
-  const INPUT inputs[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
+  INPUT const buffers[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
   ulong values[MAX_STEPS];
   values[0] = 0;
   uint status = 0;
@@ -63,7 +63,9 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
     } else if (code == CODE_COLUMN) {
       result = position / rows;
     } else if (code == CODE_LOAD) {
-      result = load_bits(inputs[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
+      result = load_bits(buffers[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
+    } else if (code == CODE_STORE) {
+      store_bits(buffers[BYTE(step, 2)], BYTE(step, 1), position, VALUE(BYTE(step, 3)));
     } else if (code != CODE_POSITION) {
       ulong operands[5];
       EACH_LANE (5) operands[u] = VALUE(BYTE(step, 3 + u));

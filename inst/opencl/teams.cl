@@ -22,5 +22,30 @@ INLINE void absorb_team(Accumulator* total, uint team, local Accumulator* shared
     barrier(CLK_LOCAL_MEM_FENCE);
     if (member < half_team) absorb(total, shared[item + half_team * spacing]);
   }
+  barrier(CLK_LOCAL_MEM_FENCE);  // So that `shared` can be used again.
 #endif
 }
+
+#if LAST_GROUP_MERGES
+
+// A CPU needs only the plain fence, which lets tests run this form.
+#if NVIDIA_CAPABILITY
+#define FENCE_ACROSS_GROUPS asm volatile("membar.gl;" ::: "memory")
+#else
+#define FENCE_ACROSS_GROUPS mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+
+// Whether this is the last of `groups` to come here. If so, it can read all that they have written.
+INLINE bool is_last_to_finish(global uint* counter, uint groups, local uint* ticket) {
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (get_local_id(0) == 0) {
+    FENCE_ACROSS_GROUPS;
+    *ticket = atomic_inc(counter);
+    if (*ticket == groups - 1) *counter = 0;
+    FENCE_ACROSS_GROUPS;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  return *ticket == groups - 1;
+}
+
+#endif

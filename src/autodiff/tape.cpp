@@ -1,19 +1,14 @@
 #include "autodiff/tape.h"
 
-#include "autodiff/arrays.h"
-#include "autodiff/rules.h"
-#include "kernels/interpreter.h"
+#include <algorithm>
+
+#include "graph/adjoints.h"
+#include "graph/evaluate.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 
 namespace clm::autodiff {
 namespace {
-
-// Such as a product with a vector. Its result is always stored, so waiting would gain nothing.
-bool is_long_margin(const Definition& definition, const Array& result) {
-  const auto* reduce = std::get_if<definition::Reduce>(&definition);
-  return reduce != nullptr && result.length() > 1 &&
-         kernels::is_worth_compiling(result.device(), result.length() * reduce->reduction.extent());
-}
 
 class Tape final : public Tracer {
  public:
@@ -28,9 +23,53 @@ class Tape final : public Tracer {
   Tape& operator=(const Tape&) = delete;
   ~Tape() { active = current = nullptr; }
 
-  static inline Tape* current = nullptr;
-
   void mark(const Array& array) const { array.node()->set_trace(number_); }
+
+  void note(const std::shared_ptr<const Primitive>& primitive, const std::vector<Array>& inputs,
+            const std::vector<Array>& outputs) override {
+    if (std::none_of(outputs.begin(), outputs.end(), can_vary) || !follows_any(inputs)) return;
+    for (const Array& output : outputs) {
+      if (can_vary(output)) mark(output);
+    }
+    for (const auto& [logarithm, exponential] : exponentials_) {
+      if (logarithm.node() != inputs.front().node() || primitive->name() != "exp") continue;
+      applications_.push_back(
+          {Elementwise::of(kernels::operation_named("+", 1)), {exponential}, outputs});
+      return;
+    }
+    applications_.push_back({primitive, inputs, outputs});
+  }
+
+  void note_exponential(const Array& logarithm, const Array& exponential) override {
+    exponentials_.emplace_back(logarithm, exponential);
+  }
+
+  // Each application is dropped once it is used, and with it the memory that it holds.
+  Array gradient(const Array& value, const Array& x) {
+    Adjoints adjoints;
+    if (follows_any({value})) adjoints.add(value, number_like(1, value));
+    std::vector<std::optional<Array>> output_adjoints;
+    for (; !applications_.empty(); applications_.pop_back()) {
+      const auto& [primitive, inputs, outputs] = applications_.back();
+      bool is_needed = false;
+      for (const Array& output : outputs) {
+        is_needed = output_adjoints.emplace_back(adjoints.take(output)).has_value() || is_needed;
+      }
+      if (is_needed) primitive->vjp({inputs, outputs, output_adjoints, adjoints});
+      output_adjoints.clear();
+    }
+    return adjoints.take(x).value_or(number_like(0, x));
+  }
+
+ private:
+  struct Application {
+    std::shared_ptr<const Primitive> primitive;
+    std::vector<Array> inputs;
+    std::vector<Array> outputs;
+  };
+
+  // Whole numbers and logicals change only by jumps, so they have no derivative to follow.
+  static bool can_vary(const Array& array) { return is_real(array.type()) && array.length() > 0; }
 
   // A value kept from an earlier call would pass for a constant, although it may stand for a
   // function of these parameters.
@@ -48,47 +87,11 @@ class Tape final : public Tracer {
     return follows;
   }
 
-  // Whole numbers and logicals change only by jumps, so they have no derivative to follow.
-  [[nodiscard]] bool follows(const std::vector<Array>& inputs, const Array& result) const {
-    return is_real(result.type()) && result.length() > 0 && follows_any(inputs);
-  }
-
-  void add(const Array& result, Pullback pullback) {
-    mark(result);
-    steps_.push_back({result, std::move(pullback)});
-  }
-
-  void note(const Definition& definition, const std::vector<Array>& inputs,
-            const Array& result) override {
-    if (!follows(inputs, result)) return;
-    if (is_long_margin(definition, result)) result.start();
-    add(result, [definition, inputs](const Array& own, const Array& adjoint, Adjoints& adjoints) {
-      pull_back(definition, {inputs, own, adjoint, adjoints});
-    });
-  }
-
-  // Each step is dropped once it is used, and with it the memory that it holds.
-  Array gradient(const Array& value, const Array& x) {
-    Adjoints adjoints;
-    if (follows_any({value})) adjoints.add(value, number_like(1, value));
-    for (; !steps_.empty(); steps_.pop_back()) {
-      const Step& step = steps_.back();
-      if (const std::optional<Array> adjoint = adjoints.take(step.result)) {
-        step.pullback(step.result, *adjoint, adjoints);
-      }
-    }
-    return adjoints.take(x).value_or(number_like(0, x));
-  }
-
- private:
-  struct Step {
-    Array result;
-    Pullback pullback;
-  };
-
+  static inline Tape* current = nullptr;
   static inline std::uint64_t tapes_made = 0;
   std::uint64_t number_ = ++tapes_made;
-  std::vector<Step> steps_;
+  std::vector<Application> applications_;
+  std::vector<std::pair<Array, Array>> exponentials_;
 };
 
 }  // namespace
@@ -103,20 +106,9 @@ Differentiated differentiate(const Array& x, const std::function<Array(const Arr
   Tracer::active = nullptr;
 
   if (value.node()->trace() == 0) return {value, number_like(0, x)};
-  value.start();
-  return {value, detached(tape.gradient(value, parameters))};
-}
-
-Array recorded(const std::vector<Array>& inputs, const std::function<Array()>& compute,
-               Pullback pullback) {
-  if (Tracer::active == nullptr) return compute();
-  const Untraced untraced;
-  Array result = compute();
-  if (Tape::current->follows(inputs, result)) {
-    result.compute();  // A view of something untraced could be seen through.
-    Tape::current->add(result, std::move(pullback));
-  }
-  return result;
+  const Array gradient = tape.gradient(value, parameters);
+  evaluate({gradient.node(), value.node()});
+  return {value, detached(gradient)};
 }
 
 }  // namespace clm::autodiff

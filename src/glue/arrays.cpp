@@ -1,11 +1,11 @@
 // Exports for making arrays, asking about them and bringing them back.
 #include <cstring>
 
-#include "autodiff/moves.h"
 #include "glue/adoption.h"
 #include "glue/download.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
+#include "graph/moves.h"
 #include "graph/views.h"
 
 namespace clm::glue {
@@ -22,8 +22,8 @@ SEXP construct(SEXP data, Shape shape, Type type, Device* device) {
   const bool narrows = type < array.type();
   const Array sent = narrows ? cast(array, type) : array;
   const bool stays = sent.node()->device_if_placed() == device;
-  const Array moved = stays ? sent : autodiff::moved({sent}, {device}).front();
-  return to_r(recycle(cast(moved, type), shape));
+  const Array arrived = stays ? sent : moved({sent}, {device}).front();
+  return to_r(recycle(cast(arrived, type), shape));
 }
 EXPORT_TO_R(construct);
 

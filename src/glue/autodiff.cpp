@@ -1,10 +1,10 @@
 // Exports for R/gradient.R.
 #include <algorithm>
 
-#include "autodiff/arrays.h"
 #include "autodiff/tape.h"
 #include "glue/download.h"
 #include "glue/objects.h"
+#include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
@@ -28,8 +28,8 @@ Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
   const double number = value.number();
   // An infinite constant, too, says that the function is not defined there.
   const bool is_defined = value.node()->trace() != 0 ? !std::isnan(number) : std::isfinite(number);
-  const Rcpp::RObject slopes(to_r(is_defined ? gradient : autodiff::number_like(R_NaN, gradient),
-                                  {}, names_of(x), dimnames_of(x)));
+  const Rcpp::RObject slopes(
+      to_r(is_defined ? gradient : number_like(R_NaN, gradient), {}, names_of(x), dimnames_of(x)));
   return Rcpp::List::create(Rcpp::Named("value", number), Rcpp::Named("gradient", slopes));
 }
 EXPORT_TO_R(differentiate);
@@ -54,8 +54,8 @@ EXPORT_TO_R(number_if_traced);
 SEXP without_derivative(SEXP x) {
   if (!is_being_traced(x)) return x;
   const Untraced untraced;
-  const Array values = autodiff::detached(from_r<Array>(x));
-  return dressed(values.shape().is_matrix() ? values : autodiff::flat(values), x);
+  const Array values = detached(from_r<Array>(x));
+  return dressed(values.shape().is_matrix() ? values : flat(values), x);
 }
 EXPORT_TO_R(without_derivative);
 

@@ -5,6 +5,7 @@
 
 #include "glue/boundary.h"
 #include "graph/array.h"
+#include "kernels/reduce.h"
 
 // Plain R values as the core's types.
 namespace clm::glue {

@@ -16,7 +16,7 @@ Index length_of(const std::vector<Array>& pieces) {
 }
 
 bool is_on_device(const Array& array) {
-  return array.length() > 0 && array.node()->as<definition::OnHost>() == nullptr;
+  return array.length() > 0 && array.host_bytes() == nullptr;
 }
 
 void start_all(const std::vector<Array>& pieces) {

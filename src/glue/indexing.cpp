@@ -1,7 +1,6 @@
 // Exports for R/subscripts.R, R/extract.R, R/assign.R and R/reshape.R.
 #include <cmath>
 
-#include "autodiff/eager.h"
 #include "glue/objects.h"
 #include "graph/assignment.h"
 #include "graph/elementwise.h"
@@ -96,8 +95,8 @@ EXPORT_TO_R(extract);
 
 SEXP replace(SEXP x, const Rcpp::List& subscripts, SEXP values) {
   const std::vector<Array> operands = operands_of("[<-", {x, values});
-  return to_r(autodiff::assigned(operands[0], selection_in(operands[0], subscripts), operands[1]),
-              {x}, names_of(x), dimnames_of(x));
+  return to_r(assign(operands[0], selection_in(operands[0], subscripts), operands[1]), {x},
+              names_of(x), dimnames_of(x));
 }
 EXPORT_TO_R(replace);
 

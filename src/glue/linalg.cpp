@@ -1,12 +1,9 @@
 // Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
-#include "autodiff/linalg.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/tracing.h"
 #include "graph/views.h"
-#include "linalg/lu.h"
-#include "linalg/qr.h"
-#include "linalg/spectra.h"
+#include "linalg/primitives.h"
 
 namespace clm::glue {
 namespace {
@@ -39,7 +36,7 @@ SEXP cholesky_factor(SEXP x) {
   const Array matrix = from_r<Array>(x);
   const Rcpp::RObject dimnames = matrix.shape().is_matrix() ? Rcpp::RObject(dimnames_of(x))
                                                             : as_dimnames(names_of(x), R_NilValue);
-  return to_r(autodiff::cholesky(as_matrix(matrix)), {x}, R_NilValue, dimnames);
+  return to_r(primitives::cholesky(as_matrix(matrix)), {x}, R_NilValue, dimnames);
 }
 EXPORT_TO_R(cholesky_factor);
 
@@ -50,7 +47,7 @@ SEXP cholesky_inverse(const Array& factor, SEXP size) {
       (!factor.shape().is_matrix() && factor.length() != 1)) {
     fail(ErrorKind::shape, "chol2inv", "`size` is ", order, " but `x` is ", factor.shape());
   }
-  return to_r(autodiff::cholesky_inverse(corner(factor, order, order)));
+  return to_r(primitives::cholesky_inverse(corner(factor, order, order)));
 }
 EXPORT_TO_R(cholesky_inverse);
 
@@ -66,8 +63,8 @@ SEXP solve_triangular(std::string_view operation, SEXP triangle, SEXP x, SEXP k,
   }
   const Array square = corner(whole, order, order);
   const linalg::Half half = is_upper != is_transposed ? linalg::Half::upper : linalg::Half::lower;
-  const Array solution = autodiff::solve_triangular(is_transposed ? transpose(square) : square,
-                                                    half, corner(b, order, b.columns()));
+  const Array solution = primitives::solve_triangular(is_transposed ? transpose(square) : square,
+                                                      half, corner(b, order, b.columns()));
   return to_r(b.shape().is_matrix() ? solution : solution.reshaped(Shape::vector(order)));
 }
 EXPORT_TO_R(solve_triangular);
@@ -79,7 +76,8 @@ double tolerance_of(SEXP tol, const std::vector<Array>& operands) {
 
 SEXP solve_system(SEXP a, SEXP b, SEXP tol) {
   const std::vector<Array> operands = operands_of("solve", {a, b});
-  const Array x = autodiff::solve(as_matrix(operands[0]), operands[1], tolerance_of(tol, operands));
+  const Array x =
+      primitives::solve(as_matrix(operands[0]), operands[1], tolerance_of(tol, operands));
   if (!x.shape().is_matrix()) return to_r(x, {}, labels_of(a, 1), R_NilValue);
   return to_r(x, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(b, 1)));
 }
@@ -87,13 +85,13 @@ EXPORT_TO_R(solve_system);
 
 SEXP invert_matrix(SEXP a, SEXP tol) {
   const Array matrix = as_matrix(from_r<Array>(a));
-  const Array inverse = autodiff::solve(matrix, std::nullopt, tolerance_of(tol, {matrix}));
+  const Array inverse = primitives::solve(matrix, std::nullopt, tolerance_of(tol, {matrix}));
   return to_r(inverse, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(a, 0)));
 }
 EXPORT_TO_R(invert_matrix);
 
 Rcpp::List log_determinant(const Array& x) {
-  const auto [log_modulus, sign, known] = autodiff::determinant(x);
+  const auto [log_modulus, sign, known] = primitives::determinant(x);
   const Rcpp::RObject modulus =
       is_traced(x) ? kept(log_modulus) : Rcpp::RObject(Rf_ScalarReal(known));
   return Rcpp::List::create(Named("modulus", modulus), Named("sign", sign));
@@ -118,8 +116,7 @@ SEXP upper_half(const Array& x) {
 EXPORT_TO_R(upper_half);
 
 Rcpp::List qr_factors(const Array& x, double tolerance) {
-  refuse_traced("qr", {x});
-  const linalg::Qr qr = linalg::qr(x, tolerance);
+  const linalg::Qr qr = primitives::qr(x, tolerance);
   std::vector<int> pivot(qr.pivot.begin(), qr.pivot.end());
   for (int& column : pivot) ++column;
   return Rcpp::List::create(Named("qr", kept(qr.packed)), Named("rank", static_cast<int>(qr.rank)),
@@ -129,23 +126,20 @@ EXPORT_TO_R(qr_factors);
 
 SEXP qr_reflect(const Array& packed, const Array& heads, Index count, bool is_transposed,
                 const Array& y) {
-  refuse_traced("qr", {y});
   const linalg::Times times = is_transposed ? linalg::Times::q_transposed : linalg::Times::q;
-  return to_r(linalg::reflect_packed(packed, heads, count, times, y));
+  return to_r(primitives::reflect_packed(packed, heads, count, times, y));
 }
 EXPORT_TO_R(qr_reflect);
 
 Rcpp::List symmetric_eigen(const Array& x, bool wants_vectors) {
-  refuse_traced("eigen", {x});
-  const auto [values, vectors] = linalg::symmetric_eigen(x, wants_vectors);
+  const auto [values, vectors] = primitives::symmetric_eigen(x, wants_vectors);
   return Rcpp::List::create(Named("values", kept(values)),
                             Named("vectors", vectors ? kept(*vectors) : Rcpp::RObject()));
 }
 EXPORT_TO_R(symmetric_eigen);
 
 Rcpp::List singular_values(const Array& x, Index left_count, Index right_count) {
-  refuse_traced("svd", {x});
-  const auto [values, left, right] = linalg::svd(x, left_count, right_count);
+  const auto [values, left, right] = primitives::svd(x, left_count, right_count);
   return Rcpp::List::create(Named("d", kept(values)), Named("u", kept(left)),
                             Named("v", kept(right)));
 }

@@ -1,9 +1,9 @@
 // Exports for R/reductions.R.
 #include "graph/reductions.h"
 
-#include "autodiff/eager.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
+#include "graph/scans.h"
 
 namespace clm::glue {
 
@@ -36,7 +36,7 @@ SEXP count_margin(const Array& flags, int margin) {
 }
 EXPORT_TO_R(count_margin);
 
-SEXP running(const Array& x, Reducer reducer) { return to_r(autodiff::running_totals(x, reducer)); }
+SEXP running(const Array& x, Reducer reducer) { return to_r(cumulative(x, reducer)); }
 EXPORT_TO_R(running);
 
 }  // namespace

@@ -1,21 +1,19 @@
 // Exports for R/sorting.R and R/groups.R.
 #include "graph/sorting.h"
 
-#include "autodiff/eager.h"
 #include "glue/objects.h"
 #include "graph/elementwise.h"
-#include "graph/tracing.h"
+#include "graph/scans.h"
 
 namespace clm::glue {
 namespace {
 
 SEXP sort_values(const Array& x, bool decreasing, bool missing_last) {
-  return to_r(autodiff::in_order(x, {decreasing, missing_last}));
+  return to_r(sorted(x, {decreasing, missing_last}));
 }
 EXPORT_TO_R(sort_values);
 
 SEXP sort_order(const Array& x, bool decreasing, bool missing_last) {
-  const Untraced untraced;  // Positions have no derivative to lose.
   return to_r(order(x, {decreasing, missing_last}));
 }
 EXPORT_TO_R(sort_order);
@@ -25,7 +23,7 @@ EXPORT_TO_R(count_bins);
 
 SEXP sum_segments(const Array& x, const Array& restarts, const Array& targets, Index segments,
                   bool remove_missing) {
-  return to_r(autodiff::sums_of_segments(x, restarts, targets, segments, remove_missing));
+  return to_r(segment_sums(x, restarts, targets, segments, remove_missing));
 }
 EXPORT_TO_R(sum_segments);
 

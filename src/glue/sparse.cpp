@@ -1,5 +1,5 @@
 // Exports for R/sparse*.R and R/krylov.R.
-#include "autodiff/sparse.h"
+#include "sparse/product.h"
 
 #include "glue/objects.h"
 #include "graph/elementwise.h"
@@ -110,7 +110,7 @@ SEXP sparse_product(SEXP name, SEXP object, SEXP dense, bool is_sparse_first) {
   const bool turns_second = form == ProductForm::transposed_cross;
   if (is_sparse_first ? turns_first : !turns_second) a = a.transposed();
   if (is_sparse_first ? turns_second : !turns_first) x = transpose(x);
-  const Array result = autodiff::sparse_product(a, x);
+  const Array result = sparse::product(a, x);
   return to_r(is_sparse_first ? result : transpose(result));
 }
 EXPORT_TO_R(sparse_product);

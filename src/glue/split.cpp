@@ -1,8 +1,8 @@
 // Exports for R/split.R and R/split-operations.R.
-#include "autodiff/moves.h"
 #include "glue/objects.h"
 #include "graph/assignment.h"
 #include "graph/elementwise.h"
+#include "graph/moves.h"
 #include "graph/reductions.h"
 #include "runtime/session.h"
 
@@ -30,7 +30,7 @@ EXPORT_TO_R(new_split);
 Rcpp::List move_each(SEXP objects, SEXP ids) {
   std::vector<Device*> devices;
   for (SEXP id : elements_of(ids)) devices.push_back(from_r<Device*>(id));
-  return to_r_each(autodiff::moved(arrays_in(objects), devices));
+  return to_r_each(moved(arrays_in(objects), devices));
 }
 EXPORT_TO_R(move_each);
 
@@ -39,7 +39,7 @@ template <typename Summarise>
 Array side_by_side(std::vector<Array> pieces, const Summarise& summarise) {
   for (Array& piece : pieces) piece = summarise(piece);
   const std::vector<Device*> home(pieces.size(), &session().current_device());
-  return concatenate(autodiff::moved(pieces, home))
+  return concatenate(moved(pieces, home))
       .reshaped(Shape::matrix(pieces.front().length(), static_cast<Index>(pieces.size())));
 }
 

@@ -7,7 +7,7 @@
 
 #include "glue/objects.h"
 #include "graph/elementwise.h"
-#include "graph/fusion.h"
+#include "graph/evaluate.h"
 #include "graph/tracing.h"
 #include "kernels/store.h"
 #include "runtime/session.h"

@@ -1,10 +1,12 @@
 #include "graph/array.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "graph/evaluate.h"
+#include "graph/leaves.h"
+#include "graph/pinning.h"
 #include "graph/tracing.h"
+#include "graph/views.h"
 #include "runtime/error.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
@@ -13,53 +15,61 @@
 namespace clm {
 namespace {
 
-// The weight keeps a kernel's arguments within the 1,024 bytes that every device allows, and the
-// depth bounds the recursion of evaluate().
-constexpr int most_weight = 60;
+// A chain is evaluated somewhere between these depths. The second bounds the planner's recursion.
+constexpr int least_cut_depth = 24;
 constexpr int most_depth = 96;
+// With more kernels than this waiting in a row, the device would idle while R builds the rest.
+constexpr int most_stages = 3;
 // Waiting work may keep alive this many arrays of its own size, or else this part of the memory.
 constexpr double most_pinned_arrays = 4;
 constexpr double most_pinned_share = 0.125;
 
-Array leaf(Device* device, Definition definition, Type type, Shape shape) {
-  return {std::make_shared<Node>(device, type, shape.length(), std::move(definition),
-                                 std::vector<NodePtr>()),
-          shape};
+template <typename Kind, typename... Parameters>
+Array leaf(Device* device, ArraySpec spec, Parameters&&... parameters) {
+  auto primitive = std::make_shared<Kind>(spec, std::forward<Parameters>(parameters)...);
+  return {std::make_shared<Node>(device, spec.type, spec.shape.length(), std::move(primitive)),
+          spec.shape};
 }
 
-void lighten(const std::vector<NodePtr>& inputs) {
-  const auto lighter = [](const NodePtr& left, const NodePtr& right) {
-    return left->backlog().weight < right->backlog().weight;
-  };
-  while (true) {
-    int weight = 0;
-    for (const NodePtr& input : inputs) weight += input->backlog().weight;
-    if (weight <= most_weight) return;
-    evaluate(*std::max_element(inputs.begin(), inputs.end(), lighter));
+// A chain is cut after the same operations as the last one was, so that in a loop every piece has
+// the same kernels.
+void cut_if_deep(const NodePtr& node) {
+  static std::uint32_t last_cut = 0;
+  // A view may be far larger than its source.
+  if (node->as<View>() != nullptr && node->inputs()[0]->as<View>() == nullptr) {
+    return cut_if_deep(NodePtr(node->inputs()[0]));
   }
-}
-
-double distinct_pinned_bytes(const Node& node, std::unordered_set<const Node*>& seen) {
-  if (!seen.insert(&node).second) return 0;
-  if (node.backlog().depth == 0) return node.backlog().pinned_bytes;
-  double bytes = 0;
-  for (const NodePtr& input : node.inputs()) bytes += distinct_pinned_bytes(*input, seen);
-  return bytes;
+  const auto is_due = [&] {
+    const Node::Backlog& backlog = node->backlog();
+    return backlog.depth >= (backlog.recent == last_cut ? least_cut_depth : most_depth);
+  };
+  if (!is_due()) return;
+  node->update_backlog();
+  if (!is_due()) return;
+  last_cut = node->backlog().recent;
+  evaluate(node);
+  node->device().flush();
 }
 
 bool pins_too_much(Node& node) {
-  double largest = 0;
-  for (const NodePtr& input : node.inputs()) {
-    largest = std::max(largest, static_cast<double>(bytes_of(input->type(), input->length())));
-  }
-  if (node.backlog().pinned_bytes <= most_pinned_arrays * largest) return false;
-  const double most =
-      std::max(most_pinned_arrays * largest,
-               most_pinned_share * static_cast<double>(node.device().pool().limit()));
+  std::size_t largest = node.bytes();
+  for (const NodePtr& input : node.inputs()) largest = std::max(largest, input->bytes());
+  double most = most_pinned_arrays * static_cast<double>(largest);
   if (node.backlog().pinned_bytes <= most) return false;
-  std::unordered_set<const Node*> seen;
-  node.set_pinned_bytes(distinct_pinned_bytes(node, seen));
+  most = std::max(most, most_pinned_share * static_cast<double>(node.device().pool().limit()));
+  if (node.backlog().pinned_bytes <= most) return false;
+  node.update_backlog();
   return node.backlog().pinned_bytes > most;
+}
+
+void bound_backlog(const NodePtr& node) {
+  if (pins_too_much(*node)) {
+    evaluate(node);
+  } else if (node->fusable() == nullptr && node->backlog().stages > most_stages) {
+    evaluate_operands(node);
+    node->update_backlog();
+    node->device().flush();
+  }
 }
 
 }  // namespace
@@ -79,19 +89,20 @@ Device* shared_device(std::string_view operation, const std::vector<Array>& arra
 }
 
 Array Array::constant(double value, Type type, Shape shape, Device* device) {
-  return leaf(device, definition::Constant{value}, type, shape);
+  return leaf<Constant>(device, {type, shape}, value);
 }
 
 Array Array::positions(Shape shape, Device* device) {
-  return leaf(device, definition::Positions{}, Type::index, shape);
+  return leaf<Positions>(device, {Type::index, shape});
 }
 
 Array Array::stored(Device& device, Buffer buffer, Type type, Shape shape) {
-  return leaf(&device, definition::Stored{std::move(buffer)}, type, shape);
+  return {std::make_shared<Node>(device, type, shape.length(), std::move(buffer)), shape};
 }
 
 Array Array::uploaded(Device& device, const void* host, Type type, Shape shape) {
   device.require_type(type, "upload");
+  make_room(device, bytes_of(type, shape.length()));
   Buffer buffer = device.allocate(type, shape.length());
   upload(device, {buffer, type, shape.length()}, host);
   return stored(device, std::move(buffer), type, shape);
@@ -100,20 +111,17 @@ Array Array::uploaded(Device& device, const void* host, Type type, Shape shape) 
 Array Array::on_host(const void* host, Layout layout, Type type, Shape shape) {
   std::vector<char> bytes(bytes_of(type, shape.length()));
   if (!bytes.empty()) encode(type, layout, host, bytes.data(), shape.length());
-  return leaf(nullptr, definition::OnHost{std::move(bytes)}, type, shape);
+  return leaf<Upload>(nullptr, {type, shape}, std::move(bytes));
 }
 
-Array Array::lazy(std::string_view operation, Definition definition, Type type, Shape shape,
-                  const std::vector<Array>& inputs) {
-  if (Tracer* tracer = Tracer::active) {
-    const Untraced untraced;
-    Array result = lazy(operation, definition, type, shape, inputs);
-    tracer->note(definition, inputs, result);
-    return result;
-  }
+Array Array::lazy(const std::shared_ptr<const Lazy>& primitive, const std::vector<Array>& inputs) {
+  Tracer* tracer = Tracer::active;
+  const Untraced untraced;
   require_unforked();
+  const std::string_view operation = primitive->name();
   Device* device = shared_device(operation, inputs);
   if (device == nullptr) device = &session().current_device();
+  const auto [type, shape] = primitive->output_shapes(inputs).front();
   device->require_type(type, operation);
   if (shape.length() == 0) return constant(0, type, shape, device);
 
@@ -123,13 +131,23 @@ Array Array::lazy(std::string_view operation, Definition definition, Type type, 
     device->require_type(input.type(), operation);
     nodes.push_back(input.node());
     input.node()->place(*device);
-    if (input.node()->backlog().depth >= most_depth) evaluate(input.node());
+    cut_if_deep(input.node());
   }
-  if (!std::holds_alternative<definition::Assemble>(definition)) lighten(nodes);
-  auto node =
-      std::make_shared<Node>(device, type, shape.length(), std::move(definition), std::move(nodes));
-  if (pins_too_much(*node)) evaluate(node);
-  return {std::move(node), shape};
+  Array result(std::make_shared<Node>(device, type, shape.length(), primitive, std::move(nodes)),
+               shape);
+  bound_backlog(result.node());
+  if (tracer != nullptr) tracer->note(primitive, inputs, {result});
+  return result;
+}
+
+std::optional<double> Array::constant_value() const {
+  const auto* known = node_->as<Constant>();
+  return known == nullptr ? std::nullopt : std::optional(known->value());
+}
+
+const std::vector<char>* Array::host_bytes() const {
+  const auto* data = node_->as<Upload>();
+  return data == nullptr ? nullptr : &data->bytes();
 }
 
 Array Array::reshaped(Shape shape) const {
@@ -153,8 +171,8 @@ Buffer Array::buffer() const { return evaluate(node_); }
 
 void Array::download(void* host, Layout layout) const {
   if (length() == 0) return;
-  if (const auto* values = node_->as<definition::OnHost>()) {
-    decode(type(), layout, values->bytes.data(), host, length());
+  if (const std::vector<char>* bytes = host_bytes()) {
+    decode(type(), layout, bytes->data(), host, length());
   } else {
     clm::download(device(), {buffer(), type(), length()}, host, layout);
   }
@@ -177,12 +195,12 @@ double Array::number() const {
 Array Array::moved_to(Device& device) const {
   device.require_type(type(), "move");
   if (node_->device_if_placed() == &device) return *this;
-  if (const auto* known = node_->as<definition::Constant>()) {
-    return constant(known->value, type(), shape_, &device);
+  if (const std::optional<double> value = constant_value()) {
+    return constant(*value, type(), shape_, &device);
   }
   std::vector<char> bytes(bytes_of(type(), length()));
   download(bytes.data(), Layout::device);
-  return leaf(&device, definition::OnHost{std::move(bytes)}, type(), shape_);
+  return leaf<Upload>(&device, {type(), shape_}, std::move(bytes));
 }
 
 }  // namespace clm

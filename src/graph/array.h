@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -24,8 +25,7 @@ class Array {
 
   // An array to be computed from `inputs`, which must share a device. If too much work or memory
   // would then be waiting, some of it is evaluated now.
-  static Array lazy(std::string_view operation, Definition definition, Type type, Shape shape,
-                    const std::vector<Array>& inputs);
+  static Array lazy(const std::shared_ptr<const Lazy>& primitive, const std::vector<Array>& inputs);
 
   [[nodiscard]] const NodePtr& node() const { return node_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
@@ -34,6 +34,11 @@ class Array {
   [[nodiscard]] Index rows() const { return shape_.rows; }
   [[nodiscard]] Index columns() const { return shape_.columns; }
   [[nodiscard]] Device& device() const { return node_->device(); }
+
+  // The value of every element, if the array is a constant that has not been stored.
+  [[nodiscard]] std::optional<double> constant_value() const;
+  // The elements in the device's layout, if they are still on the host; otherwise null.
+  [[nodiscard]] const std::vector<char>* host_bytes() const;
 
   [[nodiscard]] Array reshaped(Shape shape) const;
 

@@ -1,102 +1,160 @@
+// R cannot tell us whether anything else holds an array. So an assignment writes in place, hands
+// the buffer to its result, and redefines the old array as that result patched with what it
+// overwrote. Once such patches have cost as much as a copy, a copy is made, which ends their chain.
 #include "graph/assignment.h"
 
 #include <algorithm>
 
-#include "graph/elementwise.h"
+#include "graph/adjoints.h"
 #include "graph/evaluate.h"
-#include "graph/fusion.h"
-#include "graph/views.h"
-#include "kernels/store.h"
+#include "graph/launch.h"
+#include "graph/overlay.h"
+#include "graph/reductions.h"
+#include "graph/shorthand.h"
+#include "graph/tracing.h"
 
 namespace clm {
 namespace {
 
-// R cannot tell us whether anything else holds an array. So an assignment writes in place, hands
-// the buffer to its result, and redefines the old array as that result patched with what it
-// overwrote. Once such patches have cost as much as a copy, a copy is made, which ends their chain.
-// A launch takes as long as copying the first size; the second is the memory of a kept patch.
-constexpr std::size_t least_patch_cost(History history) {
-  return std::size_t{history == History::unknown ? 64U : 2U} << 10;
+// In bytes. A launch takes as long as copying the first size. The second is the memory of a patch,
+// which is what matters when a tape keeps every version of the array.
+std::size_t patch_cost(Type type, Index count, bool is_on_tape) {
+  return std::max(std::size_t{is_on_tape ? 2U : 64U} << 10,
+                  bytes_of(type, count) + bytes_of(Type::index, count));
 }
 
-Array assigned_array(const Array& like, Buffer buffer, std::size_t undo_cost) {
-  Array result = Array::stored(like.device(), buffer, like.type(), like.shape());
-  result.node()->redefine(definition::Stored{std::move(buffer), undo_cost});
-  return result;
-}
+// The inputs are an array, positions in it, and the values that replace those.
+class Patch final : public Deferred {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "[<-"; }
+  [[nodiscard]] Access access(const Node&, std::size_t) const override { return Access::unplanned; }
 
-Array assemble(const std::vector<Array>& pieces, const std::vector<Mapping>& targets, Shape shape) {
-  const Type type = promoted_type(pieces);
-  definition::Assemble assembly;
-  std::vector<Array> inputs;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (pieces[i].length() == shape.length()) return cast(pieces[i], type).reshaped(shape);
-    if (pieces[i].length() == 0) continue;
-    inputs.push_back(cast(pieces[i], type));
-    assembly.targets.push_back(targets[i]);
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[0].type(), inputs[0].shape()}};
   }
-  return Array::lazy("bind", std::move(assembly), type, shape, inputs);
-}
+
+  // One copy serves a whole run of patches.
+  std::vector<Buffer> launch(Launch& launch) const override {
+    std::vector<std::vector<NodePtr>> patches{launch.inputs()};
+    while (patches.back()[0]->as<Patch>() != nullptr) {
+      patches.push_back(std::vector(patches.back()[0]->inputs()));
+    }
+    const Buffer out =
+        kernels::store(launch.device(), fuse(patches.back()[0]), launch.node().length());
+    for (auto patch = patches.rbegin(); patch != patches.rend(); ++patch) {
+      scatter((*patch)[2], (*patch)[1], out);
+    }
+    return {out};
+  }
+};
+
+// The inputs are the array, values of its type, and the positions of the selection.
+class Assign final : public Immediate {
+ public:
+  Assign(const Selection& selection, std::size_t cost) : form_(selection.form()), cost_(cost) {}
+
+  [[nodiscard]] std::string_view name() const override { return "[<-"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[0].type(), inputs[0].shape()}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    const Array& old = inputs[0];
+    const Array& positions = inputs[2];
+    const Array values = recycle(inputs[1], positions.shape());
+    Node& node = *old.node();
+    if (node.fusable() == nullptr) old.compute();
+    const std::size_t cost = node.undo_cost() + cost_;
+    if (node.buffer().use_count() != 1 || cost > node.bytes()) {
+      const Buffer copy = kernels::store(old.device(), fuse(old.node()), old.length());
+      scatter(values.node(), positions.node(), copy);
+      return {result_like(old, copy, 1)};
+    }
+
+    const Buffer buffer = node.buffer();
+    // The patch must not depend on the array that it defines.
+    if (!form_.mapping) positions.compute();
+    const Array overwritten = Selection(form_, positions).read(old);
+    overwritten.compute();
+    const Array result = result_like(old, buffer, cost);
+    auto patch = std::make_shared<Patch>();
+    std::vector patch_inputs{result.node(), positions.node(), overwritten.node()};
+    scatter(values.node(), positions.node(), buffer);
+    node.redefine(std::move(patch), std::move(patch_inputs));
+    return {result};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Selection selection(form_, step.inputs[2]);
+    const Array& adjoint = step.adjoint();
+    if (Adjoints::wants(step.inputs[1])) vjp_of_values(selection, step);
+    if (Adjoints::wants(step.inputs[0])) {
+      step.adjoints.add(step.inputs[0],
+                        assign(adjoint, selection, Array::constant(0, adjoint.type())));
+    }
+  }
+
+ private:
+  static Array result_like(const Array& old, const Buffer& buffer, std::size_t undo_cost) {
+    Array result = Array::stored(old.device(), buffer, old.type(), old.shape());
+    result.node()->store(buffer, undo_cost);
+    return result;
+  }
+
+  static void vjp_of_values(const Selection& selection, const Backward& step) {
+    const Array& values = step.inputs[1];
+    const Array& adjoint = step.adjoint();
+    if (values.length() > 1 || selection.shape().length() == 1) {
+      const Array amounts = selection.read_or_zero(adjoint);
+      const bool repeats = values.length() < amounts.length();
+      step.adjoints.add_through(values, repeats ? Mapping::cycling(values.length()) : Mapping{},
+                                amounts);
+      return;
+    }
+    // One value may have been written to a position many times, but counts there once.
+    const Array blank = Array::constant(0, Type::logical, adjoint.shape(), &adjoint.device());
+    const Array was_written = assign(blank, selection, Array::constant(1, Type::logical));
+    step.adjoints.add(values, reduce_all(zero_unless(was_written, adjoint), Reducer::sum));
+  }
+
+  Selection::Form form_;
+  std::size_t cost_;
+};
 
 }  // namespace
 
-Array assign(const Array& x, const Selection& selection, const Array& values, History history) {
+Array assign(const Array& x, const Selection& selection, const Array& values) {
   const Type type = promoted_type({x, values});
   Array old = cast(x, type);
-  const Index count = selection.shape().length();
-  if (count == 0) return old;
-  const Array positions = selection.positions(old.device());
-  shared_device("[<-", {old, positions, values});
-  const Array filled = cast(recycle(values, selection.shape()), type);
-  filled.node()->place(old.device());
+  const Shape& shape = selection.shape();
+  if (shape.length() == 0) return old;
+  Device& device = old.device();
+  shared_device("[<-", {old, values});
+  values.node()->place(device);
 
-  if (!old.node()->is_fusable()) old.buffer();
-  const auto* stored = old.node()->as<definition::Stored>();
-  const std::size_t cost =
-      (stored != nullptr ? stored->undo_cost : 0) +
-      std::max(least_patch_cost(history), bytes_of(type, count) + bytes_of(Type::index, count));
-  if (stored == nullptr || stored->buffer.use_count() > 1 || cost > bytes_of(type, old.length())) {
-    Buffer copy = kernels::store(old.device(), fuse(old.node()), old.length());
-    scatter(filled.node(), positions.node(), copy);
-    return assigned_array(old, std::move(copy), 1);
+  const std::size_t cost = patch_cost(type, shape.length(), is_traced(x) || is_traced(values));
+  if (const std::optional<Mapping>& mapping = selection.form().mapping;
+      mapping && cost >= old.node()->bytes()) {
+    if (auto result = overlay(old, *mapping, cast(recycle(values, shape), type))) return *result;
   }
-
-  const Buffer buffer = stored->buffer;
-  // The patch must not depend on the array that it defines.
-  if (!positions.node()->is_generated()) positions.buffer();
-  const Array overwritten = selection.read(old);
-  overwritten.buffer();
-  Array result = assigned_array(old, buffer, cost);
-  std::vector<NodePtr> patch{result.node(), positions.node(), overwritten.node()};
-  scatter(filled.node(), positions.node(), buffer);
-  old.node()->redefine(definition::Patch{}, std::move(patch));
-  return result;
+  const Array positions = selection.positions(device);
+  shared_device("[<-", {old, positions});
+  return run_now<Assign>({old, cast(values, type), positions}, selection, cost);
 }
 
-Array bound(const std::vector<Array>& pieces, Binding binding) {
-  Index total = 0;
-  for (const Array& piece : pieces)
-    total += binding == Binding::rows ? piece.rows() : piece.columns();
-  if (binding == Binding::columns) {
-    return concatenate(pieces).reshaped(Shape::matrix(pieces.front().rows(), total));
+Array add_to_selected(const Array& x, const Selection& selection, const Array& amounts) {
+  if (is_constant(x, 0)) return assign(x, selection, amounts);
+  // This form reads `x` only in place, so that many such additions fuse.
+  if (const std::optional<Mapping>& mapping = selection.form().mapping;
+      mapping && x.length() <= std::max(short_length, 2 * amounts.length())) {
+    if (auto padded = overlay(number_like(0, x), *mapping, amounts)) {
+      return apply("+", {x, *padded});
+    }
   }
-  std::vector<Mapping> targets;
-  Index first_row = 0;
-  for (const Array& piece : pieces) {
-    targets.push_back(Mapping::block(first_row, piece.rows(), total));
-    first_row += piece.rows();
-  }
-  return assemble(pieces, targets, Shape::matrix(total, pieces.front().columns()));
-}
-
-Array concatenate(const std::vector<Array>& pieces) {
-  std::vector<Mapping> targets;
-  Index length = 0;
-  for (const Array& piece : pieces) {
-    targets.push_back({length});
-    length += piece.length();
-  }
-  return assemble(pieces, targets, Shape::vector(length));
+  return assign(x, selection, apply("+", {flat(selection.read(x)), flat(amounts)}));
 }
 
 }  // namespace clm

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/views.h"
+#include "graph/adjoints.h"
+#include "graph/formula.h"
+#include "graph/launch.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 #include "runtime/session.h"
 
@@ -30,16 +33,61 @@ bool is_arithmetic(std::string_view operation) {
   return kernels::operation_named(operation, 2).rule == kernels::NaRule::arithmetic;
 }
 
+// The backward pass is full of arithmetic on constants, which would each take a launch. What is
+// missing, zero or out of range is left to the device's rules.
+std::optional<double> folded(std::string_view operation, const std::vector<Array>& operands) {
+  const auto is_known = [](const Array& operand) { return operand.constant_value().has_value(); };
+  if ((operation != "/" && operation != "chain" && operation != "chain_over") ||
+      !std::all_of(operands.begin(), operands.end(), is_known)) {
+    return std::nullopt;
+  }
+  const auto in_type_of = [&](auto result) -> std::optional<double> {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const auto operand = static_cast<decltype(result)>(operands[i].constant_value().value_or(0));
+      const bool divides = i + 1 == operands.size() && operation != "chain";
+      result = divides ? result / operand : result * operand;
+      if (!std::isnormal(result)) return std::nullopt;
+    }
+    return result;
+  };
+  return operands[0].type() == Type::float64 ? in_type_of(1.0) : in_type_of(1.0F);
+}
+
 }  // namespace
+
+const std::shared_ptr<const Lazy>& Elementwise::of(const kernels::Operation& operation) {
+  static std::vector<std::shared_ptr<const Lazy>> primitives(kernels::all_operations().size());
+  std::shared_ptr<const Lazy>& primitive = primitives[operation.id()];
+  if (!primitive) primitive = std::make_shared<Elementwise>(operation);
+  return primitive;
+}
+
+std::vector<ArraySpec> Elementwise::output_shapes(const std::vector<Array>& inputs) const {
+  return {{operation_.result.value_or(inputs[0].type()), inputs[0].shape()}};
+}
+
+Fusable::Value Elementwise::lower(Lowering& lowering, const Node& node, Value position) const {
+  std::vector<Value> operands;
+  operands.reserve(node.inputs().size());
+  for (const NodePtr& input : node.inputs()) operands.push_back(lowering.value_of(input, position));
+  return lowering.expression().apply(operation_, operands);
+}
+
+void Elementwise::vjp(const Backward& step) const {
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    if (!Adjoints::wants(step.inputs[i]) || operation_.derivatives[i] == "0") continue;
+    step.adjoints.add(step.inputs[i],
+                      times_derivative(step.adjoint(), operation_, i, step.inputs, step.result()));
+  }
+}
 
 Array cast(const Array& x, Type type) {
   if (x.type() == type) return x;
-  const auto* constant = x.node()->as<definition::Constant>();
-  if (constant != nullptr && !is_real(x.type()) && type > x.type()) {
-    return Array::constant(constant->value, type, x.shape(), x.node()->device_if_placed());
+  const std::optional<double> constant = x.constant_value();
+  if (constant && !is_real(x.type()) && type > x.type()) {
+    return Array::constant(*constant, type, x.shape(), x.node()->device_if_placed());
   }
-  return Array::lazy("convert", definition::Elementwise{&kernels::cast_to(type)}, type, x.shape(),
-                     {x});
+  return Array::lazy(Elementwise::of(kernels::cast_to(type)), {x});
 }
 
 Type promoted_type(const std::vector<Array>& arrays) {
@@ -66,8 +114,10 @@ Array apply(std::string_view operation, std::vector<Array> operands, Shape shape
     for (const Array& operand : operands) operand.node()->place(*device);
   }
   for (Array& operand : operands) operand = cast(recycle(operand, shape), type);
-  return Array::lazy(operation, definition::Elementwise{&row}, row.result.value_or(type), shape,
-                     operands);
+  if (const std::optional<double> value = folded(operation, operands)) {
+    return Array::constant(*value, type, shape, &operands[0].device());
+  }
+  return Array::lazy(Elementwise::of(row), operands);
 }
 
 Array apply(std::string_view operation, std::vector<Array> operands) {

@@ -1,8 +1,27 @@
 #pragma once
 
-#include "graph/array.h"
+#include "graph/primitive.h"
 
 namespace clm {
+
+// A row of the operation table. The operands have one length, and the type that it computes in.
+class Elementwise final : public Fusable {
+ public:
+  explicit Elementwise(const kernels::Operation& operation) : operation_(operation) {}
+  static const std::shared_ptr<const Lazy>& of(const kernels::Operation& operation);
+
+  [[nodiscard]] const kernels::Operation& operation() const { return operation_; }
+  [[nodiscard]] std::string_view name() const override { return operation_.name; }
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override;
+  [[nodiscard]] Access access(const Node&, std::size_t) const override { return Access::aligned; }
+  [[nodiscard]] kernels::Cost cost() const override { return operation_.cost; }
+  Value lower(Lowering& lowering, const Node& node, Value position) const override;
+  void vjp(const Backward& step) const override;
+
+ private:
+  const kernels::Operation& operation_;
+};
 
 Array cast(const Array& x, Type type);
 

@@ -2,109 +2,38 @@
 
 #include <algorithm>
 
-#include "graph/fusion.h"
+#include "graph/launch.h"
+#include "graph/pairing.h"
+#include "graph/pinning.h"
 #include "graph/tracing.h"
-#include "kernels/store.h"
-#include "runtime/transfer.h"
 
 namespace clm {
 namespace {
 
-using namespace definition;
 using kernels::Expression;
 
-// A factor is computed again for each tile that it meets, inside the product's busiest loop.
-constexpr Index widest_partner_of_fused_factor = 1024;
-constexpr std::size_t most_fused_factor_steps = 12;
-
-Expression factor(const NodePtr& node, Index rows, Index partner_width, int uses = 1) {
-  if (partner_width <= widest_partner_of_fused_factor &&
-      kernels::is_worth_fusing_with_product(node->device(), node->length())) {
-    const Fusion fusion(node, Fusion::Root::consumed, uses);
-    Expression fused = fusion.expression(rows);
-    if (fused.cost() == kernels::Cost::light && !fused.reads_transposed() &&
-        fused.steps().size() <= most_fused_factor_steps) {
-      fusion.commit();
-      return fused;
-    }
+// Stands for a kernel outside the graph, so that the planner provides for what it reads.
+class Copy final : public Deferred {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "copy"; }
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[0].type(), inputs[0].shape()}};
   }
-  return Expression::reading(evaluate(node), node->type(), rows);
-}
-
-std::pair<Expression, Expression> factors(const Node& product) {
-  const kernels::ProductShape& shape = product.as<Product>()->shape;
-  const std::vector<NodePtr>& inputs = product.inputs();
-  const bool is_shared = shape.symmetric && inputs[0] == inputs[1];
-  Expression left = factor(inputs[0], shape.left_transposed ? shape.depth : shape.rows,
-                           shape.columns, is_shared ? 2 : 1);
-  if (is_shared) return {left, left};
-  return {std::move(left),
-          factor(inputs[1], shape.right_transposed ? shape.columns : shape.depth, shape.rows)};
-}
-
-// One way to compute each kind of node.
-struct Evaluator {
-  const NodePtr& node;
-  Device& device;
-
-  [[nodiscard]] Buffer allocate() const { return device.allocate(node->type(), node->length()); }
-
-  template <typename Fusable>
-  Buffer operator()(const Fusable& /*definition*/) const {
-    const Fusion fusion(node, Fusion::Root::stored);
-    Buffer out = allocate();
-    if (const NodePtr& product = fusion.product()) {
-      const kernels::ProductShape shape = product->as<Product>()->shape;
-      const auto [left, right] = factors(*product);
-      kernels::multiply(device, shape, left, right, fusion.expression(shape.rows), out);
-    } else {
-      kernels::store(device, fusion.expression(), node->length(), out);
-    }
-    fusion.commit();
-    return out;
+  [[nodiscard]] Access access(const Node&, std::size_t) const override { return Access::permuted; }
+  std::vector<Buffer> launch(Launch& launch) const override {
+    return {kernels::store(launch.device(), launch.operand(0), launch.node().length())};
   }
+};
 
-  Buffer operator()(const OnHost& values) const {
-    device.require_type(node->type(), "upload");
-    Buffer out = allocate();
-    upload(device, {out, node->type(), node->length()}, values.bytes.data(), Layout::device);
-    return out;
-  }
+// How many plans are running. A primitive, or a finalizer, may start one inside another.
+struct Running {
+  Running() { ++count; }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { --count; }
 
-  Buffer operator()(const Reduce& reduce) const {
-    const kernels::Reduction& reduction = reduce.reduction;
-    const Index rows = reduction.columns > 1 ? reduction.rows : 0;
-    return kernels::reduce(device, fuse(node->inputs()[0], rows), reduction);
-  }
-
-  Buffer operator()(const Product& product) const {
-    const auto [left, right] = factors(*node);
-    return kernels::multiply(device, product.shape, left, right);
-  }
-
-  Buffer operator()(const Assemble& assemble) const {
-    Buffer out = allocate();
-    for (std::size_t i = 0; i < assemble.targets.size(); ++i) {
-      const NodePtr& piece = node->inputs()[i];
-      Expression expression = fuse(piece);
-      expression.set_target(expression.map(expression.position(), assemble.targets[i]));
-      kernels::store(device, expression, piece->length(), out);
-    }
-    return out;
-  }
-
-  // One copy serves a whole run of patches.
-  Buffer operator()(const Patch& /*definition*/) const {
-    std::vector<NodePtr> patches;
-    NodePtr base = node;
-    for (; base->as<Patch>() != nullptr; base = base->inputs()[0]) patches.push_back(base);
-    Buffer out =
-        kernels::store(device, Expression::reading(evaluate(base), node->type()), node->length());
-    for (auto patch = patches.rbegin(); patch != patches.rend(); ++patch) {
-      scatter((*patch)->inputs()[2], (*patch)->inputs()[1], out);
-    }
-    return out;
-  }
+  static inline int count = 0;
 };
 
 bool reads(const Expression& expression, const Buffer& buffer) {
@@ -114,24 +43,65 @@ bool reads(const Expression& expression, const Buffer& buffer) {
 
 }  // namespace
 
-Buffer evaluate(NodePtr node) {  // NOLINT(performance-unnecessary-value-param)
+// Each step lets go of its nodes when it is done, so that their buffers can serve the next.
+void run(Plan plan) {
+  const Untraced untraced;
+  const Running running;
+  for (Step& step : plan) Launch::run(std::move(step));
+}
+
+void evaluate(const std::vector<NodePtr>& nodes) {
+  for (const NodePtr& node : nodes) {
+    const Untraced refusal(node);
+    if (node->is_stored()) continue;
+    node->add_reader();
+    if (Running::count == 0) make_room(node->device(), node->bytes());
+  }
+  Plan steps = plan(nodes);
+  pair_passes(steps);
+  run(std::move(steps));
+}
+
+Buffer evaluate(const NodePtr& node) {
+  if (node->is_stored() && !is_traced(*node)) return node->buffer();
+  const std::vector<NodePtr> roots{node};  // Evaluating it may destroy the caller's pointer.
+  evaluate(roots);
+  return roots.front()->buffer();
+}
+
+void evaluate_operands(const NodePtr& node) {
+  Plan steps = plan({node});
+  steps.pop_back();
+  run(std::move(steps));
+}
+
+Expression::Value fuse_into(Expression& expression, const NodePtr& node) {
   const Untraced untraced(node);
-  if (const auto* stored = node->as<Stored>()) return stored->buffer;
-  Buffer buffer = std::visit(Evaluator{node, node->device()}, node->definition());
-  node->redefine(Stored{buffer});
-  return buffer;
+  if (!node->is_stored()) {
+    static const auto copy = std::make_shared<const Copy>();
+    evaluate_operands(std::make_shared<Node>(&node->device(), node->type(), node->length(), copy,
+                                             std::vector{node}));
+  }
+  return Lowering(expression).value_of(node, expression.position());
+}
+
+Expression fuse(const NodePtr& node, Index rows) {
+  Expression expression(rows);
+  expression.set_result(fuse_into(expression, node));
+  return expression;
 }
 
 void scatter(const NodePtr& values, const NodePtr& positions, const Buffer& out) {
-  if (!positions->is_generated()) evaluate(positions);
+  Device& device = values->device();
+  if (positions->backlog().pinned_bytes > 0) evaluate(positions);
   Expression expression = fuse(values);
   if (reads(expression, out)) {
-    expression = Expression::reading(kernels::store(values->device(), expression, values->length()),
-                                     values->type());
+    expression =
+        Expression::reading(kernels::store(device, expression, values->length()), values->type());
   }
-  expression.set_target(Fusion(positions, Fusion::Root::consumed).lower_into(expression));
+  expression.set_target(fuse_into(expression, positions));
   const Uninterrupted whole;
-  kernels::store(values->device(), expression, values->length(), out);
+  kernels::store(device, expression, values->length(), out);
 }
 
 }  // namespace clm

@@ -1,121 +1,105 @@
 #pragma once
 
 #include <memory>
-#include <variant>
+#include <typeinfo>
 #include <vector>
 
-#include "kernels/expression.h"
-#include "kernels/product.h"
-#include "kernels/reduce.h"
 #include "runtime/device.h"
 
 namespace clm {
 
-using kernels::Mapping;
-
-// What a node's elements are. Comments list the inputs.
-namespace definition {
-
-struct Stored {
-  Buffer buffer;
-  std::size_t undo_cost = 0;  // Not 0 for the result of an assignment: see assignment.cpp.
-};
-struct OnHost {  // Uploaded on first use.
-  std::vector<char> bytes;
-};
-struct Constant {
-  double value;
-};
-struct Positions {};  // 0, 1, 2, ...
-struct Elementwise {  // The operands, all of the node's length.
-  const kernels::Operation* operation;
-};
-struct View {  // The source.
-  Mapping mapping;
-};
-struct Gather {};  // The source, and positions in it.
-struct Reduce {    // The matrix.
-  kernels::Reduction reduction;
-};
-struct Product {  // The two factors, each transposed if the shape says so.
-  kernels::ProductShape shape;
-};
-struct Assemble {  // The pieces, each with a mapping to where it goes.
-  std::vector<Mapping> targets;
-};
-struct Patch {};  // An array, positions in it, and the values that replace those.
-
-}  // namespace definition
-
-using Definition = std::variant<definition::Stored, definition::OnHost, definition::Constant,
-                                definition::Positions, definition::Elementwise, definition::View,
-                                definition::Gather, definition::Reduce, definition::Product,
-                                definition::Assemble, definition::Patch>;
-
+class Fusable;
+class Lazy;
 class Node;
 using NodePtr = std::shared_ptr<Node>;
 
-// A flat run of elements. Its value never changes, though its definition may: evaluating a node
-// makes it Stored.
+// A flat run of elements, which is either stored in a buffer or pending: a lazy primitive and its
+// inputs. Its value never changes, though it may go from one form to the other.
 class Node {
  public:
-  Node(Device* device, Type type, Index length, Definition definition, std::vector<NodePtr> inputs);
+  Node(Device* device, Type type, Index length, std::shared_ptr<const Lazy> primitive,
+       std::vector<NodePtr> inputs = {});
+  Node(Device& device, Type type, Index length, Buffer buffer);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
 
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] Index length() const { return length_; }
-  [[nodiscard]] const Definition& definition() const { return definition_; }
-  [[nodiscard]] const std::vector<NodePtr>& inputs() const { return inputs_; }
-
-  template <typename Kind>
-  [[nodiscard]] const Kind* as() const {
-    return std::get_if<Kind>(&definition_);
-  }
+  [[nodiscard]] std::size_t bytes() const { return bytes_of(type_, length_); }
 
   // Data from the host, and constants, need belong to no device until they are used.
   [[nodiscard]] Device* device_if_placed() const { return device_; }
   Device& device();
   void place(Device& device) { device_ = &device; }
 
-  void redefine(Definition definition, std::vector<NodePtr> inputs = {});
+  [[nodiscard]] bool is_stored() const { return primitive_ == nullptr; }
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+  // Not 0 for the result of an assignment in place: see assignment.cpp.
+  [[nodiscard]] std::size_t undo_cost() const { return undo_cost_; }
+  void store(Buffer buffer, std::size_t undo_cost = 0);
 
-  // Whether a kernel can compute it in passing.
-  [[nodiscard]] bool is_fusable() const;
-  // Whether that reads no memory and is cheap, so that storing it would gain nothing.
-  [[nodiscard]] bool is_generated(kernels::Cost dearest = kernels::Cost::light) const;
+  [[nodiscard]] const std::shared_ptr<const Lazy>& primitive() const { return primitive_; }
+  [[nodiscard]] const std::vector<NodePtr>& inputs() const { return inputs_; }
+  void redefine(std::shared_ptr<const Lazy> primitive, std::vector<NodePtr> inputs);
 
-  // What the unevaluated work under a node amounts to. Nodes that it reaches twice count twice, and
-  // later evaluation is not seen, so these are upper bounds.
+  // The primitive, if the node is pending and it is of that class.
+  [[nodiscard]] const Fusable* fusable() const { return fusable_; }
+  template <typename Kind>
+  [[nodiscard]] const Kind* as() const {
+    static_assert(std::is_final_v<Kind>);
+    if (primitive_ == nullptr || *kind_ != typeid(Kind)) return nullptr;
+    return static_cast<const Kind*>(primitive_.get());
+  }
+
+  // How many nodes have ever been built on this one, directly or through views. It never goes down,
+  // so it does not depend on which of them R has collected.
+  [[nodiscard]] int readers() const { return readers_; }
+  void add_reader();
+
+  // What the pending work under a node amounts to. Nodes that it reaches twice count twice, and
+  // later evaluation is not seen, so these are upper bounds until update_backlog().
   struct Backlog {
-    int weight = 1;  // Of the kernel that would compute it.
     int depth = 0;
-    double pinned_bytes = 0;
-    double largest_pinned = 0;  // The bytes of one buffer.
+    int stages = 0;            // The most kernels of deferred primitives that follow one another.
+    std::uint32_t recent = 0;  // A byte for each of the last operations on the deepest path.
+    double pinned_bytes = 0;   // Of the buffers that it keeps alive, or will have to make.
+    double largest_pinned = 0;
   };
   [[nodiscard]] const Backlog& backlog() const { return backlog_; }
-  void set_pinned_bytes(double bytes) { backlog_.pinned_bytes = bytes; }
+  void update_backlog();
 
-  [[nodiscard]] int consumers() const { return consumers_; }
-  [[nodiscard]] int times_fused() const { return times_fused_; }
-  void note_fused() { ++times_fused_; }
+  // For a pass over the graph to number the nodes that it meets. Passes cannot overlap.
+  struct Mark {
+    static std::uint64_t new_pass();
+    std::uint64_t pass = 0;
+    int number = 0;
+  };
+  Mark& mark() { return mark_; }
 
   // The number of the differentiation on whose parameters it depends, or 0: see tracing.h.
   [[nodiscard]] std::uint64_t trace() const { return trace_; }
   void set_trace(std::uint64_t trace) { trace_ = trace; }
 
  private:
+  [[nodiscard]] bool has_planned_inputs() const;
+  [[nodiscard]] double own_pinned_bytes() const;
+  void sum_backlog();
+  double recount_backlog(std::uint64_t pass);
   void release_inputs();
 
   Device* device_;
   Type type_;
   Index length_;
-  Definition definition_;
+  Buffer buffer_;
+  std::size_t undo_cost_ = 0;
+  std::shared_ptr<const Lazy> primitive_;
+  const std::type_info* kind_ = nullptr;
+  const Fusable* fusable_ = nullptr;
   std::vector<NodePtr> inputs_;
+  int readers_ = 0;
   Backlog backlog_;
-  int consumers_ = 0;  // Uses as an input of other nodes.
-  int times_fused_ = 0;
+  Mark mark_;
   std::uint64_t trace_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "graph/products.h"
 
 #include "graph/elementwise.h"
+#include "graph/product_primitive.h"
 #include "graph/reductions.h"
 #include "graph/views.h"
 #include "runtime/error.h"
@@ -54,13 +55,13 @@ Array times_vector(const Array& matrix, const Array& vector) {
 // Whether `scaled` is `x` times one weight for each position of the depth, which are in its rows if
 // `by_rows` and otherwise in its columns.
 bool is_weighted(const Array& scaled, const Array& x, bool by_rows) {
-  const auto* elementwise = scaled.node()->as<definition::Elementwise>();
-  if (elementwise == nullptr || elementwise->operation->name != "*") return false;
+  const auto* elementwise = scaled.node()->as<Elementwise>();
+  if (elementwise == nullptr || elementwise->name() != "*") return false;
   const std::vector<NodePtr>& factors = scaled.node()->inputs();
   if (factors[0] != x.node() && factors[1] != x.node()) return false;
-  const auto* weights = factors[factors[0] == x.node() ? 1 : 0]->as<definition::View>();
-  return weights != nullptr && weights->mapping.period == x.rows() &&
-         (by_rows ? weights->mapping.outer : weights->mapping.inner) == 0;
+  const auto* weights = factors[factors[0] == x.node() ? 1 : 0]->as<View>();
+  return weights != nullptr && weights->mapping().period == x.rows() &&
+         (by_rows ? weights->mapping().outer : weights->mapping().inner) == 0;
 }
 
 Array tiled(const Array& left, const Array& right, kernels::Term term, double exponent) {
@@ -85,8 +86,9 @@ Array tiled(const Array& left, const Array& right, kernels::Term term, double ex
                                    term,
                                    exponent};
   const Array real_first = cast(first, type);
-  return Array::lazy("%*%", definition::Product{plan}, type, shape,
-                     {real_first, same ? real_first : cast(second, type)});
+  const auto primitive = std::make_shared<Product>(plan);
+  if (same && symmetric) return Array::lazy(primitive, {real_first});
+  return Array::lazy(primitive, {real_first, same ? real_first : cast(second, type)});
 }
 
 }  // namespace

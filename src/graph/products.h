@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/array.h"
+#include "kernels/product.h"
 
 namespace clm {
 

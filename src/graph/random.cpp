@@ -1,6 +1,6 @@
 #include "graph/random.h"
 
-#include "graph/elementwise.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 
 namespace clm {
@@ -8,11 +8,6 @@ namespace {
 
 const char* name_of(Distribution distribution) {
   return distribution == Distribution::uniform ? "runif" : "rnorm";
-}
-
-bool is_constant(const Array& x, double value) {
-  const auto* constant = x.node()->as<definition::Constant>();
-  return constant != nullptr && constant->value == value && x.node()->trace() == 0;
 }
 
 }  // namespace

@@ -16,4 +16,16 @@ Array true_positions(const Array& mask, Index count);
 Array segment_sums(const Array& x, const Array& restarts, const Array& targets, Index segments,
                    bool remove_missing);
 
+// Running sums down each column, which start again in the rows where `restarts` is true.
+Array restarting_sums(const Array& x, const Array& restarts);
+// Over the same stretches, from the last row of each to its first.
+Array restarting_sums_from_the_end(const Array& x, const Array& restarts);
+// Where a vector is not known to equal its element before.
+Array run_starts(const Array& x);
+// The last element of each such run.
+Array run_ends(const Array& starts);
+
+// The adjoint of the vector `x`, from that of cumulative(x, reducer).
+Array cumulative_vjp(Reducer reducer, const Array& x, const Array& result, const Array& adjoint);
+
 }  // namespace clm

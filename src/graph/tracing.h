@@ -4,17 +4,21 @@
 
 #include "graph/array.h"
 
-// What the graph does for src/autodiff. While a tracer is active it is told of each lazy array, and
-// the elements of the nodes that it marks cannot be taken. So an operation that knows nothing of
-// derivatives fails, and cannot lose one.
+// What the graph does for src/autodiff. An active tracer is told of each primitive that is applied,
+// and the elements of the nodes that it marks cannot be taken. So an operation that knows nothing
+// of derivatives fails, and cannot lose one.
 namespace clm {
+
+class Primitive;
 
 class Tracer {
  public:
   static inline Tracer* active = nullptr;
 
-  virtual void note(const Definition& definition, const std::vector<Array>& inputs,
-                    const Array& result) = 0;
+  virtual void note(const std::shared_ptr<const Primitive>& primitive,
+                    const std::vector<Array>& inputs, const std::vector<Array>& outputs) = 0;
+  // Says that exp() of the first array is to be differentiated as the second, which equals it.
+  virtual void note_exponential(const Array& logarithm, const Array& exponential) = 0;
 
  protected:
   ~Tracer() = default;

@@ -1,11 +1,63 @@
 #include "graph/views.h"
 
+#include "graph/adjoints.h"
+#include "graph/launch.h"
 #include "runtime/error.h"
 
 namespace clm {
 namespace {
 
-// One form for each rearrangement, so that more of them need no division.
+// The inputs are the source, and positions in it.
+class Gather final : public Fusable {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "["; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[0].type(), inputs[1].shape()}};
+  }
+
+  [[nodiscard]] Access access(const Node& /*node*/, std::size_t input) const override {
+    return input == 0 ? Access::resampled : Access::aligned;
+  }
+
+  Value lower(Lowering& lowering, const Node& node, Value position) const override {
+    return lowering.value_of(node.inputs()[0], lowering.value_of(node.inputs()[1], position));
+  }
+
+  void vjp(const Backward& step) const override {
+    step.adjoints.add_at(step.inputs[0], step.inputs[1], step.adjoint());
+  }
+};
+
+// A pending part of an array that is being assigned to would force a copy of the old whole.
+Array read_now_if_assigned(Array part, const Array& source) {
+  if (source.node()->undo_cost() != 0 && part.length() * 2 <= source.length()) part.compute();
+  return part;
+}
+
+}  // namespace
+
+std::vector<ArraySpec> View::output_shapes(const std::vector<Array>& inputs) const {
+  return {{inputs[0].type(), shape_}};
+}
+
+// Repeating the work of a short broadcast is quicker than a launch to store its source.
+Access View::access(const Node& node, std::size_t /*input*/) const {
+  const Index source_length = node.inputs()[0]->length();
+  const bool is_short_broadcast = source_length < node.length() && node.length() <= short_length;
+  return source_length == node.length() || is_short_broadcast ? Access::permuted
+                                                              : Access::resampled;
+}
+
+Fusable::Value View::lower(Lowering& lowering, const Node& node, Value position) const {
+  return lowering.value_of(node.inputs()[0], lowering.expression().map(position, mapping_));
+}
+
+void View::vjp(const Backward& step) const {
+  step.adjoints.add_through(step.inputs[0], mapping_, step.adjoint());
+}
+
 Mapping simplified(Mapping mapping, Index length) {
   if (mapping.period == 1) return {mapping.offset, mapping.outer};
   if (mapping.period >= length || mapping.outer == mapping.period * mapping.inner) {
@@ -14,29 +66,16 @@ Mapping simplified(Mapping mapping, Index length) {
   return mapping;
 }
 
-// A pending part of an array that is being assigned to would force a copy of the old whole.
-Array read_now_if_assigned(Array part, const Array& source) {
-  const auto* stored = source.node()->as<definition::Stored>();
-  if (stored != nullptr && stored->undo_cost != 0 && part.length() * 2 <= source.length()) {
-    part.compute();
-  }
-  return part;
-}
-
-}  // namespace
-
 Array view(const Array& source, const Mapping& mapping, Shape shape) {
-  if (const auto* constant = source.node()->as<definition::Constant>()) {
-    return Array::constant(constant->value, source.type(), shape,
-                           source.node()->device_if_placed());
+  if (const std::optional<double> constant = source.constant_value()) {
+    return Array::constant(*constant, source.type(), shape, source.node()->device_if_placed());
   }
   const Mapping simple = simplified(mapping, shape.length());
   if (simple.period == 0 && shape.length() == source.length() &&
       (shape.length() == 1 || (simple.offset == 0 && simple.inner == 1))) {
     return source.reshaped(shape);
   }
-  return read_now_if_assigned(
-      Array::lazy("[", definition::View{simple}, source.type(), shape, {source}), source);
+  return read_now_if_assigned(Array::lazy(std::make_shared<View>(simple, shape), {source}), source);
 }
 
 Array transpose(const Array& x) {
@@ -55,20 +94,19 @@ Array spread_across_columns(const Array& x, Index rows) {
 }
 
 std::optional<Array> untransposed(const Array& x) {
-  const auto* view = x.node()->as<definition::View>();
-  if (view == nullptr || !view->mapping.transposes()) return std::nullopt;
+  const auto* view = x.node()->as<View>();
+  if (view == nullptr || !view->mapping().transposes()) return std::nullopt;
   const NodePtr& source = x.node()->inputs()[0];
-  if (source->length() != x.length() || view->mapping.period != x.rows() ||
-      view->mapping.inner != x.columns()) {
+  if (source->length() != x.length() || view->mapping().period != x.rows() ||
+      view->mapping().inner != x.columns()) {
     return std::nullopt;
   }
   return Array(source, Shape::matrix(x.columns(), x.rows()));
 }
 
 Array gather(const Array& source, const Array& positions) {
-  return read_now_if_assigned(
-      Array::lazy("[", definition::Gather{}, source.type(), positions.shape(), {source, positions}),
-      source);
+  static const auto primitive = std::make_shared<const Gather>();
+  return read_now_if_assigned(Array::lazy(primitive, {source, positions}), source);
 }
 
 }  // namespace clm

@@ -1,9 +1,33 @@
 #pragma once
 
-#include "graph/array.h"
+#include "graph/primitive.h"
 
 // Arrays that rearrange others. They fuse into the kernel that reads them.
 namespace clm {
+
+using kernels::Mapping;
+
+// Transposes, recycling and regular subsets.
+class View final : public Fusable {
+ public:
+  View(const Mapping& mapping, Shape shape) : mapping_(mapping), shape_(shape) {}
+
+  [[nodiscard]] const Mapping& mapping() const { return mapping_; }
+  [[nodiscard]] std::string_view name() const override { return "["; }
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override;
+  [[nodiscard]] Access access(const Node& node, std::size_t input) const override;
+  [[nodiscard]] int weight() const override { return 4; }
+  Value lower(Lowering& lowering, const Node& node, Value position) const override;
+  void vjp(const Backward& step) const override;
+
+ private:
+  Mapping mapping_;
+  Shape shape_;
+};
+
+// One form for each rearrangement of `length` elements, so that more of them need no division.
+Mapping simplified(Mapping mapping, Index length);
 
 // The mapping must stay within `source`.
 Array view(const Array& source, const Mapping& mapping, Shape shape);

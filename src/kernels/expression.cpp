@@ -89,22 +89,34 @@ Expression::Value Expression::advance(Value start, Value count, Index stride) {
                      : apply("stride", {start, count, index(stride)});
 }
 
+Expression::Cell Expression::cell_of(Value position, Index rows) {
+  // The launch's own rows and columns save a division.
+  const bool at_launch = position < first_scalar && steps_[position].code == Code::position;
+  if (at_launch && rows_ == 0) rows_ = rows;
+  if (at_launch && rows_ == rows) return {row(), column()};
+  for (const KnownCell& known : cells_) {
+    if (known.position == position && known.rows == rows) return known.cell;
+  }
+  const Divisor divisor(rows);
+  const Value quotient = apply("divide", {position, add_scalar(Type::index, divisor.multiplier),
+                                          add_scalar(Type::index, divisor.shift)});
+  cells_.push_back(
+      {position, rows, {apply("stride", {position, quotient, index(-rows)}), quotient}});
+  return cells_.back().cell;
+}
+
+Expression::Value Expression::position_of(Cell cell, Index rows) {
+  cells_.push_back({apply("stride", {cell.row, cell.column, index(rows)}), rows, cell});
+  return cells_.back().position;
+}
+
 Expression::Value Expression::map(Value position, const Mapping& mapping) {
   const Value start = index(mapping.offset);
   if (mapping.period == 0) return advance(start, position, mapping.inner);
-
-  // The launch's own rows and columns save a division.
-  const bool at_launch = position < first_scalar && steps_[position].code == Code::position;
-  if (at_launch && rows_ == 0) rows_ = mapping.period;
-  if (at_launch && rows_ == mapping.period) {
-    reads_transposed_ = reads_transposed_ || mapping.transposes();
-    return advance(advance(start, row(), mapping.inner), column(), mapping.outer);
-  }
-  const Divisor divisor(mapping.period);
-  const Value quotient = apply("divide", {position, add_scalar(Type::index, divisor.multiplier),
-                                          add_scalar(Type::index, divisor.shift)});
-  return advance(advance(start, position, mapping.inner), quotient,
-                 mapping.outer - mapping.period * mapping.inner);
+  const Cell cell = cell_of(position, mapping.period);
+  reads_transposed_ =
+      reads_transposed_ || (mapping.transposes() && steps_[cell.row].code == Code::row);
+  return advance(advance(start, cell.row, mapping.inner), cell.column, mapping.outer);
 }
 
 Type Expression::type_of(Value value) const {
@@ -118,7 +130,9 @@ bool Expression::may_warn() const {
 }
 
 bool Expression::uses(Type type) const {
-  return this->type() == type || std::any_of(steps_.begin(), steps_.end(), [&](const Step& step) {
+  const auto has_type = [&](const Scalar& scalar) { return scalar.type == type; };
+  return std::any_of(scalars_.begin(), scalars_.end(), has_type) ||
+         std::any_of(steps_.begin(), steps_.end(), [&](const Step& step) {
            return step.type == type || step.result_type() == type;
          });
 }
@@ -142,14 +156,22 @@ double Expression::work() const {
 
 bool Expression::is_plain() const {
   return steps_.size() == 2 && steps_[0].code == Code::position && steps_[1].code == Code::load &&
-         result_ == 1 && !target_;
+         results_.size() == 1 && result() == 1 && !target_ && side_outputs_.empty();
 }
 
 std::string Expression::structure() const {
-  const std::array<Value, 5> header{static_cast<Value>(steps_.size()),
-                                    static_cast<Value>(scalars_.size()), result_,
-                                    static_cast<Value>(target_.has_value()), target_.value_or(0)};
-  std::string key(reinterpret_cast<const char*>(header.data()), sizeof header);
+  std::string key;
+  key.reserve(steps_.size() * sizeof(Step) + 64);
+  const auto add_number = [&](std::size_t number) {
+    key.append({static_cast<char>(number), static_cast<char>(number >> 8U)});
+  };
+  for (const std::size_t count : {steps_.size(), scalars_.size(), results_.size(),
+                                  side_outputs_.size(), std::size_t{target_.has_value()}}) {
+    add_number(count);
+  }
+  for (const Value value : results_) add_number(value);
+  for (const SideOutput& output : side_outputs_) add_number(output.value);
+  add_number(target_.value_or(0));
   key.append(reinterpret_cast<const char*>(steps_.data()), steps_.size() * sizeof(Step));
   for (const Scalar& scalar : scalars_) key.push_back(static_cast<char>(scalar.type));
   return key;

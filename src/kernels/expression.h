@@ -67,6 +67,17 @@ class Expression {
     Buffer buffer;
   };
 
+  // A value that is also stored, at the position, by each kernel that computes the expression.
+  struct SideOutput {
+    Value value;
+    Buffer buffer;
+  };
+
+  struct Cell {
+    Value row;
+    Value column;
+  };
+
   // `rows` relates positions to rows and columns. If it is 0, the first mapping chooses it.
   explicit Expression(Index rows = 0) : rows_(rows) {}
 
@@ -81,19 +92,29 @@ class Expression {
   Value scalar(Type type, double value);
   Value index(Index value);
   Value load(const Buffer& buffer, Type type, Value position);
+  // Between a position in a matrix of `rows` rows and its row and column. Each is found once.
+  Cell cell_of(Value position, Index rows);
+  Value position_of(Cell cell, Index rows);
   Value map(Value position, const Mapping& mapping);
   // The operands must all have the type to compute in.
   Value apply(const Operation& operation, const std::vector<Value>& operands);
   Value apply(std::string_view name, const std::vector<Value>& operands);
 
-  void set_result(Value value) { result_ = value; }
+  // Only a reduction takes several results.
+  void set_result(Value value) { results_.assign(1, value); }
+  void add_result(Value value) { results_.push_back(value); }
+  void add_side_output(Value value, Buffer buffer) {
+    side_outputs_.push_back({value, std::move(buffer)});
+  }
   // Where the result is stored, if not at its position. Nothing is stored at a negative one, or NA.
   void set_target(Value position) { target_ = position; }
 
-  [[nodiscard]] Value result() const { return result_; }
+  [[nodiscard]] Value result() const { return results_.front(); }
+  [[nodiscard]] const std::vector<Value>& results() const { return results_; }
+  [[nodiscard]] const std::vector<SideOutput>& side_outputs() const { return side_outputs_; }
   [[nodiscard]] std::optional<Value> target() const { return target_; }
   [[nodiscard]] Type type_of(Value value) const;
-  [[nodiscard]] Type type() const { return type_of(result_); }
+  [[nodiscard]] Type type() const { return type_of(result()); }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const std::vector<Scalar>& scalars() const { return scalars_; }
@@ -107,7 +128,7 @@ class Expression {
   [[nodiscard]] double work() const;
   // Whether its result is an element of a buffer, unchanged.
   [[nodiscard]] bool is_load() const {
-    return result_ < first_scalar && steps_[result_].code == Code::load;
+    return result() < first_scalar && steps_[result()].code == Code::load;
   }
   // Whether it is only the elements of one buffer, in order.
   [[nodiscard]] bool is_plain() const;
@@ -116,6 +137,12 @@ class Expression {
   [[nodiscard]] std::string structure() const;
 
  private:
+  struct KnownCell {
+    Value position;
+    Index rows;
+    Cell cell;
+  };
+
   Value add(const Step& step);
   Value add_scalar(Type type, std::uint64_t bits);
   Value advance(Value start, Value count, Index stride);
@@ -123,7 +150,9 @@ class Expression {
   std::vector<Step> steps_;
   std::vector<Scalar> scalars_;
   std::vector<Input> inputs_;
-  Value result_ = 0;
+  std::vector<KnownCell> cells_;
+  std::vector<Value> results_;
+  std::vector<SideOutput> side_outputs_;
   std::optional<Value> target_;
   Index rows_;
   bool reads_transposed_ = false;

@@ -40,7 +40,14 @@ class SlotWriter {
         .define(name_ + "_COMPUTE", compute)
         .define(name_ + "_VALUE", lane(expression_.result()))
         .define(name_ + "_TYPE", stored_type(expression_.type()))
-        .define(name_ + "_STORE(out)", store());
+        .define(name_ + "_STORE_SIDE", store_side_outputs())
+        .define(name_ + "_STORE(out)",
+                text("do { ", name_, "_STORE_SIDE ", store(), "; } while (0)"));
+    std::string choice;
+    for (std::size_t k = expression_.results().size(); k-- > 1;) {
+      choice += text("k == ", k, " ? ", lane(expression_.results()[k]), " : ");
+    }
+    source.define(name_ + "_RESULT(k)", text("(", choice, name_, "_VALUE)"));
     if (expression_.is_load()) {
       source.define(name_ + "_ADDRESS", "&" + element(expression_.steps()[expression_.result()]));
     }
@@ -87,8 +94,22 @@ class SlotWriter {
     return text("if (", lane(*target), " >= 0) out[", lane(*target), assign);
   }
 
+  [[nodiscard]] std::string store_side_outputs() const {
+    std::string statements;
+    for (std::size_t i = 0; i < expression_.side_outputs().size(); ++i) {
+      const Value value = expression_.side_outputs()[i].value;
+      statements += text(name_, "_output", i, "[", name_, "_position[u]] = PACK_",
+                         name_of(expression_.type_of(value)), "(", lane(value), "); ");
+    }
+    return statements;
+  }
+
   [[nodiscard]] std::string parameters() const {
     std::string list;
+    for (std::size_t i = 0; i < expression_.side_outputs().size(); ++i) {
+      const Type type = expression_.type_of(expression_.side_outputs()[i].value);
+      list += text(", global ", stored_type(type), "* ", name_, "_output", i);
+    }
     for (std::size_t i = 0; i < expression_.inputs().size(); ++i) {
       list += text(", global const ", stored_type(expression_.inputs()[i].type), "* ", name_,
                    "_input", i);
@@ -207,6 +228,7 @@ void FusedKernel::launch(const Source& body, const Grid& grid, Arguments argumen
 
   arguments.add(may_warn ? device_.status_word() : nullptr);
   for (const Slot& slot : slots_) {
+    for (const auto& output : slot.expression->side_outputs()) arguments.add(output.buffer);
     for (const Expression::Input& input : slot.expression->inputs()) arguments.add(input.buffer);
     for (const Expression::Scalar& scalar : slot.expression->scalars()) {
       arguments.add_bytes(&scalar.bits, size_of(function_type(scalar.type)));

@@ -27,9 +27,10 @@ Index lanes_for(const Expression& expression, const StreamTuning& tuning);
 //   X_DECLARE      its variables, and the arrays X_position, X_row, X_column and X_supplied
 //   X_FETCH        its loads, once the kernel has filled those arrays with valid places
 //   X_COMPUTE      the rest, which may set flags in the kernel's `uint status`
-//   X_VALUE        the result for lane u
+//   X_VALUE        the result for lane u; of several, which have one type, X_RESULT(k) is the k-th
 //   X_ADDRESS      where that is in memory, defined only if it is just loaded
-//   X_STORE(out)   stores that in a buffer of X_TYPE, at its position or its target
+//   X_STORE_SIDE   stores the side outputs of lane u
+//   X_STORE(out)   and the result in a buffer of X_TYPE, at its position or its target
 //
 // The kernel's last parameters are `global uint* status_word` and then those of each slot.
 class FusedKernel {

@@ -11,7 +11,10 @@ using Code = Expression::Code;
 // With the other arguments, these fit the 1,024 bytes that every device allows.
 constexpr std::size_t max_steps = 64;
 constexpr std::size_t max_scalars = 40;
-constexpr std::size_t max_inputs = 12;
+constexpr std::size_t max_buffers = most_interpreted_buffers;
+
+// Side outputs are steps after the expression's own, and their buffers follow its inputs.
+constexpr cl_ulong store_code = 255;
 
 // Mesa turns a switch into nested branches, and its CPU driver crashes on 80 of those.
 constexpr std::size_t cases_per_switch = 32;
@@ -39,6 +42,12 @@ Program assemble(const Expression& expression) {
     *word = *word << 8 | static_cast<cl_ulong>(step.code);
     ++word;
   }
+  cl_ulong buffer = expression.inputs().size();
+  for (const Expression::SideOutput& output : expression.side_outputs()) {
+    const cl_ulong operand_and_buffer = operand_code(output.value) << 8 | buffer++;
+    *word++ =
+        (operand_and_buffer << 8 | type_code(expression.type_of(output.value))) << 8 | store_code;
+  }
   auto* bits = program.scalars.begin();
   for (const Expression::Scalar& scalar : expression.scalars()) *bits++ = scalar.bits;
   return program;
@@ -48,16 +57,35 @@ Program assemble(const Expression& expression) {
 struct Variant {
   bool floats;
   bool doubles;
-  bool special;
+  bool all_special;
+  std::string special_ids;  // Otherwise just these, a byte for each.
 
   [[nodiscard]] bool has(Type type) const {
     return !is_real(type) || (type == Type::float32 ? floats : doubles);
   }
   [[nodiscard]] bool has(const Operation& operation, Type type) const {
     return operation.computes_in(type) && has(type) && has(operation.result.value_or(type)) &&
-           (special || operation.cost != Cost::special);
+           (operation.cost != Cost::special || all_special ||
+            special_ids.find(static_cast<char>(operation.id())) != std::string::npos);
   }
 };
+
+Variant variant_for(const Description& description, const Expression& expression) {
+  const bool floats = expression.uses(Type::float32);
+  Variant variant{floats, expression.uses(Type::float64) || (!floats && description.has_double),
+                  false, ""};
+  if (expression.cost() != Cost::special) return variant;
+  variant.all_special = stream_tuning(description).interprets_special;
+  std::set<char> ids;
+  for (const Expression::Step& step : expression.steps()) {
+    if (!variant.all_special && step.code == Code::apply &&
+        step.operation().cost == Cost::special) {
+      ids.insert(static_cast<char>(step.detail));
+    }
+  }
+  variant.special_ids.assign(ids.begin(), ids.end());
+  return variant;
+}
 
 std::string case_for(const Operation& operation, Type type) {
   std::string labels = text("case ", operation.id() << 8 | type_code(type), ": ");
@@ -92,48 +120,46 @@ std::string source_for(const Description& description, const Variant& variant) {
       .define("CODE_ROW", static_cast<Index>(Code::row))
       .define("CODE_COLUMN", static_cast<Index>(Code::column))
       .define("CODE_LOAD", static_cast<Index>(Code::load))
+      .define("CODE_STORE", store_code)
       .include("interpreter.cl")
       .expanded(description);
 }
 
 }  // namespace
 
-bool is_worth_compiling(const Device& device, Index length) {
-  return length > stream_tuning(device.description()).longest_interpreted;
-}
-
-bool can_interpret(const Device& device, const Expression& expression) {
-  if (expression.cost() == Cost::special &&
-      !stream_tuning(device.description()).interprets_special) {
-    return false;
-  }
-  return expression.steps().size() <= max_steps && expression.scalars().size() <= max_scalars &&
-         expression.inputs().size() <= max_inputs;
+bool can_interpret(const Expression& expression) {
+  const std::size_t side_outputs = expression.side_outputs().size();
+  return expression.steps().size() + side_outputs <= max_steps &&
+         expression.scalars().size() <= max_scalars &&
+         expression.inputs().size() + side_outputs <= max_buffers;
 }
 
 void interpret(Device& device, const Expression& expression, Index length, const Buffer& out) {
   const Description& description = device.description();
-  const bool floats = expression.uses(Type::float32);
-  const Variant variant{floats,
-                        expression.uses(Type::float64) || (!floats && description.has_double),
-                        expression.cost() == Cost::special};
-  const std::string key{static_cast<char>(variant.floats), static_cast<char>(variant.doubles),
-                        static_cast<char>(variant.special)};
+  const Variant variant = variant_for(description, expression);
+  const std::string key =
+      std::string{static_cast<char>(variant.floats), static_cast<char>(variant.doubles),
+                  static_cast<char>(variant.all_special)} += variant.special_ids;
   cl_kernel kernel =
       device.programs().kernel(key, "interpret", [&] { return source_for(description, variant); });
 
   const auto target = expression.target();
+  const std::vector<Expression::SideOutput>& side_outputs = expression.side_outputs();
   Arguments arguments(out, type_code(expression.type()), length,
                       std::max<Index>(expression.rows(), 1), assemble(expression),
-                      static_cast<cl_uint>(expression.steps().size()),
+                      static_cast<cl_uint>(expression.steps().size() + side_outputs.size()),
                       operand_code(expression.result()),
                       target ? static_cast<cl_int>(operand_code(*target)) : cl_int{-1},
                       expression.may_warn() ? device.status_word() : nullptr);
-  for (std::size_t i = 0; i < max_inputs; ++i) {
-    arguments.add(i < expression.inputs().size() ? expression.inputs()[i].buffer : nullptr);
+  for (const Expression::Input& input : expression.inputs()) arguments.add(input.buffer);
+  for (const Expression::SideOutput& output : side_outputs) arguments.add(output.buffer);
+  for (std::size_t i = expression.inputs().size() + side_outputs.size(); i < max_buffers; ++i) {
+    arguments.add(Buffer());
   }
   const Index group_size = std::min<Index>(64, description.max_group_size);
-  device.launch(kernel, {group_size, ceil_div(length, group_size)}, arguments);
+  constexpr double slowdown = 8;
+  const double group_work = slowdown * expression.work() * static_cast<double>(group_size);
+  device.launch(kernel, {group_size, ceil_div(length, group_size), 1, 1, group_work}, arguments);
 }
 
 }  // namespace clm::kernels

@@ -45,6 +45,10 @@ Operation choice(string_view name, int arity, Domain domain, string_view formula
   return {name, arity, domain, NaRule::own, Cost::light, formula, formula};
 }
 
+Operation real_function(string_view name, int arity, string_view formula) {
+  return {name, arity, Domain::real, NaRule::own, Cost::heavy, formula};
+}
+
 Operation cast(string_view name, Type to, NaRule rule, string_view real, string_view integer) {
   return {name, 1, Domain::any, rule, Cost::light, real, integer, to};
 }
@@ -298,6 +302,20 @@ const std::vector<Operation>& all_operations() {
                             "s = b + a^2; (trigamma((b + 1) / 2) - trigamma(b / 2)) / 4 + "
                             "(a^2 / b + (1 - a^2) / s) / s / 2"),
 
+      // These two take numbers out of the range of their type and back: see graph/scaled.h.
+      real_function("exponent", 1, "a == 0 || !isfinite(a) ? 0 : (T)ilogb(a)"),
+      real_function("ldexp", 2, "ldexp(a, (int)clamp(b, K(-4096.0), K(4096.0)))"),
+
+      // Of a in the range from b to b + c.
+      addressing("nearest_place", 3, "clamp(a - b, (T)0, c)"),
+      {"is_outside",
+       3,
+       Domain::number,
+       NaRule::own,
+       Cost::light,
+       {},
+       "a < b || a - b > c",
+       Type::logical},
       addressing("offset", 2, "a + b"),
       addressing("stride", 3, "a + b * c"),
       addressing("place_if", 2, "a != 0 ? b - 1 : NA"),

@@ -1,6 +1,6 @@
 #include "kernels/operations.h"
 
-#include <algorithm>
+#include <unordered_map>
 
 #include "kernels/source.h"
 
@@ -52,14 +52,16 @@ bool Operation::may_warn(Type type) const {
 int Operation::id() const { return static_cast<int>(this - all_operations().data()); }
 
 const Operation& operation_named(std::string_view name, int arity) {
-  const std::vector<Operation>& table = all_operations();
-  const auto found = std::find_if(table.begin(), table.end(), [&](const Operation& row) {
-    return row.arity == arity && row.name == name;
-  });
-  if (found == table.end()) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, std::array<const Operation*, max_arity + 1>> rows;
+    for (const Operation& row : all_operations()) rows[row.name].at(row.arity) = &row;
+    return rows;
+  }();
+  const auto found = by_name.find(name);
+  if (found == by_name.end() || arity > max_arity || found->second[arity] == nullptr) {
     fail(ErrorKind::unsupported, name, "not available on the device; call as.matrix() first");
   }
-  return *found;
+  return *found->second[arity];
 }
 
 const Operation& cast_to(Type type) {

@@ -36,7 +36,7 @@ struct Operation {
   std::string_view real_formula;
   std::string_view integer_formula = {};
   std::optional<Type> result = std::nullopt;  // The type computed in, if not given.
-  // With respect to each operand, in the language of autodiff/formula.h. Empty if there is none.
+  // With respect to each operand, in the language of graph/formula.h. Empty if there is none.
   std::array<std::string_view, max_arity> derivatives = {};
   std::string_view helpers = {};  // A .cl file that the formula needs, in the type of its result.
 

@@ -1,9 +1,9 @@
 #include "kernels/product.h"
 
+#include "kernels/compiling.h"
 #include "kernels/cpu_product.h"
 #include "kernels/fused.h"
 #include "kernels/host_blas.h"
-#include "kernels/interpreter.h"
 #include "kernels/product_plan.h"
 #include "kernels/reduce.h"
 #include "runtime/profile.h"
@@ -146,12 +146,12 @@ bool should_take_finish(Device& device, const ProductShape& shape, Type type) {
   return !uses_host_blas(device) && plan_product(device, shape, {type, true}).parts <= 1;
 }
 
-Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
-                const Expression& right) {
+ProductParts multiply_in_parts(Device& device, const ProductShape& shape, const Expression& left,
+                               const Expression& right) {
   if (is_for_cpu_kernel(device, shape, left.type()))
-    return multiply_on_cpu(device, shape, left, right);
+    return {multiply_on_cpu(device, shape, left, right)};
   if (is_for_host(device, shape)) {
-    if (Buffer result = multiply_on_host(device, shape, left, right)) return result;
+    if (Buffer result = multiply_on_host(device, shape, left, right)) return {result};
   }
   const Job job{device, shape, left, right};
   const Type type = left.type();
@@ -162,12 +162,17 @@ Buffer multiply(Device& device, const ProductShape& shape, const Expression& lef
   Buffer parts = device.allocate(type, length * plan.parts);
   if (plan.parts == 1) {
     job.launch_whole(unchanged, parts);
-    return parts;
+    return {parts};
   }
   job.launch(plan, unchanged, parts);
   const Reducer reducer = shape.term == Term::largest ? Reducer::max : Reducer::sum;
-  return reduce(device, Expression::reading(parts, type),
-                {reducer, Axis::each_row, length, plan.parts});
+  return {parts, Reduction{reducer, Axis::each_row, length, plan.parts}};
+}
+
+Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
+                const Expression& right) {
+  const auto [parts, adding_up] = multiply_in_parts(device, shape, left, right);
+  return adding_up ? reduce(device, Expression::reading(parts, left.type()), *adding_up) : parts;
 }
 
 void multiply(Device& device, const ProductShape& shape, const Expression& left,

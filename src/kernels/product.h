@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/expression.h"
-#include "runtime/device.h"
+#include "kernels/reduce.h"
 
 namespace clm::kernels {
 
@@ -43,6 +42,14 @@ bool should_take_finish(Device& device, const ProductShape& shape, Type type);
 // Each factor is an expression over the rows and columns that it is given in.
 Buffer multiply(Device& device, const ProductShape& shape, const Expression& left,
                 const Expression& right);
+
+// The same, but where the depth is split between work-groups, before its parts are added up.
+struct ProductParts {
+  Buffer buffer;
+  std::optional<Reduction> adding_up = std::nullopt;
+};
+ProductParts multiply_in_parts(Device& device, const ProductShape& shape, const Expression& left,
+                               const Expression& right);
 
 // Stores `finish`, which is supplied with the elements of the product, in place of the product.
 void multiply(Device& device, const ProductShape& shape, const Expression& left,

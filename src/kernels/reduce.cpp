@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "kernels/compiling.h"
 #include "kernels/cpu_dots.h"
 #include "kernels/fused.h"
-#include "kernels/interpreter.h"
 #include "kernels/naming.h"
-#include "kernels/store.h"
+#include "kernels/tickets.h"
 #include "kernels/tuning.h"
 #include "runtime/profile.h"
 
@@ -19,6 +19,8 @@ constexpr Index longest_run = Index{1} << 20;
 constexpr Index coalesced_items = 32;
 constexpr Index least_team = 2;    // With the lanes, it reads whole cache sectors of a column.
 constexpr Index least_rounds = 4;  // Below this, combining costs more than reading.
+
+constexpr Index most_parts_for_one_item = 16;  // Of the last group, which merges them alone.
 
 // A work-group has `team` work-items on each of its outputs, and the extent is cut into parts.
 struct Plan {
@@ -64,9 +66,8 @@ Plan plan_for(const Description& description, const StreamTuning& tuning, Axis a
 const char* macro_of(Reducer reducer) {
   switch (reducer) {
     case Reducer::sum:
-      return "SUM";
     case Reducer::mean:
-      return "MEAN";
+      return "SUM";
     case Reducer::product:
       return "PRODUCT";
     case Reducer::min:
@@ -81,12 +82,140 @@ const char* macro_of(Reducer reducer) {
   return "WHICH_MAX";
 }
 
-Source team_source(Reducer reducer, Type type, const StreamTuning& tuning, Axis axis) {
-  return accumulator_source(reducer, type)
-      .define("GROUP", tuning.group_size)
-      .define("SERIAL_ITEMS", static_cast<Index>(tuning.serial_items))
-      .define("EACH_ROW", static_cast<Index>(axis == Axis::each_row))
-      .include("teams.cl");
+// As result_of() in accumulators.cl takes them, four bits apart.
+cl_uint options_of(const std::vector<ReductionJob>& jobs) {
+  cl_uint options = 0;
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
+    options = options << 4U | (job->reduction.remove_missing ? 1U : 0U) |
+              (job->reduction.reducer == Reducer::mean ? 2U : 0U);
+  }
+  return options;
+}
+
+// One compiled kernel both reduces the parts and merges them.
+class ReduceKernel {
+ public:
+  ReduceKernel(Device& device, const Expression& expression, const std::vector<ReductionJob>& jobs,
+               const Epilogue* epilogue)
+      : device_(device),
+        expression_(expression),
+        jobs_(jobs),
+        epilogue_(epilogue),
+        reduction_(jobs.front().reduction),
+        tuning_(team_tuning(device.description())),
+        plan_(plan_for(device.description(), tuning_, reduction_.axis, reduction_.outputs(),
+                       reduction_.extent(), lanes_for(expression, tuning_))) {}
+
+  void run() const {
+    if (jobs_.size() == 1 && expression_.side_outputs().empty() && epilogue_ == nullptr &&
+        try_cpu_dots(device_, expression_, reduction_, jobs_.front().out)) {
+      return;
+    }
+    const Naming naming([&] { return words_for(reduction_, expression_); });
+    const Index outputs = reduction_.outputs();
+    const Index groups = ceil_div(outputs, plan_.outputs_per_group);
+    Parts parts{plan_.parts};
+    std::optional<Tickets> tickets;
+    if (plan_.parts > 1) {
+      parts.states =
+          device_.pool().take(largest_accumulator * plan_.parts * outputs * jobs_.size());
+      if (Tickets::are_usable(device_.description()) && groups <= Tickets::count &&
+          plan_.parts <= plan_.team * most_parts_for_one_item) {
+        parts.tickets = tickets.emplace(device_).memory();
+      }
+    }
+    const double group_work =
+        expression_.work() * static_cast<double>(std::min(outputs, plan_.outputs_per_group) *
+                                                 std::min(reduction_.extent(), plan_.part_length));
+    launch({tuning_.group_size, groups, plan_.parts, 1, group_work}, parts, plan_.team, false);
+    if (tickets) {
+      tickets->give_back();
+    } else if (plan_.parts > 1) {
+      merge(parts.states, plan_.parts);
+    }
+  }
+
+  void merge(const Buffer& states, Index parts) const {
+    const Index outputs = reduction_.outputs();
+    const Index team = std::min({power_of_two_at_least(parts), tuning_.group_size,
+                                 power_of_two_at_least(ceil_div(Index{1} << 16, outputs))});
+    launch({tuning_.group_size, ceil_div(outputs * team, plan_.outputs_per_group * plan_.team)},
+           {parts, states}, team, true);
+  }
+
+ private:
+  struct Parts {
+    Index count;
+    Buffer states = nullptr;
+    cl_mem tickets = nullptr;
+  };
+
+  [[nodiscard]] Source body() const {
+    // With one column the expression's own rows stand, and the kernel divides to find them.
+    const bool has_own_rows = expression_.rows() != 0 && expression_.rows() != reduction_.rows;
+    Source source = accumulator_source(reduction_.reducer, expression_.type());
+    source.define("GROUP", tuning_.group_size)
+        .define("SERIAL_ITEMS", static_cast<Index>(tuning_.serial_items))
+        .define("EACH_ROW", static_cast<Index>(reduction_.axis == Axis::each_row))
+        .define("OWN_ROWS", static_cast<Index>(has_own_rows))
+        .define("REDUCTIONS", static_cast<Index>(jobs_.size()))
+        .define("LAST_GROUP_MERGES", static_cast<Index>(Tickets::are_usable(device_.description())))
+        .define("HAS_EPILOGUE", static_cast<Index>(epilogue_ != nullptr))
+        .include("teams.cl")
+        .include("reduce.cl");
+    return source;
+  }
+
+  void launch(const Grid& grid, const Parts& parts, Index team, bool only_merges) const {
+    Arguments arguments;
+    const auto add = [&](const auto&... values) { (arguments.add(values), ...); };
+    const auto add_rows_of = [&](const Expression& expression) {
+      const Index rows = std::max<Index>(expression.rows(), 1);
+      const Divisor divisor(rows);
+      add(rows, divisor.multiplier, divisor.shift);
+    };
+    for (std::size_t k = 0; k < most_reductions_in_a_pass; ++k) {
+      add(k < jobs_.size() ? jobs_[k].out : nullptr);
+    }
+    add(parts.states, parts.tickets, reduction_.outputs(), reduction_.extent(), plan_.part_length,
+        parts.count, options_of(jobs_));
+    add_rows_of(expression_);
+    add(static_cast<cl_uint>(team), static_cast<cl_int>(only_merges));
+    FusedKernel kernel(device_, "reduce");
+    kernel.slot("X", expression_, plan_.lanes);
+    if (epilogue_ != nullptr) {
+      kernel.slot("Y", epilogue_->expression, 1);
+      add(epilogue_->out);
+      add_rows_of(epilogue_->expression);
+    }
+    kernel.launch(body(), grid, std::move(arguments));
+  }
+
+  Device& device_;
+  const Expression& expression_;
+  const std::vector<ReductionJob>& jobs_;
+  const Epilogue* epilogue_;
+  const Reduction& reduction_;
+  StreamTuning tuning_;
+  Plan plan_;
+};
+
+// Stores the results by one launch, and then reduces each with a kernel that is already compiled.
+void reduce_in_pieces(Device& device, Expression expression, const std::vector<ReductionJob>& jobs,
+                      Index length, const Epilogue* epilogue) {
+  const Type type = expression.type();
+  std::vector<Buffer> operands;
+  for (std::size_t k = 0; k < jobs.size(); ++k) {
+    operands.push_back(device.allocate(type, length));
+    if (k > 0) expression.add_side_output(expression.results()[k], operands.back());
+  }
+  expression.set_result(expression.result());
+  store(device, expression, length, operands.front());
+  for (std::size_t k = 0; k < jobs.size(); ++k) {
+    ReduceKernel(device, Expression::reading(operands[k], type), {jobs[k]},
+                 k + 1 == jobs.size() ? epilogue : nullptr)
+        .run();
+  }
 }
 
 }  // namespace
@@ -100,52 +229,38 @@ Type Reduction::result_type(Type element) const {
   return reducer == Reducer::sum && !is_real(element) ? Type::index : element;
 }
 
-Buffer reduce(Device& device, const Expression& expression, const Reduction& reduction) {
-  const Index length = reduction.rows * reduction.columns;
-  const Type type = expression.type();
-  if (!expression.is_plain() && !is_worth_compiling(device, length)) {
-    const Buffer stored = store(device, expression, length);
-    return reduce(device, Expression::reading(stored, type), reduction);
-  }
-  const Naming naming([&] { return words_for(reduction, expression); });
+bool Reduction::shares_pass_with(const Reduction& other) const {
+  return std::string_view(macro_of(reducer)) == macro_of(other.reducer) && axis == other.axis &&
+         rows == other.rows && columns == other.columns;
+}
+
+void reduce(Device& device, const Expression& expression, const std::vector<ReductionJob>& jobs,
+            const Epilogue* epilogue) {
+  const Reduction& reduction = jobs.front().reduction;
   const Index outputs = reduction.outputs();
-  const Index extent = reduction.extent();
-  Buffer out = device.allocate(reduction.result_type(type), outputs);
-  if (outputs == 0 || try_cpu_dots(device, expression, reduction, out)) return out;
+  if (outputs == 0) return;
+  // A CPU's kernel for stores is vectorised, and this one's epilogue is not.
+  const bool is_fused =
+      epilogue != nullptr && !stream_tuning(device.description()).serial_items &&
+      should_compile(device, Host::epilogue_of_reduce, epilogue->expression, outputs);
+  const Index length = reduction.rows * reduction.columns;
+  if (expression.is_plain() || should_compile(device, Host::reduce, expression, length)) {
+    ReduceKernel(device, expression, jobs, is_fused ? epilogue : nullptr).run();
+  } else {
+    reduce_in_pieces(device, expression, jobs, length, is_fused ? epilogue : nullptr);
+  }
+  if (epilogue != nullptr && !is_fused) store(device, epilogue->expression, outputs, epilogue->out);
+}
 
-  const Description& description = device.description();
-  const StreamTuning tuning = team_tuning(description);
-  const Index lanes = lanes_for(expression, tuning);
-  const Plan plan = plan_for(description, tuning, reduction.axis, outputs, extent, lanes);
-  const Buffer partials =
-      plan.parts > 1 ? device.pool().take(largest_accumulator * plan.parts * outputs) : nullptr;
-  const auto remove_missing = static_cast<cl_int>(reduction.remove_missing);
+void merge_parts(Device& device, Type element, const Buffer& partials, Index parts,
+                 const ReductionJob& job) {
+  ReduceKernel(device, Expression::reading(nullptr, element), {job}, nullptr)
+      .merge(partials, parts);
+}
 
-  // With one column the expression's own rows stand, and the kernel divides to find them.
-  const Index rows = std::max<Index>(expression.rows(), 1);
-  const Divisor by_rows(rows);
-  const double group_work =
-      expression.work() * static_cast<double>(std::min(outputs, plan.outputs_per_group) *
-                                              std::min(extent, plan.part_length));
-  FusedKernel(device, "reduce")
-      .slot("X", expression, lanes)
-      .launch(
-          team_source(reduction.reducer, type, tuning, reduction.axis)
-              .define("OWN_ROWS",
-                      static_cast<Index>(expression.rows() != 0 && rows != reduction.rows))
-              .include("reduce.cl"),
-          {tuning.group_size, ceil_div(outputs, plan.outputs_per_group), plan.parts, 1, group_work},
-          Arguments(out, partials, outputs, extent, static_cast<cl_uint>(plan.team),
-                    plan.part_length, remove_missing, rows, by_rows.multiplier, by_rows.shift));
-  if (plan.parts == 1) return out;
-
-  const Index team = std::min({power_of_two_at_least(plan.parts), tuning.group_size,
-                               power_of_two_at_least(ceil_div(Index{1} << 16, outputs))});
-  Source merging = team_source(reduction.reducer, type, tuning, Axis::each_row);
-  device.launch(merging.include("merge.cl").kernel(device, "merge"),
-                {tuning.group_size, ceil_div(outputs, tuning.group_size / team)},
-                Arguments(out, partials, outputs, extent, static_cast<cl_uint>(team), plan.parts,
-                          remove_missing));
+Buffer reduce(Device& device, const Expression& expression, const Reduction& reduction) {
+  Buffer out = device.allocate(reduction.result_type(expression.type()), reduction.outputs());
+  reduce(device, expression, {{reduction, out}}, nullptr);
   return out;
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernels/expression.h"
 #include "kernels/source.h"
+#include "kernels/store.h"
 
 namespace clm::kernels {
 
@@ -22,6 +23,8 @@ struct Reduction {
 
   // Whole numbers are summed exactly, as `index`. Means and products need real elements.
   [[nodiscard]] Type result_type(Type element) const;
+  // Whether one kernel can do both, on elements of one type.
+  [[nodiscard]] bool shares_pass_with(const Reduction& other) const;
 };
 
 // For kernels built on accumulators.cl.
@@ -31,5 +34,20 @@ constexpr std::size_t largest_accumulator = 32;  // Bytes.
 // The expression's rows must be the reduction's, unless there is one column. Where nothing is left
 // to reduce, a real minimum is Inf and a whole one is NA.
 Buffer reduce(Device& device, const Expression& expression, const Reduction& reduction);
+
+struct ReductionJob {
+  Reduction reduction;
+  Buffer out;
+};
+constexpr std::size_t most_reductions_in_a_pass = 4;
+
+// A job for each result of the expression, in one pass. An epilogue, if there is one, then runs at
+// each position of their results, which it may load there.
+void reduce(Device& device, const Expression& expression, const std::vector<ReductionJob>& jobs,
+            const Epilogue* epilogue);
+
+// Finishes a job whose accumulators another kernel has left in `partials`, one part after another.
+void merge_parts(Device& device, Type element, const Buffer& partials, Index parts,
+                 const ReductionJob& job);
 
 }  // namespace clm::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "kernels/compiling.h"
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
 #include "kernels/naming.h"
@@ -22,7 +23,7 @@ constexpr Index widest_patch = 32;
 void store(Device& device, const Expression& expression, Index length, const Buffer& out) {
   if (length == 0) return;
   const Naming naming([&] { return words_for_store(expression); });
-  if (!is_worth_compiling(device, length) && can_interpret(device, expression)) {
+  if (!should_compile(device, Host::store, expression, length)) {
     interpret(device, expression, length, out);
     return;
   }

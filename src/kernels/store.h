@@ -5,6 +5,12 @@
 
 namespace clm::kernels {
 
+// Elementwise work that another kernel does on its results, and where that goes.
+struct Epilogue {
+  Expression expression;
+  Buffer out;
+};
+
 // Evaluates the first `length` positions of the expression into `out`, in one launch.
 void store(Device& device, const Expression& expression, Index length, const Buffer& out);
 

@@ -6,8 +6,8 @@
 namespace clm::kernels {
 namespace {
 
-constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096, true};
-constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768, false};
+constexpr StreamTuning cpu_streams{true, 32, 8, 16, 4096, true, 0, 1e8};
+constexpr StreamTuning gpu_streams{false, 256, 4, 16, 32768, false, 64, 2e7};
 
 constexpr Index shortest_cpu_part = 8192;
 
@@ -46,7 +46,9 @@ StreamTuning stream_tuning(const Description& description) {
           description.tuned("stream.lanes", usual.lanes),
           description.tuned("stream.groups_per_unit", usual.groups_per_unit),
           description.tuned("stream.longest_interpreted", usual.longest_interpreted),
-          usual.interprets_special};
+          usual.interprets_special,
+          description.tuned("stream.runs_to_compile", usual.runs_to_compile),
+          usual.steps_worth_a_compile * static_cast<double>(description.compute_units)};
 }
 
 StreamTuning team_tuning(const Description& description) {

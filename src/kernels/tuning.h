@@ -16,7 +16,9 @@ struct StreamTuning {
   Index lanes;            // Elements that a work-item has in flight.
   Index groups_per_unit;  // Work-groups that a reduction gives each compute unit.
   Index longest_interpreted;
-  bool interprets_special;  // A GPU's compiler takes many seconds over all special functions.
+  bool interprets_special;       // A GPU's compiler takes many seconds over all special functions.
+  Index runs_to_compile;         // How often an expression on short arrays runs first; 0 for never.
+  double steps_worth_a_compile;  // Interpreted ones, over all positions.
 };
 
 StreamTuning stream_tuning(const Description& description);

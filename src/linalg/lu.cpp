@@ -6,6 +6,7 @@
 #include "graph/assignment.h"
 #include "graph/elementwise.h"
 #include "graph/reductions.h"
+#include "graph/views.h"
 #include "kernels/panels.h"
 #include "linalg/lapack.h"
 
@@ -71,6 +72,19 @@ Lu::Lu(const Array& x, const Sides& sides) : factors_{}, solution_(x) {
   if (sides.columns == 0) return;
   solution_ = array_of(solutions.some_columns(0, sides.columns))
                   .reshaped((sides.values ? *sides.values : x).shape());
+}
+
+Lu::Lu(const Array& factors, const Array& row_order)
+    : factors_{block_of(factors), block_of(row_order), nullptr}, solution_(factors) {}
+
+// A view, so that padded factors are not copied unless they are used.
+Array Lu::factors() const {
+  const Block& square = factors_.square;
+  const Shape span =
+      Shape::vector(square.offset + square.stride * (square.columns - 1) + square.rows);
+  return view(Array::stored(*square.device, square.buffer, square.type, span),
+              Mapping::block(square.offset, square.rows, square.stride),
+              Shape::matrix(square.rows, square.columns));
 }
 
 Block Lu::on_host(const Array& x, const Sides& sides) {
@@ -178,14 +192,6 @@ Lu factors_to_solve(const Array& a, const std::optional<Array>& b, double tolera
     }
   }
   return lu;
-}
-
-Determinant determinant(const Array& x) {
-  const Array real = cast(x, real_type({x}));
-  if (x.rows() == 0 && x.columns() == 0)
-    return {Array::constant(0, real.type(), {}, &x.device()), 1, 0};
-  require_square("determinant", x.shape());
-  return Lu(real).determinant();
 }
 
 double reciprocal_condition(const Array& x, Norm norm, bool is_triangular) {

@@ -25,6 +25,11 @@ class Lu {
   };
 
   explicit Lu(const Array& x, const Sides& sides = {0, std::nullopt, 0});
+  // From the factors() and row_order() of another, only to solve with.
+  Lu(const Array& factors, const Array& row_order);
+
+  [[nodiscard]] Array factors() const;
+  [[nodiscard]] Array row_order() const { return array_of(factors_.row_order); }
 
   // The first column, from 1, whose pivot is 0; or 0 if there is none.
   [[nodiscard]] Index zero_pivot() const { return summary_.zero_pivot; }
@@ -55,8 +60,6 @@ class Lu {
 // that is the inverse. It is an error if `a` is singular, or if its reciprocal condition number is
 // below `tolerance`, which is not tested if that is 0.
 Lu factors_to_solve(const Array& a, const std::optional<Array>& b, double tolerance);
-
-Determinant determinant(const Array& x);
 
 // An estimate, as LAPACK makes it. If `is_triangular`, only the upper half is read.
 double reciprocal_condition(const Array& x, Norm norm, bool is_triangular);

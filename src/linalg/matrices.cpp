@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "graph/elementwise.h"
-#include "graph/fusion.h"
+#include "graph/evaluate.h"
 #include "graph/reductions.h"
 #include "graph/views.h"
 #include "kernels/store.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/fusion.h"
+#include "graph/evaluate.h"
 #include "graph/views.h"
 #include "kernels/store.h"
 #include "runtime/transfer.h"

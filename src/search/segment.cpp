@@ -31,11 +31,11 @@ Buffer allocate_exactly(Device& device, Type type, Index count) {
 Buffer store_tightly(const Array& values) {
   Device& device = values.device();
   const std::size_t bytes = bytes_of(values.type(), values.length());
-  const auto* stored = values.node()->as<definition::Stored>();
-  if (stored != nullptr && stored->buffer->bytes == bytes) return stored->buffer;
+  const Buffer& stored = values.node()->buffer();
+  if (stored && stored->bytes == bytes) return stored;
   Buffer buffer = allocate_exactly(device, values.type(), values.length());
   scatter(values.node(), Array::positions(values.shape(), &device).node(), buffer);
-  values.node()->redefine(definition::Stored{buffer});
+  values.node()->store(buffer);
   return buffer;
 }
 

@@ -44,7 +44,7 @@ void VectorIndex::append_saved(const Array& values) {
   const std::size_t row_bytes = bytes_of(type_, width_);
   const auto step =
       std::max<Index>(1, static_cast<Index>(device_->description().max_buffer / row_bytes));
-  const auto* saved = values.node()->as<definition::OnHost>();
+  const std::vector<char>* saved = values.host_bytes();
   if (saved == nullptr || values.columns() <= step) {
     if (values.node()->device_if_placed() == nullptr) values.node()->place(*device_);
     append_segment(values.moved_to(*device_));
@@ -53,7 +53,7 @@ void VectorIndex::append_saved(const Array& values) {
   for (Index first = 0; first < values.columns(); first += step) {
     const Shape shape = Shape::matrix(width_, std::min(step, values.columns() - first));
     const Buffer buffer = device_->pool().take(bytes_of(type_, shape.length()), Pool::Fit::exact);
-    upload(*device_, {buffer, type_, shape.length()}, saved->bytes.data() + first * row_bytes,
+    upload(*device_, {buffer, type_, shape.length()}, saved->data() + first * row_bytes,
            Layout::device);
     append_segment(Array::stored(*device_, buffer, type_, shape));
   }

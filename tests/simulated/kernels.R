@@ -12,6 +12,8 @@ resident <- function(values) if (is.matrix(values)) gpuMatrix(values) else gpuVe
 jobs <- alist(
   stores = list(exp(x) * x[, 1L], t(x), rbind(x, x), `[<-`(x, 2:3, , value = 0)),
   reductions = list(rowSums(x), colMeans(x), which.max(long), sum(rep(long, 3))),
+  fusion = list(sqrt(colSums(x^2)) / colMeans(x), crossprod(x, tanh(x %*% x[1L, ])),
+                with(list(shared = exp(x)), list(rowSums(shared), shared + 1))),
   products = list(x %*% t(x), crossprod(x, x + 1), c(dist(x)), c(dist(x, "maximum"))),
   scans = list(cumsum(long), long[long > 0], rowsum(x, rep_len(1:3, 41))),
   sorting = list(order(long), sort(x), tabulate(abs(long) + 1)),
@@ -28,7 +30,7 @@ for (is_gpu in c(TRUE, FALSE)) {
   settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100,
                    host_blas = 0, factor.group_size = 16, factor.leaf = 8, factor.panel = 4,
                    factor.terms = 8, divide.part = 4, band.longest_on_host = 6, pool.reuse = 0,
-                   factor.wide_group = 16, factor.abreast = 0)
+                   factor.wide_group = 16, factor.abreast = 0, two_way.least_bytes = 0)
   clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
     got <- eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident))
     stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]]), tolerance = tolerance))

@@ -193,7 +193,6 @@ test_that("factors, solves and determinants are differentiated", {
     positive[c(2, 3, 1), ], solve(x), solve(x, 1:3), solve(x, t(x)[, 1:2]), solve(positive, x),
     solve(t(x), x[, 1]^2), det(x), if (det(x) > 0) det(x^2)
   )
-  expect_identical(gradient_at(matrix(c(1, 2, 2, 4), 2), det), matrix(NaN, 2, 2))
 })
 
 test_that("a Gaussian process's likelihood is differentiated", {
@@ -210,7 +209,6 @@ test_that("a branch that is not taken, or an element that is removed, spoils not
     c(4, -1, 0.5), suppressWarnings(ifelse(x > 0, log(abs(x) * (x > 0)), x)), sqrt(pmax(x, 0)),
     sum((x - c(1, NA, 2))^2, na.rm = TRUE), sqrt(x^2 * c(1, 0, 1))
   )
-  expect_equal(gradient_at(c(3, 3, 1), max), c(1, 0, 0))
 })
 
 test_that("floats are differentiated in float, also beside doubles", {

@@ -147,7 +147,8 @@ test_that("float data beside double parameters is not copied to doubles", {
     start <- gpuVector(rnorm(50), type = type)
     counted(gpuGrad(function(b) sum((data %*% b)^2))(start))$launches
   }
-  with_device_settings(compiled, expect_identical(launches("double"), launches("float")))
+  with_device_settings(c(compiled, cpu.shortest_dots = 1e9),
+                       expect_identical(launches("double"), launches("float")))
 })
 
 test_that("a long loop is differentiated, and its memory is given back", {

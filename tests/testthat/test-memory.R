@@ -20,6 +20,26 @@ test_that("waiting work does not pin more than the limit allows", {
   expect_equal(as.vector(total), 41 * values)
 })
 
+test_that("a job that fits when each step is evaluated fits when they wait", {
+  values <- runif(1e5)
+  square <- gpuMatrix(runif(316^2), 316)
+  within <- function(arrays, code) {
+    limit <- gpuFree()$bytes_in_use + arrays * 8.3e5
+    withr::with_options(list(clmatrix.memory_limit = limit), as.vector(code))
+  }
+  added_up <- function(total, term) {
+    for (i in 1:8) total <- total + term(i)
+    total
+  }
+  expect_equal(within(4.2, added_up(gpuVector(values), function(i) values)), 9 * values)
+  expect_equal(within(5.2, added_up(gpuVector(values), function(i) cumsum(gpuVector(1, 1e5)))),
+               values + 8 * 1:1e5)
+  expect_equal(within(4.2, added_up(square, function(i) square %*% square)),
+               c(square[] + 8 * square[] %*% square[]))
+  sums <- function() lapply(1:6, function(i) gpuVector(values) + values)
+  expect_equal(within(9.2, sums()[[1L]]), 2 * values)
+})
+
 test_that("running out is a classed error that loses nothing", {
   x <- gpuVector(as.double(1:1e5))
   pending <- x + 1

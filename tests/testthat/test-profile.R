@@ -40,7 +40,7 @@ test_that("every kernel of the package has words", {
   code <- paste(unlist(lapply(files, readLines)), collapse = " ")
   heads <- regmatches(code, gregexpr("(KERNEL\\([^)]*\\)|kernel void) +[a-z_]+\\(", code))[[1L]]
   names <- sub(".* ([a-z_]+)\\($", "\\1", heads)
-  named_at_launch <- c("store", "interpret", "reduce", "merge", "row_dots", "column_dots",
+  named_at_launch <- c("store", "interpret", "reduce", "two_way", "row_dots", "column_dots",
                        "add_parts")
   expect_gt(length(names), 30L)
   expect_identical(setdiff(names, c(named_at_launch, unlist(kernel_jobs))), character())

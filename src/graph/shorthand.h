@@ -3,8 +3,8 @@
 #include "graph/elementwise.h"
 #include "graph/views.h"
 
-// Short forms that the rules share.
-namespace clm::autodiff {
+// Short forms that the derivatives share.
+namespace clm {
 
 inline Array flat(const Array& x) { return x.reshaped(Shape::vector(x.length())); }
 
@@ -14,10 +14,7 @@ inline Array number_like(double value, const Array& model) {
 }
 
 // Whether every element is known to be `value`.
-inline bool is_constant(const Array& x, double value) {
-  const auto* constant = x.node()->as<definition::Constant>();
-  return constant != nullptr && constant->value == value;
-}
+inline bool is_constant(const Array& x, double value) { return x.constant_value() == value; }
 
 // The product of two derivatives of one shape.
 inline Array chain(const Array& first, const Array& second) {
@@ -34,7 +31,16 @@ inline Array zero_unless(const Array& test, const Array& x) {
   return apply("ifelse", {test, x, number_like(0, x)});
 }
 
+// False where either is missing.
+inline Array are_equal(const Array& x, const Array& y) {
+  return apply("or_else", {apply("==", {x, y}), Array::constant(0, Type::logical)});
+}
+
 inline Array reversed(const Array& x) { return view(x, {x.length() - 1, -1}, x.shape()); }
+
+inline Array slice(const Array& x, Index start, Index count) {
+  return view(x, {start, 1}, Shape::vector(count));
+}
 
 // The elements in a node of their own, which no tape has seen.
 inline Array detached(const Array& x) {
@@ -46,4 +52,4 @@ inline Array shifted(const Array& positions, double by) {
   return apply("+", {cast(positions, Type::index), Array::constant(by, Type::index)});
 }
 
-}  // namespace clm::autodiff
+}  // namespace clm

@@ -5,7 +5,7 @@
 
 #include "graph/selection.h"
 
-namespace clm::autodiff {
+namespace clm {
 
 // The derivatives of the final value with respect to traced arrays, as far as they are summed.
 class Adjoints {
@@ -28,9 +28,4 @@ class Adjoints {
   std::unordered_map<const Node*, Array> sums_;
 };
 
-// Running sums down each column, which start again in the rows where `restarts` is true.
-Array restarting_sums(const Array& x, const Array& restarts);
-// The rows after which they start again, and the last.
-Array segment_ends(const Array& restarts);
-
-}  // namespace clm::autodiff
+}  // namespace clm

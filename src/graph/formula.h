@@ -1,8 +1,9 @@
 #pragma once
 
 #include "graph/array.h"
+#include "kernels/operations.h"
 
-namespace clm::autodiff {
+namespace clm {
 
 // The derivative of an elementwise `result` with respect to one of its `operands`, from the formula
 // in the operation table. An error if there is none.
@@ -24,4 +25,4 @@ Array times_derivative(const Array& factor, const kernels::Operation& operation,
                        std::size_t operand, const std::vector<Array>& operands,
                        const Array& result);
 
-}  // namespace clm::autodiff
+}  // namespace clm

@@ -1,20 +1,14 @@
-#include "autodiff/adjoints.h"
+#include "graph/adjoints.h"
 
 #include <cstdlib>
 
-#include "autodiff/arrays.h"
 #include "graph/assignment.h"
 #include "graph/scans.h"
+#include "graph/shorthand.h"
 #include "graph/sorting.h"
 
-namespace clm::autodiff {
+namespace clm {
 namespace {
-
-Array truth() { return Array::constant(1, Type::logical); }
-
-Array slice(const Array& x, Index start, Index count) {
-  return view(x, {start, 1}, Shape::vector(count));
-}
 
 // One period in each column, with zeros to fill the last.
 Array by_periods(const Array& x, Index period) {
@@ -75,20 +69,16 @@ void Adjoints::add_at(const Array& x, const Array& positions, const Array& amoun
   const Array keys = cast(positions, position_type(x.length()));
   const Array by_key = shifted(order(keys, {false, true}), -1);
   const Array sorted = gather(keys, by_key);
-  const Array starts = concatenate(
-      {truth(), apply("!=", {slice(sorted, 1, count - 1), slice(sorted, 0, count - 1)})});
+  const Array starts = run_starts(sorted);
   const Array totals = restarting_sums(gather(amounts, by_key), starts);
-  const Array targets = apply("ifelse", {segment_ends(starts), cast(sorted, Type::index),
+  const Array targets = apply("ifelse", {run_ends(starts), cast(sorted, Type::index),
                                          Array::constant(double_na(), Type::index)});
   add_to_distinct(x, Selection::listed(targets, true), totals);
 }
 
 void Adjoints::add_to_distinct(const Array& x, const Selection& selection, const Array& amounts) {
-  Array values = cast(flat(amounts), x.type());
-  const std::optional<Array> earlier = take(flat(x));
-  if (earlier) values = apply("+", {selection.read(*earlier), values});
-  sums_.emplace(x.node().get(),
-                assign(earlier.value_or(number_like(0, flat(x))), selection, values));
+  const Array earlier = take(flat(x)).value_or(number_like(0, flat(x)));
+  sums_.emplace(x.node().get(), add_to_selected(earlier, selection, cast(flat(amounts), x.type())));
 }
 
 std::optional<Array> Adjoints::take(const Array& x) {
@@ -97,13 +87,4 @@ std::optional<Array> Adjoints::take(const Array& x) {
   return entry.mapped().reshaped(x.shape());
 }
 
-Array restarting_sums(const Array& x, const Array& restarts) {
-  const Array rows = shifted(Array::positions(Shape::vector(x.rows()), &x.device()), 1);
-  return segment_sums(x, restarts, rows, x.rows(), false).reshaped(x.shape());
-}
-
-Array segment_ends(const Array& restarts) {
-  return concatenate({slice(restarts, 1, restarts.length() - 1), truth()});
-}
-
-}  // namespace clm::autodiff
+}  // namespace clm

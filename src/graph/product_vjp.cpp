@@ -1,11 +1,12 @@
-#include "autodiff/arrays.h"
-#include "autodiff/rules.h"
-#include "graph/assignment.h"
+#include "graph/adjoints.h"
+#include "graph/binding.h"
+#include "graph/product_primitive.h"
 #include "graph/products.h"
 #include "graph/reductions.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 
-namespace clm::autodiff {
+namespace clm {
 namespace {
 
 using kernels::Term;
@@ -16,6 +17,7 @@ struct Side {
   Array own;
   Array other;
   Array weights;  // The adjoint, or its transpose.
+  Array totals;   // The result, likewise.
   bool is_given_transposed;
 };
 
@@ -25,29 +27,38 @@ Array of_product(const Side& side) {
                                   : multiply(side.weights, side.other);
 }
 
-// Products do this fastest, and centring keeps a large mean from cancelling in them.
-Array of_squares(const Side& side) {
+// Products do this fastest, but cancel for two rows that are much closer to each other than to the
+// centre. There is no result if any such pair counts.
+std::optional<Array> of_squares(const Side& side) {
   const Array centre = reduce(side.other, Reducer::mean, Axis::each_column);
   const auto centred = [&](const Array& x) {
     return apply("-", {x, spread_across_columns(centre, x.rows())});
   };
-  const Array half = apply(
-      "-", {apply("*", {centred(side.own), reduce(side.weights, Reducer::sum, Axis::each_row)}),
-            multiply(side.weights, centred(side.other))});
+  const Array own = centred(side.own);
+  const double least_ratio = own.type() == Type::float32 ? 0x1p-8 : 0x1p-20;
+  const Array sizes = paired_dots(own, own);
+  const Array is_close =
+      apply("&", {apply("<", {side.totals, apply("*", {sizes, number_like(least_ratio, sizes)})}),
+                  apply("!=", {side.weights, number_like(0, side.weights)})});
+  if (reduce_all(is_close, Reducer::max).number() != 0) return std::nullopt;
+
+  const Array half =
+      apply("-", {apply("*", {own, reduce(side.weights, Reducer::sum, Axis::each_row)}),
+                  multiply(side.weights, centred(side.other))});
   return apply("+", {half, half});
 }
 
 Array slope_of(Term term, double exponent, const Array& difference) {
   const auto number = [&](double value) { return number_like(value, difference); };
-  Array sign = apply("sign", {difference});
   switch (term) {
     case Term::absolute:
     case Term::present_absolute:
-      return sign;
+      return apply("sign", {difference});
+    case Term::square:
     case Term::present_square:
       return chain(number(2), difference);
     case Term::power:
-      return chain(chain(number(exponent), sign),
+      return chain(chain(number(exponent), apply("sign", {difference})),
                    apply("^", {apply("abs", {difference}), number(exponent - 1)}));
     default:
       fail(ErrorKind::unsupported, "gpuDistance", "this method has no derivative; \"euclidean\", ",
@@ -75,10 +86,9 @@ Array of_differences(const Side& side, Term term, double exponent) {
 
 Array of_side(const Side& side, const kernels::ProductShape& shape) {
   if (shape.term == Term::product) return of_product(side);
-  const Array amounts = shape.term == Term::square
-                            ? of_squares(side)
-                            : of_differences(side, shape.term, shape.exponent);
-  return side.is_given_transposed ? transpose(amounts) : amounts;
+  std::optional<Array> amounts = shape.term == Term::square ? of_squares(side) : std::nullopt;
+  if (!amounts) amounts = of_differences(side, shape.term, shape.exponent);
+  return side.is_given_transposed ? transpose(*amounts) : *amounts;
 }
 
 Array with_rows(const Array& factor, Index rows, Index depth, bool is_given_transposed) {
@@ -88,26 +98,29 @@ Array with_rows(const Array& factor, Index rows, Index depth, bool is_given_tran
 
 }  // namespace
 
-void pull_back_product(const kernels::ProductShape& shape, const Backward& step) {
-  if (shape.term == Term::absent_count || shape.term == Term::canberra_count) return;
-  const Array left = with_rows(step.inputs[0], shape.rows, shape.depth, shape.left_transposed);
-  const Array right =
-      with_rows(step.inputs[1], shape.columns, shape.depth, !shape.right_transposed);
-  Array weights = step.adjoint;
+void Product::vjp(const Backward& step) const {
+  if (shape_.term == Term::absent_count || shape_.term == Term::canberra_count) return;
+  const Array& first = step.inputs.front();
+  const Array& second = step.inputs.back();
+  const Array left = with_rows(first, shape_.rows, shape_.depth, shape_.left_transposed);
+  const Array right = with_rows(second, shape_.columns, shape_.depth, !shape_.right_transposed);
+  const Array& totals = step.result();
+  Array weights = step.adjoint();
   // The root of a sum of squares has an infinite slope where rows are equal.
-  if (shape.term == Term::square) {
-    weights = zero_where(apply("==", {step.result, number_like(0, step.result)}), weights);
+  if (shape_.term == Term::square) {
+    weights = zero_where(apply("==", {totals, number_like(0, totals)}), weights);
   }
-  if (shape.symmetric && step.inputs[0].node() == step.inputs[1].node()) {
+  if (step.inputs.size() == 1) {
     weights = apply("+", {weights, transpose(weights)});
-  } else if (Adjoints::wants(step.inputs[1])) {
-    step.adjoints.add(step.inputs[1],
-                      of_side({right, left, transpose(weights), !shape.right_transposed}, shape));
+  } else if (Adjoints::wants(second)) {
+    step.adjoints.add(second, of_side({right, left, transpose(weights), transpose(totals),
+                                       !shape_.right_transposed},
+                                      shape_));
   }
-  if (Adjoints::wants(step.inputs[0])) {
-    step.adjoints.add(step.inputs[0],
-                      of_side({left, right, weights, shape.left_transposed}, shape));
+  if (Adjoints::wants(first)) {
+    step.adjoints.add(first,
+                      of_side({left, right, weights, totals, shape_.left_transposed}, shape_));
   }
 }
 
-}  // namespace clm::autodiff
+}  // namespace clm

@@ -1,13 +1,13 @@
-#include "autodiff/formula.h"
+#include "graph/formula.h"
 
 #include <cctype>
 #include <map>
 #include <utility>
 
-#include "autodiff/arrays.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 
-namespace clm::autodiff {
+namespace clm {
 namespace {
 
 constexpr double pi = 3.14159265358979323846;
@@ -108,15 +108,10 @@ const Formula& parsed(std::string_view formula) {
   return formulas.emplace(formula, Parser(formula).formula()).first->second;
 }
 
-const definition::Constant* constant_in(const Array& x) {
-  return x.node()->as<definition::Constant>();
-}
-
 // Calls only the branch that a constant test takes.
 template <typename Yes, typename No>
 Array choose(const Array& test, const Yes& yes, const No& no) {
-  if (const definition::Constant* known = constant_in(test))
-    return known->value != 0 ? yes() : no();
+  if (const std::optional<double> known = test.constant_value()) return *known != 0 ? yes() : no();
   return apply("ifelse", {test, yes(), no()});
 }
 
@@ -159,11 +154,11 @@ struct Scope {
   }
 
   [[nodiscard]] Array call(std::string_view name, std::vector<Array> values) const {
-    if (name == "==" && constant_in(values[0]) != nullptr && constant_in(values[1]) != nullptr) {
-      return number_like(is_constant(values[1], constant_in(values[0])->value) ? 1 : 0, result);
+    if (name == "==" && values[0].constant_value() && values[1].constant_value()) {
+      return number_like(is_constant(values[1], *values[0].constant_value()) ? 1 : 0, result);
     }
-    if (name == "-" && values.size() == 1 && constant_in(values[0]) != nullptr) {
-      return number_like(-constant_in(values[0])->value, result);
+    if (name == "-" && values.size() == 1 && values[0].constant_value()) {
+      return number_like(-*values[0].constant_value(), result);
     }
     if (name == "/") return quotient(values[0], values[1]);
     if (name == "chain") return chain(values[0], values[1]);
@@ -212,4 +207,4 @@ Array times_derivative(const Array& factor, const kernels::Operation& operation,
                               scope.value_of(formula.whole.arguments[1])});
 }
 
-}  // namespace clm::autodiff
+}  // namespace clm

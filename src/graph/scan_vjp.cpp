@@ -1,0 +1,57 @@
+#include "graph/scaled.h"
+#include "graph/scans.h"
+#include "graph/shorthand.h"
+
+namespace clm {
+namespace {
+
+Array sums_from_the_end(const Array& x) { return reversed(cumulative(reversed(x), Reducer::sum)); }
+
+// Whether a sum of such numbers keeps all its digits.
+Array is_moderate(const Array& x) {
+  const double margin = x.type() == Type::float32 ? 0x1p90 : 0x1p960;
+  const Array size = apply("abs", {x});
+  return apply("&", {apply(">", {size, number_like(1 / margin, x)}),
+                     apply("<", {size, number_like(margin, x)})});
+}
+
+// Element i gets the product of those before it, times s[i] = adjoint[i] + x[i + 1] * s[i + 1].
+Array of_running_products(const Array& x, const Array& result, const Array& adjoint) {
+  const Array terms = chain(adjoint, result);
+  const Array is_safe =
+      apply("&", {is_moderate(result),
+                  apply("|", {is_moderate(terms), are_equal(adjoint, number_like(0, adjoint))})});
+  if (reduce_all(is_safe, Reducer::min).number() == 1) {
+    return apply("/", {sums_from_the_end(terms), x});
+  }
+  // Zeros and extremes need the recurrence itself. Each round doubles the stretch that is summed.
+  Scaled sums(adjoint);
+  if (x.length() > 1) {
+    Scaled factors = Scaled(x).ahead(1);
+    for (Index stretch = 1; stretch < x.length(); stretch *= 2) {
+      sums = sums + factors * sums.ahead(stretch);
+      factors = factors * factors.ahead(stretch);
+      sums.compute();
+      factors.compute();
+    }
+  }
+  return (Scaled::products_before(x) * sums).value();
+}
+
+// Each running extreme shares its adjoint equally between the elements so far that equal it.
+Array of_running_extremes(const Array& x, const Array& result, const Array& adjoint) {
+  const Array starts = run_starts(result);
+  const Array is_source = cast(are_equal(x, result), x.type());
+  const Array ties = apply("pmax", {restarting_sums(is_source, starts), number_like(1, x)});
+  return chain(is_source, restarting_sums_from_the_end(apply("/", {adjoint, ties}), starts));
+}
+
+}  // namespace
+
+Array cumulative_vjp(Reducer reducer, const Array& x, const Array& result, const Array& adjoint) {
+  if (reducer == Reducer::sum) return sums_from_the_end(adjoint);
+  return reducer == Reducer::product ? of_running_products(x, result, adjoint)
+                                     : of_running_extremes(x, result, adjoint);
+}
+
+}  // namespace clm

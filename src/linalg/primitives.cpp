@@ -1,0 +1,224 @@
+// The primitives that have derivatives. The rest are in orthogonal_primitives.cpp.
+#include "linalg/primitives.h"
+
+#include <cmath>
+#include <limits>
+
+#include "graph/adjoints.h"
+#include "graph/products.h"
+#include "graph/shorthand.h"
+#include "graph/tracing.h"
+#include "linalg/cholesky.h"
+#include "linalg/cofactors.h"
+
+namespace clm::primitives {
+namespace {
+
+using linalg::Half;
+using linalg::Lu;
+
+Array half_of(const Array& x, Half half) {
+  if (half == Half::lower) return transpose(half_of(transpose(x), Half::upper));
+  return linalg::with_halves(x, number_like(0, x));
+}
+
+Array identity_like(const Array& x) {
+  return linalg::identity(x.device(), x.type(), x.rows(), x.rows());
+}
+
+Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.columns())); }
+
+// The adjoint of a system's matrix, from that of its right side.
+Array of_coefficients(const Array& right_adjoint, const Array& solution) {
+  return apply("-", {multiply(as_matrix(right_adjoint), transpose(as_matrix(solution)))});
+}
+
+ArraySpec real_matrix_like(const Array& x) {
+  return {real_type({x}), Shape::matrix(x.rows(), x.columns())};
+}
+
+class Cholesky final : public Immediate {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "chol"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {real_matrix_like(inputs[0])};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {linalg::cholesky(inputs[0])};
+  }
+
+  // An element above the diagonal stands for its mirror image too, so it counts twice as much.
+  void vjp(const Backward& step) const override {
+    const Array& factor = step.result();
+    const Array product = multiply(half_of(step.adjoint(), Half::upper), transpose(factor));
+    const Array middle = linalg::with_halves(product, transpose(product));
+    const Array left = solve_triangular(factor, Half::upper, middle);
+    const Array whole = solve_triangular(factor, Half::upper, transpose(left));
+    const Array divisors = apply("+", {number_like(1, whole), identity_like(whole)});
+    step.adjoints.add(step.inputs[0], half_of(apply("/", {whole, divisors}), Half::upper));
+  }
+};
+
+class CholeskyInverse final : public Immediate {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "chol2inv"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {real_matrix_like(inputs[0])};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {linalg::cholesky_inverse(inputs[0])};
+  }
+
+  // The factor times the inverse is the factor's own inverse, transposed.
+  void vjp(const Backward& step) const override {
+    const Array& factor = step.inputs[0];
+    const Array symmetric = apply("+", {step.adjoint(), transpose(step.adjoint())});
+    const Array whole =
+        solve_triangular(transpose(factor), Half::lower, multiply(symmetric, step.result()));
+    step.adjoints.add(factor, half_of(apply("-", {whole}), Half::upper));
+  }
+};
+
+// The inputs are the matrix and the right side.
+class TriangularSolve final : public Immediate {
+ public:
+  explicit TriangularSolve(Half half) : half_(half) {}
+
+  [[nodiscard]] std::string_view name() const override { return "backsolve"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{real_type(inputs), inputs[1].shape()}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {linalg::solve_triangular(inputs[0], half_, inputs[1])};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Array& square = step.inputs[0];
+    const Half other = half_ == Half::upper ? Half::lower : Half::upper;
+    const Array right = solve_triangular(transpose(square), other, step.adjoint());
+    step.adjoints.add(step.inputs[1], right);
+    if (Adjoints::wants(square)) {
+      step.adjoints.add(square, half_of(of_coefficients(right, step.result()), half_));
+    }
+  }
+
+ private:
+  Half half_;
+};
+
+// The outputs of these two end with the LU factors and their order of rows, for the vjp.
+std::vector<ArraySpec> with_factors(std::vector<ArraySpec> specs, const Array& square) {
+  specs.push_back({specs[0].type, Shape::matrix(square.rows(), square.columns())});
+  specs.push_back({Type::index, Shape::vector(square.rows())});
+  return specs;
+}
+
+Lu factors_in(const std::vector<Array>& outputs) { return {outputs.end()[-2], outputs.back()}; }
+
+// The inputs are the matrix and, unless the result is to be its inverse, the right side.
+class Solve final : public Immediate {
+ public:
+  explicit Solve(double tolerance) : tolerance_(tolerance) {}
+
+  [[nodiscard]] std::string_view name() const override { return "solve"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return with_factors({{real_type(inputs), inputs.back().shape()}}, inputs[0]);
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    const auto b = inputs.size() == 2 ? std::optional(inputs[1]) : std::nullopt;
+    const Lu lu = linalg::factors_to_solve(inputs[0], b, tolerance_);
+    return {lu.solution(), lu.factors(), lu.row_order()};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Array right = factors_in(step.outputs).solve_transposed(step.adjoint());
+    if (step.inputs.size() == 2) step.adjoints.add(step.inputs[1], right);
+    if (Adjoints::wants(step.inputs[0])) {
+      step.adjoints.add(step.inputs[0], of_coefficients(right, step.result()));
+    }
+  }
+
+ private:
+  double tolerance_;
+};
+
+// R's det() is the sign times exp() of the log modulus, whose derivative is lost where that is 0 or
+// out of range. So the modulus itself is an output too, with a derivative of its own.
+class Determinant final : public Immediate {
+ public:
+  enum Output : std::uint8_t { log_modulus, modulus, sign };
+
+  [[nodiscard]] std::string_view name() const override { return "determinant"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    const Type type = real_type(inputs);
+    return with_factors({{type, {}}, {type, {}}, {Type::integer, {}}}, inputs[0]);
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    linalg::require_square(name(), inputs[0].shape());
+    const Lu lu(cast(inputs[0], real_type(inputs)));
+    const linalg::Determinant parts = lu.determinant();
+    return {parts.log_modulus, number_like(std::exp(parts.known_log_modulus), parts.log_modulus),
+            Array::constant(parts.sign, Type::integer), lu.factors(), lu.row_order()};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Array& x = step.inputs[0];
+    const Lu lu = factors_in(step.outputs);
+    if (const std::optional<Array>& adjoint = step.output_adjoints[log_modulus]) {
+      const bool is_singular = step.result().number() == -std::numeric_limits<double>::infinity();
+      const Array inverse = is_singular ? number_like(std::numeric_limits<double>::quiet_NaN(), x)
+                                        : lu.solve_transposed(identity_like(x));
+      step.adjoints.add(x, chain(inverse, recycle(*adjoint, inverse.shape())));
+    }
+    if (const std::optional<Array>& adjoint = step.output_adjoints[modulus]) {
+      step.adjoints.add(x,
+                        linalg::scaled_cofactors(lu, apply("*", {*adjoint, step.outputs[sign]})));
+    }
+  }
+};
+
+}  // namespace
+
+Array cholesky(const Array& x) { return run_now<Cholesky>({x}); }
+
+Array cholesky_inverse(const Array& factor) { return run_now<CholeskyInverse>({factor}); }
+
+Array solve_triangular(const Array& square, Half half, const Array& b) {
+  return run_now<TriangularSolve>({square, b}, half);
+}
+
+Array solve(const Array& a, const std::optional<Array>& b, double tolerance) {
+  return run_now<Solve>(b ? std::vector{a, *b} : std::vector{a}, tolerance);
+}
+
+linalg::Determinant determinant(const Array& x) {
+  if (x.rows() == 0 && x.columns() == 0) {
+    return {Array::constant(0, real_type({x}), {}, &x.device()), 1, 0};
+  }
+  const std::vector<Array> outputs = run_now(std::make_shared<Determinant>(), {x});
+  const Array& log_modulus = outputs[Determinant::log_modulus];
+  if (is_traced(log_modulus)) {
+    Tracer::active->note_exponential(log_modulus, outputs[Determinant::modulus]);
+  }
+  // A traced output has been stored, and is no longer known on the host.
+  const std::optional<double> known = log_modulus.constant_value();
+  return {log_modulus, is_constant(outputs[Determinant::sign], 1) ? 1 : -1,
+          known ? *known : untraced([&] { return log_modulus.number(); })};
+}
+
+}  // namespace clm::primitives

@@ -1,0 +1,58 @@
+#include "sparse/product.h"
+
+#include "graph/adjoints.h"
+#include "graph/reductions.h"
+#include "graph/shorthand.h"
+
+namespace clm::sparse {
+namespace {
+
+Array rows_at(const Array& x, const Array& rows) {
+  return Selection::crossing(Selection::listed(cast(rows, Type::index), false),
+                             Selection::regular({}, Shape::vector(x.columns())), x.rows(),
+                             x.device())
+      .read(x);
+}
+
+// The inputs are the values on a pattern, and the dense factor.
+class SparseProduct final : public Immediate {
+ public:
+  explicit SparseProduct(Matrix matrix) : matrix_(std::move(matrix)) {}
+
+  [[nodiscard]] std::string_view name() const override { return "%*%"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{real_type(inputs), Shape::matrix(matrix_.shape().rows, inputs[1].columns())}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {matrix_of(inputs[0]).times(inputs[1])};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Matrix a = matrix_of(step.inputs[0]);
+    const Array& x = step.inputs[1];
+    if (Adjoints::wants(x)) step.adjoints.add(x, product(a.transposed(), step.adjoint()));
+    if (!Adjoints::wants(a.values())) return;
+    const Array terms =
+        chain(rows_at(step.adjoint(), a.entry_rows()), rows_at(x, a.entry_columns()));
+    step.adjoints.add(a.values(), reduce(terms, Reducer::sum, Axis::each_row));
+  }
+
+ private:
+  // A matrix keeps its own values in transposed order once it has needed them.
+  [[nodiscard]] Matrix matrix_of(const Array& values) const {
+    return values.node() == matrix_.values().node() ? matrix_ : matrix_.with_values(values);
+  }
+
+  Matrix matrix_;
+};
+
+}  // namespace
+
+Array product(const Matrix& a, const Array& x) {
+  return run_now<SparseProduct>({a.values(), x}, a);
+}
+
+}  // namespace clm::sparse

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sparse/matrix.h"
+
+namespace clm::sparse {
+
+// a.times(x) as a primitive of the graph, so that `x` and the values of `a` may be traced.
+Array product(const Matrix& a, const Array& x);
+
+}  // namespace clm::sparse
