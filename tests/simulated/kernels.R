@@ -25,6 +25,10 @@ jobs <- alist(
 
 plain <- function(value) if (isS4(value)) value[] else value
 
+# The factorisations need many products, and Mesa takes half a minute to build each in a CPU's tile.
+small_tile <- list(product.rows = 16, product.columns = 16, product.depth = 8,
+                   product.item_rows = 4, product.item_columns = 2)
+
 # Oclgrind takes a reused buffer to end where the last upload to it did, so none is reused.
 for (is_gpu in c(TRUE, FALSE)) {
   settings <- list(gpu = is_gpu, unified = FALSE, units = 2, stream.longest_interpreted = 100,
@@ -32,8 +36,11 @@ for (is_gpu in c(TRUE, FALSE)) {
                    factor.terms = 8, divide.part = 4, band.longest_on_host = 6, pool.reuse = 0,
                    factor.wide_group = 16, factor.abreast = 0, two_way.least_bytes = 0)
   clmatrix:::with_device_settings(settings, for (name in names(jobs)) {
-    got <- eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident))
-    stopifnot(all.equal(lapply(got, plain), eval(jobs[[name]]), tolerance = tolerance))
+    got <- clmatrix:::with_device_settings(
+      if (!is_gpu && name %in% c("solutions", "reflections")) small_tile else list(),
+      lapply(eval(jobs[[name]], lapply(list(x = x, small = small, long = long), resident)), plain)
+    )
+    stopifnot(all.equal(got, eval(jobs[[name]]), tolerance = tolerance))
     cat(name, if (is_gpu) "for a GPU" else "for a CPU", "agree\n")
   })
 }
