@@ -5,41 +5,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/survey.h"
+#include "graph/slots.h"
 #include "graph/views.h"
-#include "kernels/interpreter.h"
 #include "kernels/reduce.h"
 
 namespace clm {
 namespace {
 
-// These keep a kernel's arguments within the 1,024 bytes that every device allows.
-constexpr int most_weight = 56;
-constexpr int most_epilogue_weight = 32;
-// An expression is cut above a heavy node, not inside it, unless this much room is left.
-constexpr int spare_weight = 16;
 constexpr int steps_searched = 8;
 
-// An expression of a step: one of its operands, or its epilogue.
-struct Slot {
-  int step;
-  int operand;
-  int weight_limit = most_weight;
-  // Nodes that it reads count as loads until they are inlined.
-  int weight = 0;
-  int buffers = 0;
-  double temporary_bytes = 0;
-};
-
-// A place where a node is read. Reads at the same positions have the same frame.
-struct Use {
-  int slot;
-  int frame;
-  Access access;
-};
-
 struct Demand {
-  std::vector<Use> uses;
   int readers = 0;  // Those in this plan, counted as Node::readers() counts them.
   int waiting_readers = 0;
   bool is_root = false;
@@ -52,12 +27,13 @@ struct Draft {
   int epilogue_slot = -1;
 };
 
-bool needs_buffer(const Node& node) { return node.fusable() == nullptr || !node.inputs().empty(); }
-
 class Planner {
  public:
   explicit Planner(const std::vector<NodePtr>& roots)
-      : memory_(roots.front()->device().pool().limit()), survey_(roots), demands_(survey_.size()) {
+      : memory_(roots.front()->device().pool().limit()),
+        survey_(roots),
+        demands_(survey_.size()),
+        slots_(survey_, memory_) {
     for (int number = 0; number < survey_.size(); ++number) {
       for (const NodePtr& input : inputs_of(number)) ++demand_of(input).waiting_readers;
     }
@@ -102,7 +78,7 @@ class Planner {
     if (std::exchange(demand.is_placed, true) || node.is_stored()) return;
     const bool is_inlined = node.fusable() != nullptr && should_inline(number);
     if (is_inlined) {
-      inline_everywhere(number);
+      slots_.inline_everywhere(number);
     } else if (node.fusable() != nullptr) {
       store_fusable(number);
     } else {
@@ -117,7 +93,7 @@ class Planner {
 
   [[nodiscard]] bool is_shared(int number) const {
     const Demand& demand = demands_[number];
-    return demand.is_root || demand.uses.size() > 1 ||
+    return demand.is_root || slots_.uses_of(number).size() > 1 ||
            survey_[number].node().readers() > demand.readers;
   }
 
@@ -125,103 +101,19 @@ class Planner {
     const Survey::Entry& entry = survey_[number];
     const Demand& demand = demands_[number];
     if (demand.is_root) return false;
-    for (const Use& use : demand.uses) {
-      if (use.access == Access::buffer || !fits(number, use.slot, 0)) return false;
+    for (const Slots::Use& use : slots_.uses_of(number)) {
+      if (use.access == Access::buffer || !slots_.fits(number, use.slot, 0)) return false;
     }
-    return (!is_shared(number) && demand.uses.front().access <= Access::permuted) ||
+    return (!is_shared(number) && slots_.uses_of(number).front().access <= Access::permuted) ||
            entry.node().as<View>() != nullptr || entry.is_cheap() ||
            entry.is_too_large_to_keep(memory_);
-  }
-
-  [[nodiscard]] int uses_in(int number, int slot) const {
-    const std::vector<Use>& uses = demands_[number].uses;
-    return static_cast<int>(
-        std::count_if(uses.begin(), uses.end(), [&](const Use& use) { return use.slot == slot; }));
-  }
-
-  // Whether a slot has room to compute a fusable node, and for some more buffers.
-  [[nodiscard]] bool fits(int number, int slot_number, int buffers) const {
-    const Survey::Entry& entry = survey_[number];
-    const std::vector<NodePtr>& inputs = inputs_of(number);
-    if (inputs.empty() && buffers == 0) return true;
-    const Slot& slot = slots_[slot_number];
-    const int own_weight = entry.node().fusable()->weight() + static_cast<int>(inputs.size());
-    const int weight = std::max(own_weight, std::min(entry.weight, spare_weight));
-    for (const NodePtr& input : inputs) {
-      buffers +=
-          needs_buffer(*input) && uses_in(Survey::number_of(input), slot_number) == 0 ? 1 : 0;
-    }
-    if (entry.weight > spare_weight) ++buffers;
-    // Large products are added up as they come, and not all at the end.
-    const bool gathers_temporaries =
-        slot.temporary_bytes > static_cast<double>(memory_) / 16 &&
-        entry.temporary_bytes > static_cast<double>(entry.node().bytes());
-    return slot.weight + weight * std::max(uses_in(number, slot_number), 1) <= slot.weight_limit &&
-           slot.buffers + buffers - 1 <= kernels::most_interpreted_buffers && !gathers_temporaries;
-  }
-
-  void add_use(const NodePtr& node, Use use) {
-    std::vector<Use>& uses = demand_of(node).uses;
-    for (Use& known : uses) {
-      if (known.slot != use.slot || known.frame != use.frame) continue;
-      known.access = std::max(known.access, use.access);
-      return;
-    }
-    Slot& slot = slots_[use.slot];
-    ++slot.weight;
-    if (uses_in(Survey::number_of(node), use.slot) == 0 && needs_buffer(*node)) {
-      ++slot.buffers;
-      if (node->fusable() == nullptr) {
-        slot.temporary_bytes += survey_[Survey::number_of(node)].temporary_bytes;
-      }
-    }
-    uses.push_back(use);
-  }
-
-  void inline_at(int number, const Use& use) {
-    const Node& node = survey_[number].node();
-    slots_[use.slot].weight += node.fusable()->weight() - 1;
-    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
-      const Access access = node.fusable()->access(node, i);
-      add_use(node.inputs()[i], {use.slot, access == Access::aligned ? use.frame : ++frames_,
-                                 std::max(access, use.access)});
-    }
-  }
-
-  void inline_everywhere(int number) {
-    if (!needs_buffer(survey_[number].node())) return;
-    const std::vector<Use>& uses = demands_[number].uses;
-    for (auto use = uses.begin(); use != uses.end(); ++use) {
-      const auto is_in_slot = [&](const Use& other) { return other.slot == use->slot; };
-      if (std::none_of(uses.begin(), use, is_in_slot)) --slots_[use->slot].buffers;
-      inline_at(number, *use);
-    }
-  }
-
-  // The first step to read a node, or -1.
-  [[nodiscard]] int first_reader(int number) const {
-    int step = -1;
-    for (const Use& use : demands_[number].uses) step = std::max(step, slots_[use.slot].step);
-    return step;
-  }
-
-  // The slot in which that step reads it, if it does so only once and in step with the kernel.
-  [[nodiscard]] std::optional<int> first_aligned_slot(int number) const {
-    const int step = first_reader(number);
-    std::optional<int> found;
-    for (const Use& use : demands_[number].uses) {
-      if (slots_[use.slot].step != step) continue;
-      if (found || use.access != Access::aligned) return std::nullopt;
-      found = use.slot;
-    }
-    return found;
   }
 
   // A step that suits a node, among those that run before its first reader.
   template <typename Suits>
   [[nodiscard]] std::optional<int> earlier_step(int number, const Suits& suits) const {
     const int count = static_cast<int>(drafts_.size());
-    const int last = std::max(first_reader(number) + 1, count - steps_searched);
+    const int last = std::max(slots_.first_reader(number) + 1, count - steps_searched);
     for (int step = count - 1; step >= last; --step) {
       if (suits(drafts_[step])) return step;
     }
@@ -233,33 +125,35 @@ class Planner {
     return static_cast<int>(drafts_.size()) - 1;
   }
 
-  int new_slot(int step, int operand) {
-    slots_.push_back({step, operand});
-    return static_cast<int>(slots_.size()) - 1;
+  // A slot that can store a fusable node in passing: its first reader's or, if the node is short,
+  // any of the same length.
+  std::optional<int> side_slot(int number) {
+    const std::optional<int> slot = slots_.first_aligned_slot(number);
+    if (slot && slots_.fits(number, *slot, 1)) return slot;
+    Node& node = survey_[number].node();
+    if (node.length() > short_length) return std::nullopt;
+    const std::optional<int> step = earlier_step(number, [&](const Draft& draft) {
+      return draft.step.epilogue && draft.step.epilogue->length() == node.length() &&
+             &draft.step.epilogue->device() == &node.device() &&
+             slots_.fits(number, draft.epilogue_slot, 2);
+    });
+    if (!step) return std::nullopt;
+    ++slots_[drafts_[*step].epilogue_slot].buffers;
+    return drafts_[*step].epilogue_slot;
   }
 
   void store_fusable(int number) {
     const NodePtr& node = *survey_[number].pointer;
-    std::optional<int> slot = first_aligned_slot(number);
-    if (slot && !fits(number, *slot, 1)) slot.reset();
-    if (!slot && node->length() <= short_length) {
-      const auto step = earlier_step(number, [&](const Draft& draft) {
-        return draft.step.epilogue && draft.step.epilogue->length() == node->length() &&
-               &draft.step.epilogue->device() == &node->device() &&
-               fits(number, draft.epilogue_slot, 2);
-      });
-      if (step) slot = drafts_[*step].epilogue_slot;
-      if (step) ++slots_[*slot].buffers;
-    }
-    if (slot) {
-      drafts_[slots_[*slot].step].step.side_outputs.push_back({node, slots_[*slot].operand});
+    int slot = side_slot(number).value_or(-1);
+    if (slot >= 0) {
+      drafts_[slots_[slot].step].step.side_outputs.push_back({node, slots_[slot].operand});
     } else {
       const int step = new_step();
       drafts_[step].step.epilogue = node;
-      slot = drafts_[step].epilogue_slot = new_slot(step, Step::SideOutput::in_epilogue);
+      slot = drafts_[step].epilogue_slot = slots_.add(step, Step::SideOutput::in_epilogue);
     }
-    ++slots_[*slot].weight;
-    inline_at(number, {*slot, 0, Access::aligned});
+    ++slots_[slot].weight;
+    slots_.inline_at(number, {slot, 0, Access::aligned});
   }
 
   [[nodiscard]] bool can_share_pass(const Draft& draft, Node& node) const {
@@ -271,9 +165,7 @@ class Planner {
     }
     // A CPU has faster kernels for one product with a vector.
     if (node.length() > 1 && node.device().description().kind == DeviceKind::cpu) return false;
-    const Slot& slot = slots_[draft.first_operand_slot];
-    return slot.weight + spare_weight <= slot.weight_limit &&
-           slot.buffers + 4 <= kernels::most_interpreted_buffers;
+    return slots_[draft.first_operand_slot].has_room_for_another_result();
   }
 
   static const Deferred& deferred(const Node& node) {
@@ -283,15 +175,15 @@ class Planner {
   // The step whose epilogue is the first to read a node, if the node can be computed with it.
   std::optional<int> step_of_epilogue(int number) {
     Node& node = survey_[number].node();
-    const std::optional<int> slot_number = first_aligned_slot(number);
+    const std::optional<int> slot_number = slots_.first_aligned_slot(number);
     if (!slot_number || !deferred(node).takes_epilogue()) return std::nullopt;
-    Slot& slot = slots_[*slot_number];
+    Slots::Slot& slot = slots_[*slot_number];
     const Draft& draft = drafts_[slot.step];
-    if (draft.epilogue_slot != *slot_number || slot.weight > most_epilogue_weight ||
+    if (draft.epilogue_slot != *slot_number || !slot.can_be_epilogue() ||
         !(draft.step.nodes.empty() || can_share_pass(draft, node))) {
       return std::nullopt;
     }
-    slot.weight_limit = most_epilogue_weight;
+    slot.is_in_other_kernel = true;
     return slot.step;
   }
 
@@ -307,23 +199,22 @@ class Planner {
     draft.step.nodes.push_back(node);
     if (is_first) {
       draft.step.is_result_shared = is_shared(number);
-      draft.first_operand_slot = static_cast<int>(slots_.size());
+      draft.first_operand_slot = slots_.size();
     } else {
       ++slots_[draft.first_operand_slot].buffers;  // In case its operand has to be stored first.
     }
     const std::vector<NodePtr>& inputs = inputs_of(number);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const int slot = is_first ? new_slot(*step, static_cast<int>(i)) : draft.first_operand_slot;
-      add_use(inputs[i], {slot, 0, node->primitive()->access(*node, i)});
+      const int slot = is_first ? slots_.add(*step, static_cast<int>(i)) : draft.first_operand_slot;
+      slots_.add_use(Survey::number_of(inputs[i]), {slot, 0, node->primitive()->access(*node, i)});
     }
   }
 
   std::size_t memory_;
   Survey survey_;
   std::vector<Demand> demands_;
-  std::vector<Slot> slots_;
+  Slots slots_;
   std::vector<Draft> drafts_;
-  int frames_ = 0;
 };
 
 }  // namespace
