@@ -55,12 +55,14 @@ Shape from_r<Shape>(SEXP value) {
       INTEGER_ELT(value, 1) >= 0) {
     return Shape::matrix(INTEGER_ELT(value, 0), INTEGER_ELT(value, 1));  // Without a copy.
   }
-  const Rcpp::NumericVector sizes(value);
-  if (sizes.size() == 0) return {};
-  if (sizes.size() == 1) return Shape::vector(whole_number(sizes[0]));
-  if (sizes.size() == 2) return Shape::matrix(whole_number(sizes[0]), whole_number(sizes[1]));
-  fail(ErrorKind::unsupported, "dim", "device objects have one or two dimensions, not ",
-       sizes.size());
+  std::vector<Index> extents;
+  for (const double size : Rcpp::NumericVector(value)) extents.push_back(whole_number(size));
+  const Shape shape = Shape::of(extents);
+  if (shape.rank == Rank::array) {
+    fail(ErrorKind::unsupported, "dim", "device objects have one or two dimensions, and cannot be ",
+         shape);
+  }
+  return shape;
 }
 
 template <>
