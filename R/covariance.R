@@ -120,5 +120,15 @@ var <- function(x, y = NULL, na.rm = FALSE, use) {
 #' @rdname gpu-covariance
 #' @export
 sd <- function(x, na.rm = FALSE) {
-  if (is_device(x)) sqrt(var(unordered(x), na.rm = na.rm)) else stats::sd(x, na.rm)
+  if (!is_device(x)) {
+    return(stats::sd(x, na.rm))
+  }
+  x <- unordered(x)
+  size <- sqrt(var(x, na.rm = na.rm))
+  if (element_type(x) != "float" || is.na(size) || !is_extreme(size, "float")) {
+    return(size)
+  }
+  # The squares of floats leave their range long before the result does.
+  unit <- 2^floor(log2(max(abs(without_derivative(x)), na.rm = TRUE)))
+  if (unit == 0) size else unit * sqrt(var(x / unit, na.rm = na.rm))
 }

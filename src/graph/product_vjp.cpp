@@ -102,8 +102,15 @@ void Product::vjp(const Backward& step) const {
   if (shape_.term == Term::absent_count || shape_.term == Term::canberra_count) return;
   const Array& first = step.inputs.front();
   const Array& second = step.inputs.back();
-  const Array left = with_rows(first, shape_.rows, shape_.depth, shape_.left_transposed);
-  const Array right = with_rows(second, shape_.columns, shape_.depth, !shape_.right_transposed);
+  // A missing element spoils only results that have been dropped, if the value is a number. Their
+  // adjoints are 0, which must win in the product as it does in the chain rule.
+  const auto present = [&](const Array& factor) {
+    return shape_.term == Term::product ? apply("or_else", {factor, number_like(0, factor)})
+                                        : factor;
+  };
+  const Array left = with_rows(present(first), shape_.rows, shape_.depth, shape_.left_transposed);
+  const Array right =
+      with_rows(present(second), shape_.columns, shape_.depth, !shape_.right_transposed);
   const Array& totals = step.result();
   Array weights = step.adjoint();
   // The root of a sum of squares has an infinite slope where rows are equal.

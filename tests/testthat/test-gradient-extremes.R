@@ -56,6 +56,22 @@ test_that("a determinant has its cofactors at any rank and size", {
   expect_slopes(diag(c(1e-30, 1e-30)), det, c(1e-30, 0, 0, 1e-30), "float")
 })
 
+test_that("norms, deviations and factors keep their derivatives at any scale", {
+  for (scale in c(1e-25, 1e25)) {
+    expect_slopes(cbind(3, 4) * scale, function(x) norm(x, "F"), c(0.6, 0.8), "float")
+    expect_slopes(c(1, 2, 6) * scale, sd, c(-2, -1, 3) / 2 / sqrt(7), "float")
+  }
+  square <- matrix(c(4, 1, 1, 3), 2)
+  for (fn in c(function(x) sum(log(diag(chol(x)))), function(x) sum(log(solve(x, 1:2))))) {
+    expect_slopes(square * 1e-300, fn, c(gradient_at(square, fn)) * 1e300)
+  }
+})
+
+test_that("a missing element of a factor spoils nothing once its results are removed", {
+  gappy <- gpuMatrix(cbind(c(1, NA, 2), 1:3))
+  expect_slopes(diag(2), function(x) sum(gappy %*% x, na.rm = TRUE), c(3, 4, 3, 4))
+})
+
 test_that("close points that are far from the others have accurate derivatives", {
   total <- function(x) sum(gpuDistance(x))
   want <- c(-3, -1, 4, -3, 1, 2) * 2 / sqrt(5)
