@@ -39,7 +39,7 @@ with_attributes <- function(x, others) {
 }
 
 # `x` with the labels and other attributes of `model`, which has its shape.
-dressed_as <- function(x, model) {
+with_attributes_of <- function(x, model) {
   labels <- if (length(dim(model)) == 2L) dimnames(model)
   with_attributes(labelled(x, labels, names(model), keep_blank = TRUE), other_attributes(model))
 }
@@ -130,7 +130,7 @@ setMethod("mode<-", "gpuArray", function(x, value) {
   if (identical(value, mode(x))) {
     return(x)
   }
-  dressed_as(converted(x, if (identical(value, "numeric")) real_type_like(x) else value), x)
+  with_attributes_of(converted(x, if (identical(value, "numeric")) real_type_like(x) else value), x)
 })
 
 #' @rdname gpu-attributes

@@ -45,14 +45,7 @@ register_for_each_class <- function(package) {
 
 is_device <- function(x) is.object(x) && .Call(C_is_device_object, x)
 
-any_on_device <- function(values) {
-  for (value in values) {
-    if (is_device(value)) {
-      return(TRUE)
-    }
-  }
-  FALSE
-}
+any_on_device <- function(values) .Call(C_any_on_device, values)
 
 element_type <- function(x) {
   if (is_device(x)) .Call(C_element_type, x) else typeof(x)

@@ -45,7 +45,7 @@ gpuMatrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE, dimnames = N
   data <- plain_data(data, "gpuMatrix")
   byrow <- check_flag(byrow, "gpuMatrix")
   if (missing(nrow) && missing(ncol) && length(dim(data)) == 2L) {
-    result <- dressed_as(construct(data, dim(data), type, device, "gpuMatrix"), data)
+    result <- with_attributes_of(construct(data, dim(data), type, device, "gpuMatrix"), data)
   } else {
     shape <- matrix_shape(length(data), if (!missing(nrow)) check_count(nrow, "gpuMatrix"),
                           if (!missing(ncol)) check_count(ncol, "gpuMatrix"))
@@ -70,7 +70,7 @@ gpuVector <- function(data, length, type = NULL, device = NULL) {
   size <- if (missing(length)) base::length(data) else check_count(length, "gpuVector")
   result <- construct(data, size, type, device, "gpuVector")
   keeps_names <- base::length(dim(data)) < 2L && size == base::length(data)
-  if (keeps_names) dressed_as(result, data) else result
+  if (keeps_names) with_attributes_of(result, data) else result
 }
 
 #' @rdname gpuMatrix
@@ -164,11 +164,11 @@ as_operand <- function(x, operation) {
   if (is.object(x)) plain_data(x, operation) else x
 }
 
-# The same, where base R's result would take the class of a time series, a data frame or the like.
-# A derivative matters more than that class.
-as_peers <- function(values, operation) {
+# Called from C++. With `keeps_class`, base R's result would take the class of a time series, a data
+# frame or the like. A derivative matters more than that class.
+plain_operands <- function(values, operation, keeps_class) {
   for (x in values) {
-    if (is.object(x) && !isS4(x) && !is_device(x) && !.Call(C_is_tracing)) {
+    if (keeps_class && is.object(x) && !isS4(x) && !is_device(x) && !.Call(C_is_tracing)) {
       fail_unsupported(operation, describe(x))
     }
   }
@@ -176,10 +176,7 @@ as_peers <- function(values, operation) {
 }
 
 # The arguments as device objects, placed and typed as they would be beside each other.
-on_device <- function(values, operation) {
-  values <- lapply(values, as_operand, operation)
-  if (any_split(values)) split_alike(values, operation) else .Call(C_on_device, operation, values)
-}
+on_device <- function(values, operation) .Call(C_on_device, operation, values)
 
 # A constant with the type and the device of `x`.
 filled_like <- function(x, value, shape = 1) {

@@ -39,15 +39,15 @@ on_either_side <- function(name, flags, on_device, optional = NULL) {
   is_flag <- rev(seq_along(arguments)) <= flags
   given <- lapply(unname(arguments[!is_flag]), function(x) bquote(if (!missing(.(x))) .(x)))
   checks <- lapply(unname(arguments[is_flag]), function(x) {
-    bquote(.(x) <- check_flag(.(x), .(name)))
+    bquote(if (!missing(.(x))) .(x) <- check_flag(.(x), .(name)))
   })
   on_device <- if (missing(on_device)) {
-    as.call(c(quote(elementwise), name, unname(arguments)))
+    bquote(splice = TRUE, .Call(C_recycled, .(name), list(..(unname(arguments)))))
   } else {
     substitute(on_device)
   }
   body <- bquote(splice = TRUE, {
-    if (any_on_device(list(..(given)))) {
+    if (.Call(C_any_on_device, list(..(given)))) {
       ..(checks)
       .(on_device)
     } else {

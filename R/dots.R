@@ -34,7 +34,7 @@ gpuDots <- function(x, y, paired = FALSE) {
   }
   if (!is_device(x) && !is_device(y)) x <- gpuMatrix(x)
   if (is_batch && !paired) {
-    return(matrix_product("tcrossprod", x, 1L, y, 1L))
+    return(.Call(C_matrix_product, "tcrossprod", x, y))
   }
   scores <- evaluated(row_dots(x, y))
   labels <- if (paired && is.null(rownames(x))) rownames(y) else rownames(x)

@@ -7,6 +7,8 @@
 #' An assignment costs what it writes, not a copy of `x`, and leaves copies of `x` and results
 #' computed from it as they were. Assigning an ordinary number into a float object keeps it float.
 #'
+#' Reading many single elements of one object downloads it, once that is cheaper.
+#'
 #' An index on the device is checked there, which downloads a few single numbers. If `x` has names,
 #' which live on the host, the index is downloaded to pick them.
 #'
@@ -23,62 +25,26 @@
 #' @include classes.R
 NULL
 
-one_number_or_array <- function(x) {
-  if (length(x) != 1L || is.matrix(x)) x else if (is_traced(x)) number_if_traced(x) else to_host(x)
-}
+# These give device objects however short, and trust their arguments.
 
-extracted <- function(x, subscripts) {
-  if (is_split(x)) split_extract(x, subscripts) else .Call(C_extract, x, subscripts)
-}
+elements_at <- function(x, subscript) .Call(C_extract_labelled, x, list(subscript))
 
-# The next four give device vectors however short, and trust their arguments.
+block_at <- function(x, rows, columns) .Call(C_extract_labelled, x, list(rows, columns))
 
 slice <- function(x, start, count, step = 1) {
   elements_at(x, regular_subscript(start, count, step))
 }
 
 column_of <- function(x, j) {
-  if (is_split(x)) {
-    return(each_piece(x, column_of, j))
-  }
-  slice(reshaped(x), (j - 1) * nrow(x) + 1, nrow(x))
+  rows <- regular_subscript(1, nrow(x))
+  reshaped(block_at(bare(x), rows, regular_subscript(j, 1)))
 }
 
 gathered <- function(x, positions) {
   elements_at(x, listed_subscript(positions, length(x), FALSE))
 }
 
-extract_elements <- function(x, index) {
-  if (is_device(x)) elements_at(x, element_subscript(x, index)) else x[index]
-}
-
-elements_at <- function(x, subscript) {
-  labels <- NULL
-  if (!is.null(names(x))) {
-    # Base R knows what to call an element that is not there.
-    labels <- names(stats::setNames(nm = names(x))[positions_on_host(subscript)])
-  }
-  if (subscript$most > length(x)) {
-    positions <- subscript$positions
-    if (is.null(positions)) positions <- positions_on_host(subscript)
-    subscript <- listed_subscript(ifelse(positions <= length(x), positions, NA), length(x), TRUE)
-  }
-  result <- extracted(x, list(subscript))
-  if (is.null(labels)) result else labelled(result, names = labels)
-}
-
-block_at <- function(x, rows, columns) {
-  result <- extracted(x, list(rows, columns))
-  if (is.null(dimnames(x))) {
-    return(result)
-  }
-  pick <- function(labels, subscript) {
-    if (!is.null(labels) && subscript$count > 0) labels[positions_on_host(subscript)]
-  }
-  labelled(result, Map(pick, dimnames(x), list(rows, columns)), keep_blank = TRUE)
-}
-
-# Rows of a matrix, or elements of a vector, at trusted positions.
+# Rows of a matrix, or elements of a vector.
 gathered_rows <- function(x, positions) {
   if (!is.matrix(x)) {
     return(gathered(x, positions))
@@ -86,61 +52,33 @@ gathered_rows <- function(x, positions) {
   block_at(x, listed_subscript(positions, nrow(x), FALSE), regular_subscript(1, ncol(x)))
 }
 
-check_subscript_count <- function(x, count, operation) {
-  if (count > 2L || (count == 2L && !is.matrix(x))) {
-    fail("index", operation, "incorrect number of dimensions: ", count, " subscripts for ",
-         describe(x))
-  }
+extract_elements <- function(x, index) {
+  if (is_device(x)) .Call(C_extract_elements, x, index) else x[index]
 }
 
-check_single_subscripts <- function(x, count, lacks_first, lacks_second, operation) {
-  check_subscript_count(x, count, operation)
-  if (lacks_first || (count == 2L && lacks_second)) {
-    fail("index", operation, "a subscript is missing")
-  }
-}
-
-dropped <- function(x) {
-  if (!is.matrix(x) || all(dim(x) != 1L)) {
-    return(x)
-  }
-  candidates <- if (length(x) == 1L) {
-    Filter(Negate(is.null), dimnames(x))
-  } else {
-    dimnames(x)[dim(x) != 1L]
-  }
-  result <- with_attributes(reshaped(x), other_attributes(x))
-  if (length(candidates) == 1L) result <- labelled(result, names = candidates[[1L]])
-  one_number_or_array(result)
-}
+# What C++ takes for an index that was left out.
+left_out <- quote(.left_out)
 
 #' @rdname gpu-indexing
 #' @export
 setMethod("[", "gpuArray", function(x, i, j, ..., drop = TRUE) {
   count <- nargs() - 1L - !missing(drop)
-  check_subscript_count(x, count, "[")
-  if (count < 2L) {
-    return(if (missing(i)) to_host(x) else one_number_or_array(extract_elements(x, i)))
+  if (missing(i) && count < 2L) {
+    return(to_host(x))
   }
-  result <- block_at(x, margin_subscript(x, 1L, i), margin_subscript(x, 2L, j))
-  if (isFALSE(as.logical(drop))) result else dropped(result)
+  .Call(C_subset, x, count, if (missing(i)) left_out else i, if (missing(j)) left_out else j, drop)
 })
 
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[", "gpuArray", function(x, i, j, ...) {
-  check_single_subscripts(x, nargs() - 1L, missing(i), missing(j), "[[")
-  value <- if (length(i) == 1L) if (missing(j)) x[i] else x[i, j]
-  is_beyond <- missing(j) && length(i) == 1L && element_subscript(x, i)$most > length(x)
-  if (length(value) != 1L || is_beyond) {
-    fail("index", "[[", "the subscript must pick exactly one element of ", describe(x))
-  }
-  unname(value)
+  .Call(C_single_element, x, nargs() - 1L, if (missing(i)) left_out else i,
+        if (missing(j)) left_out else j)
 })
 
 #' @rdname gpu-indexing
 #' @export
-setMethod("drop", "gpuArray", function(x) dropped(x))
+setMethod("drop", "gpuArray", function(x) .Call(C_drop, x))
 
 # How many of `extent` head() and tail() keep.
 kept_count <- function(n, extent) {
@@ -157,7 +95,8 @@ end_of <- function(x, n, from_tail, operation) {
     regular_subscript(if (from_tail) extent - count + 1 else 1, count)
   }, n[seq_along(extents)], extents)
   if (!is.matrix(x)) {
-    return(one_number_or_array(elements_at(x, subscripts[[1L]])))
+    rest <- elements_at(x, subscripts[[1L]])
+    return(if (length(rest) == 1L) rest[1L] else rest)
   }
   block_at(x, subscripts[[1L]], subscripts[[2L]])
 }

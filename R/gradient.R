@@ -82,7 +82,7 @@ gpuGrad <- function(fn) {
 }
 
 differentiated <- function(fn, x, operation, must_vary = FALSE) {
-  if (!is_real(x)) x <- dressed_as(as_real(x), x)
+  if (!is_real(x)) x <- with_attributes_of(as_real(x), x)
   checked <- function(x) {
     state$refusal <- NULL
     value <- checked_return(fn(x), 1L, operation, "fn", "one number")
@@ -105,15 +105,12 @@ differentiated <- function(fn, x, operation, must_vary = FALSE) {
 # Whether `x` depends on the parameters of a function that is being differentiated.
 is_traced <- function(x) .Call(C_is_being_traced, x)
 
-# What no longer depends on the parameters comes back from a traced number as an ordinary one.
-number_if_traced <- function(x) .Call(C_number_if_traced, x)
-
 # For uses in which the derivative is 0, or no number comes back.
 without_derivative <- function(x) {
   if (!is_split(x)) {
     .Call(C_without_derivative, x)
   } else if (is_traced(x)) {
-    dressed_as(each_piece(x, without_derivative), x)
+    with_attributes_of(each_piece(x, without_derivative), x)
   } else {
     x
   }

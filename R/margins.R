@@ -27,7 +27,7 @@ margin_extremes <- function(x, reducer, margin, na.rm, operation) {
     return(result)
   }
   nothing <- do.call(reducer, list(numeric())) # With base R's warning.
-  dressed_as(where(is_empty, nothing, result), result)
+  with_attributes_of(where(is_empty, nothing, result), result)
 }
 
 # Vectors that add up to the means of the rows or columns. A float's mean is too coarse for data far
@@ -37,18 +37,18 @@ mean_parts <- function(x, margin, na.rm) {
   if (element_type(means) != "float") {
     return(list(means))
   }
-  rest <- margin_values(less(x, list(means), margin), "mean", margin, na.rm)
+  rest <- margin_values(minus_parts(x, list(means), margin), "mean", margin, na.rm)
   list(means, where(is.finite(means), rest, 0))
 }
 
-# `x` less each of `parts`, which hold values for its rows or its columns.
-less <- function(x, parts, margin) {
+# `x` minus each of `parts`, which hold values for its rows or its columns.
+minus_parts <- function(x, parts, margin) {
   for (part in parts) x <- x - if (margin == 1L) part else across_columns(part, x)
   x
 }
 
 centred <- function(x, margin, na.rm = FALSE) {
-  less(x, mean_parts(x, margin, na.rm), margin)
+  minus_parts(x, mean_parts(x, margin, na.rm), margin)
 }
 
 present_counts <- function(x, margin) {

@@ -46,7 +46,7 @@ uncentred_moments <- function(x, means) {
 complete_moments <- function(x, y, correlate, may_level = correlate) {
   means <- mean_parts(x, 2L, FALSE)
   moments <- if (is.null(y)) uncentred_moments(x, means[[1L]])
-  left <- less(x, means, 2L)
+  left <- minus_parts(x, means, 2L)
   right <- if (is.null(y)) left else centred(y, 2L)
   is_finite <- !is.null(moments)
   if (!is_finite) moments <- crossprod(left, right)

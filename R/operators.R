@@ -25,20 +25,9 @@ NULL
 globalVariables(".Generic")
 
 # A row of the operation table, with R's rules for the distribution functions.
-elementwise <- function(operation, ...) {
-  operands <- as_peers(list(...), operation)
-  if (any_split(operands)) {
-    return(split_elementwise(operation, operands))
-  }
-  .Call(C_recycled, operation, operands)
-}
+elementwise <- function(operation, ...) .Call(C_recycled, operation, list(...))
 
-unary <- function(operation, x) {
-  if (is_split(x)) {
-    return(piecewise(function(x) unary(operation, x), list(x), .Call(C_shape, x), list(x)))
-  }
-  .Call(C_unary, operation, x)
-}
+unary <- function(operation, x) .Call(C_unary, operation, x)
 
 # As ifelse(), but its type does not depend on the data, so it never waits for the device.
 where <- function(test, yes, no) elementwise("ifelse", test, yes, no)
@@ -57,7 +46,7 @@ setMethod("!", "gpuArray", function(x) unary("!", x))
 # Whether rounding keeps integers integer depends on the version of R.
 typed_as_in_base <- function(result, x, generic) {
   keeps_integers <- !is_real(x) && is.integer(get(generic, baseenv())(1L))
-  if (keeps_integers) dressed_as(converted(result, "integer"), result) else result
+  if (keeps_integers) with_attributes_of(converted(result, "integer"), result) else result
 }
 
 #' @rdname gpu-operators
@@ -71,7 +60,7 @@ setMethod("Math", "gpuArray", function(x) {
     sign = , floor = , ceiling = , trunc = {
       typed_as_in_base(unary(.Generic, x), x, .Generic)
     },
-    unary(.Generic, x)
+    .Call(C_unary, .Generic, x)
   )
 })
 

@@ -41,7 +41,7 @@ qr.gpuArray <- function(x, tol = NULL, LAPACK = FALSE, ...) {
   } else {
     if (is.null(tol)) tol <- if (element_type(x) == "float") 1e-5 else 1e-7
     result <- .Call(C_qr_factors, x, check_tolerance(tol, "qr"))
-    result$qr <- dressed_as(result$qr, x)
+    result$qr <- with_attributes_of(result$qr, x)
     if (!is.null(colnames(x))) colnames(result$qr) <- colnames(x)[result$pivot]
   }
   structure(result, class = c("gpuQR", "qr"))
@@ -58,7 +58,7 @@ reflected <- function(qr, y, transpose, operation, count = qr$rank) {
     y <- as_device_matrix(y)
   }
   count <- max(min(count, nrow(qr$qr) - 1L), 0L)
-  dressed_as(.Call(C_qr_reflect, qr$qr, heads, count, transpose, y), y)
+  with_attributes_of(.Call(C_qr_reflect, qr$qr, heads, count, transpose, y), y)
 }
 
 # The part of `y` within the span of the first `count` columns, or the part outside it.
@@ -71,7 +71,7 @@ projected <- function(qr, y, count, within, operation) {
   is_kept <- (sequence_beside(effects, NROW(effects)) <= count) == within
   kept <- where(recycled(is_kept, length(effects)), reshaped(effects), 0L)
   if (is.matrix(effects)) kept <- reshaped(kept, dim(effects))
-  reflected(qr, dressed_as(kept, effects), FALSE, operation, count)
+  reflected(qr, with_attributes_of(kept, effects), FALSE, operation, count)
 }
 
 #' @rdname gpu-qr
@@ -128,7 +128,7 @@ solve.gpuQR <- function(a, b, ...) {
     b <- identity_like(a$qr, nrow(a$qr))
   }
   result <- coefficients_of(a, b, 0, "qr.solve")
-  dressed_as(or_else(result, 0L), result)
+  with_attributes_of(or_else(result, 0L), result)
 }
 
 # Beside an S3 generic alone, R CMD check would take qr.Q() and the others for its methods.
@@ -168,7 +168,7 @@ setMethod("qr.Q", "gpuQR", function(qr, complete = FALSE, Dvec) {
 setMethod("qr.R", "gpuQR", function(qr, complete = FALSE, ...) {
   packed <- qr$qr
   if (!check_flag(complete, "qr.R")) packed <- packed[seq_len(min(dim(packed))), , drop = FALSE]
-  dressed_as(.Call(C_upper_half, packed), packed)
+  with_attributes_of(.Call(C_upper_half, packed), packed)
 })
 
 # Its default for `ncol` is the generic's, which depends on the version of R.

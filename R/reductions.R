@@ -17,30 +17,15 @@
 #' @include classes.R
 NULL
 
-reduce_whole <- function(x, reducer, na.rm = FALSE) {
-  if (is_split(x)) {
-    .Call(C_reduce_whole_pieces, x, reducer, na.rm)
-  } else {
-    .Call(C_reduce_whole, x, reducer, na.rm)
-  }
-}
+reduce_whole <- function(x, reducer, na.rm = FALSE) .Call(C_reduce_whole, x, reducer, na.rm)
 
 # For each row or column, without names.
 margin_values <- function(x, reducer, margin, na.rm) {
-  if (!is_split(x)) {
-    .Call(C_reduce_margin, x, reducer, margin, na.rm)
-  } else if (margin == 1L) {
-    each_piece(x, margin_values, reducer, margin, na.rm)
-  } else {
-    .Call(C_reduce_down_pieces, x, reducer, na.rm, real_type_like(x))
-  }
+  .Call(C_margin_values, x, reducer, margin, na.rm)
 }
 
-reduce_margin <- function(x, reducer, margin, na.rm, operation, dims = 1L) {
-  check_matrix(x, operation)
-  if (!identical(as.double(dims), 1)) fail("argument", operation, "`dims` must be 1 for a matrix")
-  result <- margin_values(x, reducer, margin, check_flag(na.rm, operation))
-  if (is.null(dimnames(x))) result else labelled(result, names = dimnames(x)[[margin]])
+reduce_margin <- function(x, reducer, margin, na.rm, operation) {
+  .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, 1L)
 }
 
 # Empty if there is no element to choose, so that base R gives its warning.
@@ -63,7 +48,7 @@ truth <- function(x, generic, na.rm) {
   if (anyNA(value)) c(NA, extreme(x, reducer, TRUE)) else value
 }
 
-both <- function(first, second) {
+joined_pair <- function(first, second) {
   if (is_device(second)) .Call(C_join, list(first, second)) else c(first, second)
 }
 
@@ -86,7 +71,7 @@ condensed <- function(x, generic, na.rm) {
     generic,
     sum = , prod = reduce_whole(x, generic, na.rm),
     min = , max = extreme(x, generic, na.rm),
-    range = both(extreme(x, "min", na.rm), extreme(x, "max", na.rm)),
+    range = joined_pair(extreme(x, "min", na.rm), extreme(x, "max", na.rm)),
     truth(x, generic, na.rm)
   )
 }
@@ -94,11 +79,11 @@ condensed <- function(x, generic, na.rm) {
 #' @rdname gpu-reductions
 #' @export
 setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
+  if (.Generic == "sum" && ...length() == 0L) {
+    return(.Call(C_reduce_whole, x, "sum", na.rm))
+  }
   generic <- .Generic
   na.rm <- check_flag(na.rm, generic)
-  if (...length() == 0L && generic == "sum") {
-    return(reduce_whole(x, "sum", na.rm))
-  }
   arguments <- list(x, ...)
   if (generic == "range" && isTRUE(arguments[["finite"]])) {
     na.rm <- TRUE
@@ -167,23 +152,23 @@ setMethod("anyNA", "gpuArray", function(x, recursive = FALSE) {
 #' @rdname gpu-reductions
 #' @export
 setMethod("rowSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  reduce_margin(x, "sum", 1L, na.rm, "rowSums", dims)
+  .Call(C_reduce_margin, x, "sum", 1L, na.rm, "rowSums", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("colSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  reduce_margin(x, "sum", 2L, na.rm, "colSums", dims)
+  .Call(C_reduce_margin, x, "sum", 2L, na.rm, "colSums", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("rowMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  reduce_margin(x, "mean", 1L, na.rm, "rowMeans", dims)
+  .Call(C_reduce_margin, x, "mean", 1L, na.rm, "rowMeans", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("colMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  reduce_margin(x, "mean", 2L, na.rm, "colMeans", dims)
+  .Call(C_reduce_margin, x, "mean", 2L, na.rm, "colMeans", dims)
 })

@@ -92,7 +92,7 @@ diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
     nothing <- base::diff(to_host(head.gpuArray(x, 0L)))
     type <- if (is.double(nothing)) element_type(x) else typeof(nothing)
     shape <- if (is.matrix(nothing)) dim(nothing) else 0
-    return(dressed_as(reshaped(converted(slice(x, 1, 0), type), shape), nothing))
+    return(with_attributes_of(reshaped(converted(slice(x, 1, 0), type), shape), nothing))
   }
   rows_from <- function(start) {
     rows <- regular_subscript(start, NROW(x) - lag)
@@ -107,7 +107,8 @@ diagonal_subscript <- function(shape) {
 }
 
 diagonal_of <- function(x, with_names) {
-  named_as_diagonal(.Call(C_extract, x, list(diagonal_subscript(dim(x)))), x, with_names)
+  values <- .Call(C_diagonal, x)
+  if (is.null(dimnames(x))) values else named_as_diagonal(values, x, with_names)
 }
 
 named_as_diagonal <- function(result, x, with_names) {
@@ -118,7 +119,8 @@ named_as_diagonal <- function(result, x, with_names) {
 
 diagonal_matrix <- function(values, shape) {
   if (length(values) == 0L && min(shape) > 0) fail("shape", "diag", "`x` must have positive length")
-  .Call(C_replace, filled_like(values, 0, shape), list(diagonal_subscript(shape)), values)
+  .Call(C_replace, filled_like(values, 0, shape), list(diagonal_subscript(shape)),
+        recycled(values, min(shape)))
 }
 
 #' @rdname gpu-rearranging
@@ -145,7 +147,7 @@ setMethod("diag<-", "gpuArray", function(x, value) {
   if (length(x) == 0L) {
     x
   } else {
-    replaced(x, list(diagonal_subscript(dim(x))), as_operand(value, "diag<-"))
+    .Call(C_replace, x, list(diagonal_subscript(dim(x))), as_operand(value, "diag<-"))
   }
 })
 

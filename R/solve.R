@@ -47,7 +47,7 @@ in_real_type <- function(x, y, operation) {
   originals <- list(as_operand(x, operation), as_operand(y, operation))
   operands <- on_device(originals, operation)
   type <- common_real_type(operands)
-  Map(dressed_as, lapply(operands, converted, type), originals)
+  Map(with_attributes_of, lapply(operands, converted, type), originals)
 }
 
 #' @rdname gpu-solve

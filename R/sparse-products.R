@@ -10,43 +10,40 @@ product_of_sparse <- function(operation, x, y, dimnames) {
   from_merged_entries(product_entries(left, right), c(nrow(left), ncol(right)), dimnames)
 }
 
-# The result's rows and columns are these margins of the operands.
-sparse_product <- function(operation, x, x_margin, y, y_margin) {
+sparse_product <- function(operation, x, y) {
+  labels <- function() .Call(C_product_dimnames, operation, dimnames(x), dimnames(y))
   if (is_split(x) && is.matrix(x) && operation != "crossprod") {
     y <- sparse_beside(y, pieces(x)[[1L]])
     result <- each_piece(x, function(piece) {
-      sparse_product(operation, piece, x_margin, gpuSparse(y, device = gpuDevice(piece)), y_margin)
+      sparse_product(operation, piece, gpuSparse(y, device = gpuDevice(piece)))
     })
-    return(labelled(result, crossed_dimnames(x, x_margin, y, y_margin)))
+    return(labelled(result, labels()))
   }
   if (any_split(list(x, y)) && !is_sparse(x) && !is_sparse(y)) {
-    return(matrix_product(operation, x, x_margin, y, y_margin))
+    return(.Call(C_matrix_product, operation, x, y))
   }
   x <- sparse_beside(x, y)
   y <- sparse_beside(y, x)
   if (is_sparse(x) && is_sparse(y)) {
     check_same_device(x, y, operation)
-    return(product_of_sparse(operation, x, y, crossed_dimnames(x, x_margin, y, y_margin)))
+    return(product_of_sparse(operation, x, y, labels()))
   }
   result <- if (is_sparse(x)) {
     .Call(C_sparse_product, operation, x, y <- as_operand(y, operation), TRUE)
   } else {
     .Call(C_sparse_product, operation, y, x <- as_operand(x, operation), FALSE)
   }
-  if (is.null(dimnames(x)) && is.null(dimnames(y))) {
-    return(result)
-  }
-  labelled(result, crossed_dimnames(x, x_margin, y, y_margin))
+  labelled(result, labels())
 }
 
 set_methods("%*%", c(sparse_signatures, host_sparse_signatures), function(x, y) {
-  sparse_product("%*%", x, 1L, y, 2L)
+  sparse_product("%*%", x, y)
 })
 
 set_methods("crossprod", c(sparse_signatures, host_sparse_signatures), function(x, y = NULL, ...) {
-  sparse_product("crossprod", x, 2L, if (is.null(y)) x else y, 2L)
+  sparse_product("crossprod", x, if (is.null(y)) x else y)
 })
 
 set_methods("tcrossprod", c(sparse_signatures, host_sparse_signatures), function(x, y = NULL, ...) {
-  sparse_product("tcrossprod", x, 1L, if (is.null(y)) x else y, 1L)
+  sparse_product("tcrossprod", x, if (is.null(y)) x else y)
 })

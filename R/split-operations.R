@@ -1,7 +1,7 @@
 #' @include split.R
 NULL
 
-# What the methods for one device call when an operand is split.
+# What the methods call when an operand is split. C++ calls those whose names start with `split_`.
 
 each_piece <- function(x, f, ...) new_split(lapply(pieces(x), f, ...))
 
@@ -35,7 +35,10 @@ split_elementwise <- function(operation, operands) {
   piecewise(function(...) elementwise(operation, ...), operands, .Call(C_shape, model), list(model))
 }
 
-# Called from C++.
+split_unary <- function(operation, operands) {
+  piecewise(function(x) unary(operation, x), operands, .Call(C_shape, operands[[1L]]), operands)
+}
+
 split_operator <- function(generic, operands) {
   shape <- .Call(C_binary_shape, generic, operands[[1L]], operands[[2L]])
   result <- piecewise(function(e1, e2) .Call(C_binary, generic, e1, e2), operands, shape, operands)
@@ -44,7 +47,7 @@ split_operator <- function(generic, operands) {
 }
 
 # For operands that all have as many rows, and may differ in width.
-split_alike <- function(values, operation) {
+split_alike <- function(operation, values) {
   model <- Find(is_split, values)
   if (any(vapply(values, row_count, 0) != NROW(model))) fail_split()
   parts <- lapply(values, laid_out, layout_of(model))
@@ -61,7 +64,9 @@ piece_by_piece <- function(f, x, y) {
   Map(f, laid_out(x, layout), laid_out(y, layout))
 }
 
-split_product <- function(operation, x, y) {
+split_product <- function(operation, operands) {
+  x <- operands[[1L]]
+  y <- operands[[2L]]
   .Call(C_check_factors, operation, x, y)
   if (operation != "crossprod" && is_split(x) && is.matrix(x)) {
     if (operation == "tcrossprod" && !is.matrix(y)) fail_split()
@@ -107,8 +112,42 @@ split_extract <- function(x, subscripts) {
   if (is.unsorted(owners)) gathered_rows(result, base::order(base::order(owners))) else result
 }
 
-split_choice <- function(test, yes, no) {
-  operands <- lapply(list(test, yes, no), as_operand, "ifelse")
-  choose <- function(...) do.call(ifelse, on_device(list(...), "ifelse"))
-  dressed_as(piecewise(choose, operands, .Call(C_shape, operands[[1L]])), test)
+split_choice <- function(operation, operands) {
+  test <- operands[[1L]]
+  choose <- function(...) do.call(ifelse, on_device(list(...), operation))
+  with_attributes_of(piecewise(choose, operands, .Call(C_shape, test)), test)
+}
+
+split_extreme <- function(operation, operands) {
+  first <- operands[[1L]]
+  best <- function(...) .Call(C_best_of_pieces, operation, list(...))
+  result <- piecewise(best, operands, .Call(C_shape, model_among(operands)))
+  if (length(first) != length(result)) {
+    return(with_attributes(reshaped(result), other_attributes(first)))
+  }
+  with_attributes_of(reshaped(result, .Call(C_shape, first)), first)
+}
+
+# x[mask] <- number, for the operands x, mask and number.
+split_masked <- function(operation, operands) {
+  x <- operands[[1L]]
+  chosen <- or_else(reshaped(operands[[2L]], .Call(C_shape, x)), FALSE)
+  with_attributes_of(reshaped(where(chosen, operands[[3L]], x), .Call(C_shape, x)), x)
+}
+
+# The operands of sweep()'s function, where there is one statistic for each row or column.
+split_sweep <- function(margin, operands) {
+  x <- operands[[1L]]
+  values <- if (is_device(operands[[2L]])) reshaped(operands[[2L]]) else as.vector(operands[[2L]])
+  list(x, if (margin == "rows") values else across_columns(values, x))
+}
+
+split_total <- function(x, reducer, na.rm) .Call(C_reduce_whole_pieces, x, reducer, na.rm)
+
+split_margin <- function(x, reducer, margin, na.rm) {
+  if (margin == 1L) {
+    each_piece(x, margin_values, reducer, margin, na.rm)
+  } else {
+    .Call(C_reduce_down_pieces, x, reducer, na.rm, real_type_like(x))
+  }
 }

@@ -1,3 +1,5 @@
+# C++ resolves ordinary indexes (glue/subscript.cpp), and calls here for those on a device.
+#
 # A subscript is an index resolved against an extent: `count` positions, from 1, which either run
 # from `start` by `step` or are listed in `positions`, on the host or the device. `most` is the
 # largest, which may lie past the extent. `distinct` is TRUE if none can come twice.
@@ -14,7 +16,8 @@ periodic_subscript <- function(count, step, period, leap) {
 }
 
 listed_subscript <- function(positions, most, has_missing, distinct = FALSE) {
-  if (is.double(positions) && most <= .Machine$integer.max) positions <- as.integer(positions)
+  is_narrowed <- !is_device(positions) && most <= .Machine$integer.max
+  if (is_narrowed) positions <- as.integer(positions)
   list(positions = positions, count = length(positions), has_missing = has_missing, most = most,
        distinct = distinct)
 }
@@ -27,32 +30,21 @@ positions_on_host <- function(subscript) {
   }
 }
 
-# Past this extent, marking the dropped elements on the device beats listing the rest on the host.
-longest_host_exclusion <- 1e5
-
-subscript_of <- function(index, extent, labels, x) {
-  if (is.factor(index) || is.null(index)) index <- as.integer(index)
-  # The host finds the piece that each position is in.
-  if (is_split(x)) index <- to_host(without_derivative(index))
-  if (is.character(index)) {
-    index <- match(index, labels, incomparables = c(NA, ""), nomatch = extent + 1)
+# A subscript or, where `x` is split, the index on the host, which finds each position's piece.
+device_subscript <- function(index, extent, x) {
+  index <- without_derivative(index)
+  if (is_split(x)) {
+    return(to_host(index))
   }
-  if (is_device(index)) {
-    index <- on_device(list(x, without_derivative(index)), "[")[[2L]]
-  } else if (!is.numeric(index) && !is.logical(index)) {
-    fail("index", "[", "invalid subscript: ", describe(index))
-  }
+  index <- on_device(list(x, index), "[")[[2L]]
   if (is.numeric(index)) numeric_subscript(index, extent, x) else logical_subscript(index, extent)
 }
 
 logical_subscript <- function(index, extent) {
+  if (length(index) == 0L) {
+    return(regular_subscript(1, 0))
+  }
   extent <- max(extent, length(index))
-  if (length(index) == 0L || identical(index, TRUE)) {
-    return(regular_subscript(1, if (length(index) > 0L) extent else 0))
-  }
-  if (!is_device(index)) {
-    return(listed_subscript(seq_len(extent)[as.vector(index)], extent, anyNA(index), TRUE))
-  }
   mask <- recycled(index, extent)
   count <- reduce_whole(evaluated(mask), "sum")
   if (!is.na(count)) {
@@ -71,74 +63,44 @@ index_bounds <- function(index) {
   has_missing <- anyNA(most)
   if (has_missing) most <- extreme(index, "max", TRUE)
   list(least = min(extreme(index, "min", TRUE), Inf), most = max(most, -Inf),
-       has_missing = has_missing, step = NA)
+       has_missing = has_missing)
 }
 
 numeric_subscript <- function(index, extent, x) {
   bounds <- index_bounds(index)
-  if (is_real(index) && is.na(bounds$step)) {
+  if (is_real(index)) {
     if (bounds$has_missing) index[!is.finite(index)] <- NA
     index <- trunc(index)
     # Integers can be compared with any extent exactly, whatever the default type.
-    fits <- max(bounds$most, -bounds$least) <= .Machine$integer.max
-    if (fits && is_device(index)) index <- converted(index, "integer")
+    if (max(bounds$most, -bounds$least) <= .Machine$integer.max) index <- converted(index, "integer")
   }
   if (bounds$least < 0) {
     if (bounds$most > 0 || bounds$has_missing) {
       fail("index", "[", "only 0's may be mixed with negative subscripts")
     }
-    return(excluding_subscript(index, bounds, extent, x))
+    return(excluded_on_device(index, extent, x))
   }
   if (bounds$least == 0) {
     return(numeric_subscript(extract_elements(index, is.na(index) | index >= 1L), extent, x))
   }
   if (length(index) == 0L) {
     regular_subscript(1, 0)
-  } else if (is.na(bounds$step) || bounds$most > 2^52) {
-    listed_subscript(index, bounds$most, bounds$has_missing)
   } else {
-    regular_subscript(trunc(index[[1L]]), length(index), bounds$step)
+    listed_subscript(index, max(bounds$most, 0), bounds$has_missing)
   }
 }
 
-excluding_subscript <- function(index, bounds, extent, x) {
-  if (isTRUE(abs(bounds$step) == 1) && (bounds$most >= -1 || -bounds$least >= extent)) {
-    kept <- if (bounds$most >= -1) {
-      c(1 - bounds$least, extent)
-    } else {
-      c(1, min(-bounds$most - 1, extent))
-    }
-    return(regular_subscript(kept[1L], max(0, kept[2L] - kept[1L] + 1)))
-  }
-  if (!is_device(index)) index <- trunc(index)
-  if (!is_device(index) && (extent <= longest_host_exclusion || is_split(x))) {
-    return(listed_subscript(seq_len(extent)[as.vector(index)], extent, FALSE, TRUE))
-  }
+# For a negative index, on the host or the device.
+excluded_on_device <- function(index, extent, x) {
   kept <- gpuVector(TRUE, extent, device = gpuDevice(x))
-  kept[extract_elements(-index, index >= -extent)] <- FALSE
+  kept[extract_elements(-index, index > -extent - 1)] <- FALSE
   logical_subscript(kept, extent)
 }
 
-# For one dimension of a matrix, past which nothing may lie.
-margin_subscript <- function(x, margin, index) {
-  extent <- dim(x)[margin]
-  if (missing(index)) {
-    return(regular_subscript(1, extent))
-  }
-  subscript <- subscript_of(index, extent, dimnames(x)[[margin]], x)
-  if (subscript$most > extent) {
-    fail("index", "[", "subscript out of bounds: the index of the ", c("rows", "columns")[margin],
-         " does not fit ", describe(x))
-  }
-  subscript
-}
-
-# For x[index], where `index` may be a matrix of rows and columns.
-element_subscript <- function(x, index) {
-  is_pairs <- is.matrix(x) && is.matrix(index) && ncol(index) == 2L &&
-    (is.numeric(index) || is.character(index))
-  if (is_pairs) index <- paired_positions(x, index)
-  subscript_of(index, length(x), names(x), x)
+# An index for the elements of the matrix `x`, where `index` may be a matrix of rows and columns.
+unpaired <- function(x, index) {
+  is_pairs <- is.matrix(index) && ncol(index) == 2L && (is.numeric(index) || is.character(index))
+  if (is_pairs) paired_positions(x, index) else index
 }
 
 paired_positions <- function(x, pairs) {

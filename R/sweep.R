@@ -19,38 +19,12 @@ NULL
 #' @rdname gpu-sweep
 #' @export
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
-  FUN <- match.fun(FUN)
-  if (!is_device(x) && !is_device(STATS)) {
+  if (!.Call(C_any_on_device, list(x, STATS))) {
+    FUN <- match.fun(FUN)
     return(base::sweep(x, MARGIN, STATS, FUN, check.margin, ...))
   }
-  x <- as_peers(list(x), "sweep")[[1L]]
-  check_matrix(x, "sweep")
-  margin <- swept_margin(x, MARGIN, STATS, check.margin)
-  if (is_split(x) && length(margin) == 1L && length(STATS) == dim(x)[margin]) {
-    STATS <- if (is_device(STATS)) reshaped(STATS) else as.vector(as_operand(STATS, "sweep"))
-    return(FUN(x, if (margin == 1L) STATS else across_columns(STATS, x), ...))
-  }
-  operands <- on_device(list(x, STATS), "sweep")
-  values <- if (length(STATS) == 0L) missing_like(operands[[2L]]) else operands[[2L]]
-  values <- if (margin[1L] == 1L) {
-    recycled(values, dim(x))
-  } else if (length(values) == ncol(x)) {
-    across_columns(values, operands[[1L]])
-  } else {
-    t(recycled(values, rev(dim(x))))
-  }
-  FUN(dressed_as(operands[[1L]], x), values, ...)
-}
-
-swept_margin <- function(x, MARGIN, STATS, check.margin) {
-  margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
-  if (length(margin) == 0L || !all(margin %in% 1:2) || anyDuplicated(margin)) {
-    fail("argument", "sweep", "`MARGIN` must be 1, 2, both, or their names")
-  }
-  if (check.margin && length(STATS) > 0L && prod(dim(x)[margin]) %% length(STATS) != 0) {
-    warning("STATS does not recycle exactly across MARGIN", call. = FALSE)
-  }
-  margin
+  swept <- .Call(C_sweep, x, MARGIN, STATS, check.margin, if (...length() == 0L) FUN, parent.frame())
+  if (is.list(swept)) match.fun(FUN)(swept[[1L]], swept[[2L]], ...) else swept
 }
 
 column_values <- function(values, x, name) {
@@ -71,7 +45,7 @@ scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
   }
   if (isTRUE(center)) center <- labelled(Reduce(`+`, shifts), names = colnames(x))
   # Made anew for each use, since subtracting again is cheaper than storing.
-  shifted <- function() less(x, shifts, 2L)
+  shifted <- function() minus_parts(x, shifts, 2L)
   if (isTRUE(scale)) {
     squares <- colSums(shifted()^2L)
     freedom <- max(nrow(x) - 1L, 1L)
@@ -90,24 +64,20 @@ scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
 #' @rdname gpu-sweep
 #' @export
 outer <- function(X, Y, FUN = "*", ...) {
-  is_product <- identical(FUN, "*")
-  if (!is_product) FUN <- match.fun(FUN)
-  if (!is_device(X) && !is_device(Y)) {
+  if (!.Call(C_any_on_device, list(X, Y))) {
+    if (!identical(FUN, "*")) FUN <- match.fun(FUN)
     return(base::outer(X, Y, FUN, ...))
   }
-  if (is.matrix(X) || is.matrix(Y)) {
-    fail_unsupported("outer", "a result of more than two dimensions")
+  pairs <- .Call(C_outer, X, Y, if (...length() == 0L) FUN, parent.frame())
+  if (!is.list(pairs)) {
+    return(pairs)
   }
-  operands <- on_device(list(X, Y), "outer")
-  shape <- c(length(X), length(Y))
-  result <- if (is_product) {
-    tcrossprod(operands[[1L]], operands[[2L]])
-  } else {
-    FUN(recycled(operands[[1L]], prod(shape)), repeated_each(operands[[2L]], length(X)), ...)
+  values <- match.fun(FUN)(pairs[[1L]], pairs[[2L]], ...)
+  if (is_device(values)) {
+    return(.Call(C_outer_result, values, X, Y))
   }
-  dim(result) <- shape
-  if (!is.null(names(X)) || !is.null(names(Y))) dimnames(result) <- list(names(X), names(Y))
-  result
+  dim(values) <- c(length(X), length(Y))
+  `dimnames<-`(values, .Call(C_outer_dimnames, X, Y))
 }
 
 #' @rdname gpu-sweep
@@ -133,7 +103,7 @@ NULL
 
 set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
   originals <- list(as_operand(X, "kronecker"), as_operand(Y, "kronecker"))
-  factors <- lapply(Map(dressed_as, on_device(originals, "kronecker"), originals), as_device_matrix)
+  factors <- lapply(Map(with_attributes_of, on_device(originals, "kronecker"), originals), as_device_matrix)
   counts <- dim(factors[[1L]]) * as.double(dim(factors[[2L]]))
   expanded <- function(factor, step, leap) {
     .Call(C_extract, factor, Map(periodic_subscript, counts, step, dim(factors[[2L]]), leap))

@@ -3,7 +3,7 @@
 
 #include "glue/adoption.h"
 #include "glue/download.h"
-#include "glue/objects.h"
+#include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/moves.h"
 #include "graph/views.h"
@@ -28,7 +28,9 @@ SEXP construct(SEXP data, Shape shape, Type type, Device* device) {
 EXPORT_TO_R(construct);
 
 // Without their names.
-Rcpp::List on_device(std::string_view operation, SEXP values) {
+Rcpp::List on_device(std::string_view operation, SEXP given) {
+  const Rcpp::Shield<SEXP> values(plain_operands(operation, given, OtherClasses::dropped));
+  if (any_split(values)) return on_pieces("split_alike", operation, values);
   const std::vector<Array> arrays = operands_of(operation, elements_of(values));
   Rcpp::List objects(arrays.size());
   for (R_xlen_t i = 0; i < objects.size(); ++i) objects[i] = to_r(arrays[i]);
@@ -59,6 +61,15 @@ EXPORT_TO_R(without_s4_mark);
 
 EXPORT_TO_R(is_device_object);
 EXPORT_TO_R(holds_array);
+
+bool any_on_device(SEXP list) {
+  for (R_xlen_t i = 0; i < Rf_xlength(list); ++i) {
+    if (is_device_object(VECTOR_ELT(list, i))) return true;
+  }
+  return false;
+}
+EXPORT_TO_R(any_on_device);
+
 EXPORT_TO_R(is_split);
 EXPORT_TO_R(names_of);
 EXPORT_TO_R(dimnames_of);
@@ -94,9 +105,6 @@ EXPORT_TO_R(reshape);
 
 SEXP convert(const Array& array, Type type) { return to_r(cast(array, type)); }
 EXPORT_TO_R(convert);
-
-SEXP transposed(const Array& array) { return to_r(transpose(array)); }
-EXPORT_TO_R(transposed);
 
 // The fields of Mapping.
 SEXP mapped(const Array& array, Index offset, Index inner, Index period, Index outer, Shape shape) {

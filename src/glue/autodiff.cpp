@@ -3,22 +3,17 @@
 
 #include "autodiff/tape.h"
 #include "glue/download.h"
-#include "glue/objects.h"
+#include "glue/labels.h"
 #include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
 
-// With the attributes of `model`.
-SEXP dressed(const Array& array, SEXP model) {
-  return to_r(array, {model}, names_of(model), dimnames_of(model));
-}
-
 // Calls `fn(x)` in `frame`, with `x` traced. It must give one number, on the device or not.
 Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
   const auto [value, gradient] =
       autodiff::differentiate(from_r<Array>(x), [&](const Array& traced) {
-        frame.assign("x", Rcpp::RObject(dressed(traced, x)));
+        frame.assign("x", Rcpp::RObject(to_r_like(traced, x)));
         const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
         const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
         if (is_device_object(result)) return from_r<Array>(result);
@@ -44,18 +39,11 @@ EXPORT_TO_R(is_being_traced);
 bool is_tracing() { return Tracer::active != nullptr; }
 EXPORT_TO_R(is_tracing);
 
-// A traced vector of one element as a traced number, and anything else as it is.
-SEXP number_if_traced(SEXP x) {
-  if (!is_being_traced(x) || is_split(x) || shape_of(x) != Shape::vector(1)) return x;
-  return dressed(from_r<Array>(x).reshaped({}), x);
-}
-EXPORT_TO_R(number_if_traced);
-
 SEXP without_derivative(SEXP x) {
   if (!is_being_traced(x)) return x;
   const Untraced untraced;
   const Array values = detached(from_r<Array>(x));
-  return dressed(values.shape().is_matrix() ? values : flat(values), x);
+  return to_r_like(values.shape().is_matrix() ? values : flat(values), x);
 }
 EXPORT_TO_R(without_derivative);
 

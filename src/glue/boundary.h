@@ -42,6 +42,8 @@ struct Entry<function> {
       if constexpr (std::is_void_v<Result>) {
         function(from_r<std::decay_t<Parameters>>(arguments)...);
         return R_NilValue;
+      } else if constexpr (std::is_same_v<Result, bool>) {
+        return Rf_ScalarLogical(function(from_r<std::decay_t<Parameters>>(arguments)...));
       } else {
         return Rcpp::wrap(function(from_r<std::decay_t<Parameters>>(arguments)...));
       }

@@ -6,6 +6,7 @@
 
 #include "glue/download.h"
 #include "glue/stored_form.h"
+#include "graph/tracing.h"
 
 // The first datum is an external pointer to a Cell, or NULL once C code has changed the elements.
 // It protects the latest download by any copy. The second datum is NULL until this vector's
@@ -18,6 +19,7 @@ struct Cell {
   Resident resident;
   R_xlen_t length = 0;
   std::size_t fingerprint = 0;  // Of the elements, once they have been downloaded.
+  R_xlen_t single_reads = 0;
 };
 
 // C code can keep a pointer and write through it between calls back to R, as numericDeriv() does.
@@ -204,6 +206,26 @@ SEXP downloaded(SEXP device_vector) {
   SEXP x = unwrapped(device_vector);
   SEXP values = copy_of_download(x);
   return values != R_NilValue ? values : download(cell_of(x).resident.pieces);
+}
+
+const void* elements_if_read_often(SEXP value) {
+  // Reading one element takes about as long as downloading this many more.
+  constexpr R_xlen_t elements_per_read = 10000;
+  constexpr R_xlen_t least_reads = 64;
+  if (TYPEOF(value) != REALSXP && TYPEOF(value) != INTSXP && TYPEOF(value) != LGLSXP)
+    return nullptr;
+  SEXP x = unwrapped(value);
+  if (x != nullptr && R_altrep_data2(x) == R_NilValue) {
+    Cell& cell = cell_of(x);
+    const bool is_due = ++cell.single_reads > least_reads + cell.length / elements_per_read;
+    if (is_due && Tracer::active == nullptr) {
+      Rcpp::unwindProtect([&] {
+        fetch(x, Purpose::saving);
+        return R_NilValue;
+      });
+    }
+  }
+  return Tracer::active == nullptr ? DATAPTR_OR_NULL(value) : nullptr;
 }
 
 std::size_t fingerprint(SEXP vector, R_xlen_t stride) {

@@ -13,6 +13,12 @@ struct Resident {
   std::vector<Array> pieces;  // Blocks of rows: one, unless it is split.
   bool is_split = false;
   bool saves_stored_form = false;  // In place of R's doubles, which are twice a float's size.
+
+  [[nodiscard]] Shape shape() const {
+    Shape whole = pieces.front().shape();
+    for (std::size_t i = 1; i < pieces.size(); ++i) whole.rows += pieces[i].rows();
+    return whole;
+  }
 };
 
 void register_device_vectors(DllInfo* library);
@@ -26,6 +32,10 @@ const Resident* resident_in(SEXP value);
 
 // A new ordinary vector with the elements of a device vector, and no attributes.
 SEXP downloaded(SEXP device_vector);
+
+// For reading one element: the elements in R's memory, if they are there or have been read one at a
+// time so often that a download is cheaper. Otherwise null.
+const void* elements_if_read_often(SEXP value);
 
 // Changes when the elements of an ordinary vector do. Every `stride`th element is read.
 std::size_t fingerprint(SEXP vector, R_xlen_t stride = 1);

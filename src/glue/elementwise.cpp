@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <unordered_set>
 
-#include "glue/objects.h"
+#include "glue/labels.h"
+#include "glue/operands.h"
 #include "graph/tracing.h"
 
 namespace clm::glue {
@@ -57,6 +57,7 @@ SEXP with_one_dimension(SEXP result, const std::vector<SEXP>& operands) {
 }
 
 SEXP unary(std::string_view operation, SEXP x) {
+  if (is_split(x)) return on_pieces("split_unary", operation, Rcpp::List::create(x));
   const Array result = apply(operation, {from_r<Array>(x)});
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
   const std::vector<SEXP> values{x};
@@ -64,8 +65,6 @@ SEXP unary(std::string_view operation, SEXP x) {
   return for_branching(with_one_dimension(value, values), result, values);
 }
 EXPORT_TO_R(unary);
-
-bool is_foreign(SEXP value) { return Rf_isObject(value) != 0 && !is_device_object(value); }
 
 // Float would round integers above 2^24, such as identifiers and dates. So where it is the default,
 // whole doubles meet device integers as integers, in the operations that cannot overflow.
@@ -81,15 +80,11 @@ bool meets_as_integer(std::string_view operation, SEXP host, SEXP other) {
   });
 }
 
-SEXP binary(std::string_view operation, SEXP left, SEXP right) {
-  if (is_foreign(left) || is_foreign(right)) {
-    const Rcpp::List plain =
-        r_function("as_peers")(Rcpp::List::create(left, right), std::string(operation));
-    return binary(operation, plain[0], plain[1]);
-  }
-  if (is_split(left) || is_split(right)) {
-    return r_function("split_operator")(std::string(operation), Rcpp::List::create(left, right));
-  }
+SEXP binary(std::string_view operation, SEXP first, SEXP second) {
+  const Rcpp::Shield<SEXP> list(plain_operands(operation, {first, second}, OtherClasses::kept));
+  if (any_split(list)) return on_pieces("split_operator", operation, list);
+  SEXP left = VECTOR_ELT(list, 0);
+  SEXP right = VECTOR_ELT(list, 1);
   const std::vector<SEXP> values{left, right};
   const bool is_whole = meets_as_integer(operation, right, left) ||
                         (operation[0] != '%' && meets_as_integer(operation, left, right));
@@ -123,8 +118,10 @@ EXPORT_TO_R(binary_shape);
 
 // As R's distribution functions do: recycles silently, and the first longest operand gives its
 // shape and attributes.
-SEXP recycled(std::string_view operation, SEXP operand_list) {
-  const std::vector<SEXP> values = elements_of(operand_list);
+SEXP recycled(std::string_view operation, SEXP given) {
+  const Rcpp::Shield<SEXP> list(plain_operands(operation, given, OtherClasses::kept));
+  if (any_split(list)) return on_pieces("split_elementwise", operation, list);
+  const std::vector<SEXP> values = elements_of(list);
   std::vector<Array> operands = operands_of(operation, values);
   std::size_t longest = 0;
   bool any_empty = false;
@@ -137,28 +134,9 @@ SEXP recycled(std::string_view operation, SEXP operand_list) {
     return to_r(apply(operation, std::move(operands), Shape::vector(0)));
   }
   const Shape shape = shape_for(operands[longest].shape(), values);
-  SEXP model = values[longest];
-  return to_r(apply(operation, std::move(operands), shape), {model}, names_of(model),
-              dimnames_of(model));
+  return to_r_like(apply(operation, std::move(operands), shape), values[longest]);
 }
 EXPORT_TO_R(recycled);
-
-// Whether running this code can do no more than compute, as far as its text shows.
-bool is_formula_code(SEXP code) {
-  static const std::unordered_set<std::string_view> functions{
-      "(",    "+",     "-",      "*",      "/",     "^",     "%%",    "%/%",   "%*%",   "<",
-      "<=",   ">",     ">=",     "==",     "!=",    "!",     "&",     "|",     "[",     "[[",
-      "$",    ":",     "c",      "abs",    "sign",  "sqrt",  "exp",   "expm1", "log",   "log1p",
-      "log2", "log10", "sin",    "cos",    "tan",   "tanh",  "floor", "round", "is.na", "is.finite",
-      "pmin", "pmax",  "ifelse", "plogis", "pnorm", "dnorm", "lgamma"};
-  if (TYPEOF(code) != LANGSXP) return true;
-  if (TYPEOF(CAR(code)) != SYMSXP || functions.count(CHAR(PRINTNAME(CAR(code)))) == 0) return false;
-  for (SEXP rest = CDR(code); rest != R_NilValue; rest = CDR(rest)) {
-    if (!is_formula_code(CAR(rest))) return false;
-  }
-  return true;
-}
-EXPORT_TO_R(is_formula_code);
 
 }  // namespace
 }  // namespace clm::glue

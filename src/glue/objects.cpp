@@ -6,6 +6,7 @@
 #include "glue/adoption.h"
 #include "glue/download.h"
 #include "glue/migration.h"
+#include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
 #include "graph/tracing.h"
@@ -69,6 +70,16 @@ SEXP label_of(SEXP value, SEXP symbol) {
   return R_NilValue;
 }
 
+void copy_other_attributes(const std::vector<SEXP>& donors, SEXP object) {
+  for (SEXP donor : donors) {
+    Rf_copyMostAttrib(donor, object);
+    if (TYPEOF(donor) != S4SXP) continue;
+    for (SEXP slot : {classes().handle, classes().labels, classes().pieces}) {
+      Rf_setAttrib(object, slot, R_NilValue);
+    }
+  }
+}
+
 // Gives `vector`, from new_device_vector(), the attributes of a device object.
 SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors, SEXP names,
                SEXP dimnames) {
@@ -77,24 +88,12 @@ SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors,
   if (is_matrix) Rf_setAttrib(object, R_DimSymbol, Rcpp::Shield<SEXP>(shape_to_r(shape)));
   if (is_matrix && dimnames != R_NilValue) Rf_setAttrib(object, R_DimNamesSymbol, dimnames);
   if (names != R_NilValue) Rf_setAttrib(object, R_NamesSymbol, names);
-  for (SEXP donor : donors) {
-    Rf_copyMostAttrib(donor, object);
-    if (TYPEOF(donor) != S4SXP) continue;
-    for (SEXP slot : {classes().handle, classes().labels, classes().pieces}) {
-      Rf_setAttrib(object, slot, R_NilValue);
-    }
-  }
+  copy_other_attributes(donors, object);
   const Resident& resident = *resident_in(object);
   const bool is_float = resident.pieces.front().type() == Type::float32;
   const std::size_t kind = (resident.is_split ? 2 : 0) + (is_matrix ? 1 : 0);
   Rf_setAttrib(object, R_ClassSymbol, (is_float ? classes().floats : classes().plain)[kind]);
   return Rf_asS4(object, TRUE, 0);
-}
-
-Shape shape_of_all(const std::vector<Array>& pieces) {
-  Shape shape = pieces.front().shape();
-  for (std::size_t i = 1; i < pieces.size(); ++i) shape.rows += pieces[i].rows();
-  return shape;
 }
 
 const Resident& resident_of(SEXP value) {
@@ -113,16 +112,6 @@ SEXP number_to_r(const Array& scalar) {
   if (is_real(scalar.type())) return Rf_ScalarReal(number);
   if (scalar.type() != Type::logical) return count_to_r(number);
   return Rf_ScalarLogical(ISNAN(number) ? NA_LOGICAL : static_cast<int>(number));
-}
-
-bool is_plain_data(SEXP value) {
-  const int type = TYPEOF(value);
-  return type == REALSXP || type == INTSXP || type == LGLSXP || type == NILSXP;
-}
-
-std::string describe(SEXP value) {
-  if (is_device_object(value) || is_plain_data(value)) return text(shape_of(value));
-  return text("an object of type ", Rf_type2char(TYPEOF(value)));
 }
 
 }  // namespace
@@ -169,7 +158,7 @@ std::vector<Array> pieces_of(SEXP value) {
   }
   const Shape shape = shape_of(value);
   pieces = resident_of(value).pieces;
-  if (shape_of_all(pieces).rows != shape.rows) r_function("fail_split")();
+  if (resident_of(value).shape().rows != shape.rows) r_function("fail_split")();
   for (Array& piece : pieces) {
     piece = piece.reshaped(shape.is_matrix() ? Shape::matrix(piece.rows(), shape.columns)
                                              : Shape::vector(piece.rows()));
@@ -182,18 +171,23 @@ SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); 
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
   if (array.shape().rank == Rank::scalar && array.node()->trace() == 0) {
     const Rcpp::Shield<SEXP> number(number_to_r(array));
-    if (names == R_NilValue) return number;
-    const Rcpp::Shield<SEXP> named(Rf_duplicate(number));  // R shares its TRUE and FALSE.
-    Rf_setAttrib(named, R_NamesSymbol, names);
-    return named;
+    if (names == R_NilValue && donors.empty()) return number;
+    const Rcpp::Shield<SEXP> copy(Rf_duplicate(number));  // R shares its TRUE and FALSE.
+    copy_other_attributes(donors, copy);
+    Rf_setAttrib(copy, R_ClassSymbol, R_NilValue);
+    Rf_setAttrib(copy, R_NamesSymbol, names);
+    return Rf_asS4(copy, FALSE, 0);
   }
   if (Tracer::active == nullptr) watch_pinning(array.node());
   return as_object(new_device_vector({{array}}), array.shape(), donors, names, dimnames);
 }
 
-SEXP split_to_r(std::vector<Array> pieces) {
-  const Shape shape = shape_of_all(pieces);
-  return as_object(new_device_vector({std::move(pieces), true}), shape, {}, R_NilValue, R_NilValue);
+Resident value_of(SEXP object) { return {pieces_of(object), is_split(object)}; }
+
+SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
+  if (!value.is_split) return to_r(value.pieces.front(), donors, names, dimnames);
+  const Shape shape = value.shape();
+  return as_object(new_device_vector(std::move(value)), shape, donors, names, dimnames);
 }
 
 SEXP compactly_saved_to_r(const Array& array) {
@@ -203,15 +197,14 @@ SEXP compactly_saved_to_r(const Array& array) {
 
 SEXP relabelled(SEXP object, SEXP names, SEXP dimnames) {
   const Shape shape = shape_of(object);
-  SEXP vector = resident_in(object) != nullptr
-                    ? sharing_elements(object)
-                    : new_device_vector({pieces_of(object), is_split(object)});
+  SEXP vector = resident_in(object) != nullptr ? sharing_elements(object)
+                                               : new_device_vector(value_of(object));
   return as_object(vector, shape, {object}, names, dimnames);
 }
 
 Shape shape_of(SEXP value) {
   if (is_format_1(value)) {
-    return shape_of_all(is_split(value) ? pieces_of(value) : resident_of(value).pieces);
+    return is_split(value) ? value_of(value).shape() : resident_of(value).shape();
   }
   SEXP dim = Rf_getAttrib(value, R_DimSymbol);
   if (dim != R_NilValue) return from_r<Shape>(dim);
@@ -223,6 +216,11 @@ Shape shape_of(SEXP value) {
 
 SEXP names_of(SEXP value) { return label_of(value, R_NamesSymbol); }
 SEXP dimnames_of(SEXP value) { return label_of(value, R_DimNamesSymbol); }
+
+bool is_plain_data(SEXP value) {
+  const int type = TYPEOF(value);
+  return type == REALSXP || type == INTSXP || type == LGLSXP || type == NILSXP;
+}
 
 Array from_host(SEXP value, Type type, Shape shape, Device& device) {
   const Rcpp::Shield<SEXP> coerced(

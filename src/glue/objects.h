@@ -32,8 +32,9 @@ SEXP to_r(const Array& array);
 // Also gives it the other attributes of `donors`, of which later ones win.
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
 
-// A device object of these blocks of rows.
-SEXP split_to_r(std::vector<Array> pieces);
+// The same two for an object that may be split.
+Resident value_of(SEXP object);
+SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
 
 // As to_r(), but saved in half the room if it is float, in a form that only this package reads.
 SEXP compactly_saved_to_r(const Array& array);
@@ -45,6 +46,9 @@ SEXP relabelled(SEXP object, SEXP names, SEXP dimnames);
 Shape shape_of(SEXP value);
 SEXP names_of(SEXP value);
 SEXP dimnames_of(SEXP value);
+
+// Whether it is ordinary logical or numeric data, or NULL.
+bool is_plain_data(SEXP value);
 
 // Ordinary logical or numeric data, in `type`.
 Array from_host(SEXP value, Type type, Shape shape, Device& device);

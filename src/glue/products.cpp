@@ -1,7 +1,8 @@
 // Exports for R/products.R, R/dots.R and R/distance.R.
 #include "graph/products.h"
 
-#include "glue/objects.h"
+#include "glue/labels.h"
+#include "glue/operands.h"
 #include "graph/views.h"
 
 namespace clm::glue {
@@ -36,11 +37,44 @@ SEXP pairwise_totals(const Array& x, const Array& y, kernels::Term term, double 
 }
 EXPORT_TO_R(pairwise_totals);
 
+// From the operands' dimnames.
+SEXP product_dimnames(ProductForm form, SEXP left, SEXP right) {
+  return new_dimnames(margin_labels(left, form == ProductForm::cross ? 1 : 0),
+                      margin_labels(right, form == ProductForm::transposed_cross ? 0 : 1));
+}
+EXPORT_TO_R(product_dimnames);
+
 SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
-  const std::vector<Array> operands = operands_of(from_r<std::string_view>(name), {left, right});
-  return to_r(product(from_r<ProductForm>(name), operands[0], operands[1]));
+  const auto operation = from_r<std::string_view>(name);
+  const auto form = from_r<ProductForm>(name);
+  if (right == R_NilValue && form != ProductForm::plain) right = left;
+  const Rcpp::Shield<SEXP> list(plain_operands(operation, {left, right}, OtherClasses::dropped));
+  const std::vector<SEXP> values = elements_of(list);
+  const Rcpp::Shield<SEXP> dimnames(
+      product_dimnames(form, dimnames_of(values[0]), dimnames_of(values[1])));
+  if (any_split(list)) {
+    const Rcpp::Shield<SEXP> result(on_pieces("split_product", operation, list));
+    return relabelled(result, R_NilValue, dimnames);
+  }
+  const std::vector<Array> operands = operands_of(operation, values);
+  return to_r(product(form, operands[0], operands[1]), {}, R_NilValue, dimnames);
 }
 EXPORT_TO_R(matrix_product);
+
+SEXP transposed(SEXP x) {
+  const auto array = from_r<Array>(x);
+  SEXP own = dimnames_of(x);
+  const Rcpp::Shield<SEXP> dimnames(array.shape().is_matrix()
+                                        ? new_dimnames(margin_labels(own, 1), margin_labels(own, 0))
+                                        : new_dimnames({}, {names_of(x)}));
+  return to_r(transpose(array), {x}, R_NilValue, dimnames);
+}
+EXPORT_TO_R(transposed);
+
+SEXP diagonal(const Array& x) {
+  return to_r(view(x, {0, x.rows() + 1}, Shape::vector(std::min(x.rows(), x.columns()))));
+}
+EXPORT_TO_R(diagonal);
 
 // For operands that may be split.
 void check_factors(ProductForm form, SEXP left, SEXP right) {

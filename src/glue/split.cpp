@@ -24,7 +24,9 @@ std::vector<Array> arrays_in(SEXP objects) {
 Rcpp::List pieces(SEXP x) { return to_r_each(pieces_of(x)); }
 EXPORT_TO_R(pieces);
 
-SEXP new_split(SEXP blocks) { return split_to_r(arrays_in(blocks)); }
+SEXP new_split(SEXP blocks) {
+  return to_r(Resident{arrays_in(blocks), true}, {}, R_NilValue, R_NilValue);
+}
 EXPORT_TO_R(new_split);
 
 Rcpp::List move_each(SEXP objects, SEXP ids) {

@@ -81,3 +81,14 @@ test_that("one element is an ordinary value, and a range uploads no index", {
 test_that("a part of a pending array raises the warnings of the whole", {
   expect_as_base(sqrt(V(c(4, -1, 9)))[c(1, 3)])
 })
+
+test_that("reading many single elements costs one download in the end", {
+  values <- c(a = 1L, b = NA, setNames(3:500, 3:500))
+  x <- gpuVector(values) + 0L
+  used <- counted(read <- lapply(seq_along(x), function(i) x[i]))
+  expect_identical(unlist(read), values)
+  expect_lt(used$downloads, 70)
+  expect_identical(used$fallbacks, 0)
+  x[1] <- 7L
+  expect_identical(x[[1]], 7L)
+})

@@ -72,7 +72,7 @@ test_that("one download is kept, for the object and for its copies", {
   x <- gpuVector(runif(1e4))
   used <- counted(list(c(0, x), besselJ(x, 0)[1], paste(x), c(0, unclass(x)), as.vector(x)))
   expect_identical(used[c("fallbacks", "download_bytes")],
-                   list(fallbacks = 1, download_bytes = 8e4 + 8))
+                   list(fallbacks = 1, download_bytes = 8e4))
   expect_identical(counted(x + 1)$uploads, 0)
   expect_identical(counted(list(as.vector(x * 2), lapply(list(x * 3), as.matrix)))$fallbacks, 0)
 })

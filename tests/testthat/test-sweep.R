@@ -2,6 +2,11 @@ skip_without_device()
 
 test_that("sweep and scale agree", {
   expect_all_as_base(
+    local({
+      `-` <- function(a, b) a + 2 * b
+      list(sweep(M(wide), 2, 1:3), outer(V(1:2), 1:3, "-"))
+    }),
+    sweep(M(titled), 1, 2:3, ">"), outer(V(named), V(1:2), "=="), outer(V(1:2), 1:3, "*"),
     sweep(M(titled), 2, 1:3), sweep(M(titled), 1, V(c(2, 4)), "/"),
     sweep(titled, "column", V(named), `*`),
     sweep(M(whole), 2, 1:2, "+"), sweep(M(wide), 1, 1:4), sweep(M(wide), 1:2, wide),
