@@ -54,9 +54,8 @@ moments_of <- function(x, y, use, method, operation) {
   result <- if (nrow(columns[[1L]]) < 2L || prod(shape) == 0) {
     filled_like(columns[[1L]], NA, shape)
   } else {
-    if (method == "spearman") columns <- lapply(columns, column_ranks)
-    moments <- if (is_pairwise) pairwise_moments else complete_moments
-    moments(columns[[1L]], if (!is.null(y)) columns[[2L]], operation == "cor")
+    if (method == "spearman") columns <- lapply(columns, function(x) .Call(C_column_ranks, x))
+    .Call(C_moments, columns[[1L]], if (!is.null(y)) columns[[2L]], operation == "cor", is_pairwise)
   }
   if (!any(vapply(originals, is.matrix, NA))) {
     return(result[1L])
@@ -64,17 +63,20 @@ moments_of <- function(x, y, use, method, operation) {
   labelled(result, list(colnames(originals[[1L]]), colnames(originals[[length(originals)]])))
 }
 
-# Of one column. The result is R's double, which has room for what a float has not.
+# Whether a root sum of squares may have overflowed or lost digits to underflow.
+is_extreme <- function(size, type) size == Inf || size < .Call(C_least_sound_size, type)
+
+# Of all the elements. The result is R's double, which has room for what a float has not.
 vector_variance <- function(x) {
-  variance <- margin_variances(x, 2L, FALSE, "var")[1L]
+  variance <- .Call(C_variance, x)
   if (is.nan(variance) && anyNA(x)) {
     return(NA_real_)
   }
-  if (element_type(x) != "float" || !isTRUE(is_extreme(sqrt(variance), "float"))) {
+  if (element_type(x) != "float" || is.na(variance) || !is_extreme(sqrt(variance), "float")) {
     return(variance)
   }
   unit <- 2^floor(log2(max(abs(x), 1e-37)))
-  margin_variances(x / unit, 2L, FALSE, "var")[1L] * unit^2
+  .Call(C_variance, x / unit) * unit^2
 }
 
 moments_of_columns <- function(x, y, use, method, operation) {
@@ -112,7 +114,7 @@ var <- function(x, y = NULL, na.rm = FALSE, use) {
   }
   if (missing(use)) use <- if (check_flag(na.rm, "var")) "na.or.complete" else "everything"
   if (is.null(y) && !is.matrix(x) && identical(use, "everything")) {
-    return(vector_variance(reshaped(x, c(length(x), 1))))
+    return(vector_variance(x))
   }
   moments_of(x, y, use, "pearson", "var")
 }
@@ -123,12 +125,11 @@ sd <- function(x, na.rm = FALSE) {
   if (!is_device(x)) {
     return(stats::sd(x, na.rm))
   }
-  x <- unordered(x)
-  size <- sqrt(var(x, na.rm = na.rm))
+  size <- sqrt(if (isFALSE(na.rm)) vector_variance(x) else var(unordered(x), na.rm = na.rm))
   if (element_type(x) != "float" || is.na(size) || !is_extreme(size, "float")) {
     return(size)
   }
   # The squares of floats leave their range long before the result does.
   unit <- 2^floor(log2(max(abs(without_derivative(x)), na.rm = TRUE)))
-  if (unit == 0) size else unit * sqrt(var(x / unit, na.rm = na.rm))
+  if (unit == 0) size else unit * sqrt(var(unordered(x) / unit, na.rm = na.rm))
 }

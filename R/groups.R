@@ -69,6 +69,10 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   if (is_split(x)) fail_split()
   reorder <- check_flag(reorder, "rowsum")
   na.rm <- check_flag(na.rm, "rowsum")
+  sums <- if (is_device(group) && reorder) .Call(C_sums_of_few_groups, as_device_matrix(x), group)
+  if (!is.null(sums)) {
+    return(sums)
+  }
   values <- labelled(as_device_matrix(x))
   if (is_device(group) && !anyNA(group)) {
     sums <- sums_by_group(values, on_device(list(x, group), "rowsum")[[2L]], reorder, na.rm)

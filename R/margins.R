@@ -30,48 +30,7 @@ margin_extremes <- function(x, reducer, margin, na.rm, operation) {
   with_attributes_of(where(is_empty, nothing, result), result)
 }
 
-# Vectors that add up to the means of the rows or columns. A float's mean is too coarse for data far
-# from zero, so the mean of what it leaves is a second part.
-mean_parts <- function(x, margin, na.rm) {
-  means <- margin_values(x, "mean", margin, na.rm)
-  if (element_type(means) != "float") {
-    return(list(means))
-  }
-  rest <- margin_values(minus_parts(x, list(means), margin), "mean", margin, na.rm)
-  list(means, where(is.finite(means), rest, 0))
-}
-
-# `x` minus each of `parts`, which hold values for its rows or its columns.
-minus_parts <- function(x, parts, margin) {
-  for (part in parts) x <- x - if (margin == 1L) part else across_columns(part, x)
-  x
-}
-
-centred <- function(x, margin, na.rm = FALSE) {
-  minus_parts(x, mean_parts(x, margin, na.rm), margin)
-}
-
-present_counts <- function(x, margin) {
-  if (!is_split(x)) {
-    .Call(C_count_margin, !is.na(x), margin)
-  } else if (margin == 1L) {
-    each_piece(x, present_counts, margin)
-  } else {
-    .Call(C_reduce_down_pieces, !is.na(x), "sum", FALSE, "integer")
-  }
-}
-
-margin_variances <- function(x, margin, na.rm, operation) {
-  check_matrix(x, operation)
-  na.rm <- check_flag(na.rm, operation)
-  values <- reshaped(x, dim(x))
-  squares <- centred(values, margin, na.rm)^2
-  count <- if (na.rm) present_counts(values, margin) else dim(x)[3L - margin]
-  if (na.rm) squares <- where(is.na(values), 0, squares)
-  freedom <- if (na.rm) where(count < 2L, NA, count - 1L) else if (count < 2L) NA else count - 1L
-  variances <- margin_values(squares, "sum", margin, FALSE) / freedom
-  if (is.null(dimnames(x))) variances else labelled(variances, names = dimnames(x)[[margin]])
-}
+present_counts <- function(x, margin) .Call(C_present_counts, x, margin)
 
 margin_statistic <- function(operation, statistic, margin) {
   function(x, ..., na.rm = FALSE) {
@@ -82,7 +41,7 @@ margin_statistic <- function(operation, statistic, margin) {
     if (!is_device(x)) {
       apply(x, margin, statistic, na.rm = na.rm)
     } else if (statistic == "var") {
-      margin_variances(x, margin, na.rm, operation)
+      .Call(C_margin_variances, x, margin, na.rm, operation)
     } else {
       margin_extremes(x, statistic, margin, na.rm, operation)
     }

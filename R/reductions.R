@@ -19,11 +19,6 @@ NULL
 
 reduce_whole <- function(x, reducer, na.rm = FALSE) .Call(C_reduce_whole, x, reducer, na.rm)
 
-# For each row or column, without names.
-margin_values <- function(x, reducer, margin, na.rm) {
-  .Call(C_margin_values, x, reducer, margin, na.rm)
-}
-
 reduce_margin <- function(x, reducer, margin, na.rm, operation) {
   .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, 1L)
 }

@@ -63,47 +63,9 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = c("auto", "s
   extract_elements(positions, !gathered(Reduce(`|`, lapply(keys, is.na)), positions))
 }
 
-# For a sorted vector: where a value differs from the one before, or from the one after. Missing
-# values differ from everything.
-run_changes <- function(sorted) {
-  count <- length(sorted) - 1
-  or_else(slice(sorted, 2, count) != slice(sorted, 1, count), TRUE)
-}
-run_starts <- function(sorted) .Call(C_join, list(TRUE, run_changes(sorted)))
-run_ends <- function(sorted) c(run_changes(sorted), TRUE)
-
-# For each place in a sorted vector, the first and the last place of its run.
-first_of_run <- function(starts) cummax(sequence_beside(starts, length(starts)) * starts)
-last_of_run <- function(ends) {
-  rev(cummin(rev(where(ends, sequence_beside(ends, length(ends)), length(ends)))))
-}
-
-# The ranks of a sorted vector. Missing values tie with nothing.
-sorted_ranks <- function(sorted, ties) {
-  places <- sequence_beside(sorted, length(sorted))
-  lowest <- function() first_of_run(run_starts(sorted))
-  highest <- function() last_of_run(run_ends(sorted))
-  switch(
-    ties,
-    min = lowest(),
-    max = highest(),
-    average = lowest() / 2L + highest() / 2L,
-    last = lowest() - places + highest(),
-    places
-  )
-}
-
-# The average ranks within each column, in the type of `x`. Missing values stay missing.
-column_ranks <- function(x) {
-  by_value <- order(col(x), x)
-  sorted <- gathered(x, by_value)
-  rows <- reshaped(row(x))
-  column_starts <- sequence_beside(x, length(x)) - rows
-  within <- function(places) converted(places - column_starts, element_type(x))
-  ranks <- within(first_of_run(run_starts(sorted) | rows == 1L)) / 2L +
-    within(last_of_run(run_ends(sorted) | rows == nrow(x))) / 2L
-  where(is.na(x), NA, scattered(ranks, by_value))
-}
+# For a sorted vector: where a value differs from the one before, or from the one after.
+run_starts <- function(sorted) .Call(C_starts_of_runs, sorted)
+run_ends <- function(sorted) .Call(C_ends_of_runs, sorted)
 
 #' @rdname gpu-sorting
 #' @export
@@ -119,7 +81,7 @@ setMethod("rank", "gpuArray", function(x, na.last = TRUE, ties.method) {
   }
   keys <- c(list(values), if (ties == "random") list(random_lots(values) * !is.na(values)))
   by_value <- do.call(order, c(keys, na.last = !isFALSE(na.last)))
-  ranks <- scattered(sorted_ranks(gathered(values, by_value), ties), by_value)
+  ranks <- .Call(C_ranks, values, by_value, ties)
   labelled(if (keeps) where(is.na(values), NA, ranks) else ranks, names = names(x))
 })
 

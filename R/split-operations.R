@@ -141,13 +141,3 @@ split_sweep <- function(margin, operands) {
   values <- if (is_device(operands[[2L]])) reshaped(operands[[2L]]) else as.vector(operands[[2L]])
   list(x, if (margin == "rows") values else across_columns(values, x))
 }
-
-split_total <- function(x, reducer, na.rm) .Call(C_reduce_whole_pieces, x, reducer, na.rm)
-
-split_margin <- function(x, reducer, margin, na.rm) {
-  if (margin == 1L) {
-    each_piece(x, margin_values, reducer, margin, na.rm)
-  } else {
-    .Call(C_reduce_down_pieces, x, reducer, na.rm, real_type_like(x))
-  }
-}

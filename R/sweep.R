@@ -38,27 +38,15 @@ column_values <- function(values, x, name) {
 #' @export
 scale.gpuArray <- function(x, center = TRUE, scale = TRUE) {
   x <- as_device_matrix(x)
-  shifts <- if (isTRUE(center)) {
-    mean_parts(x, 2L, na.rm = TRUE)
-  } else if (!isFALSE(center)) {
-    list(column_values(center, x, "center"))
-  }
-  if (isTRUE(center)) center <- labelled(Reduce(`+`, shifts), names = colnames(x))
-  # Made anew for each use, since subtracting again is cheaper than storing.
-  shifted <- function() minus_parts(x, shifts, 2L)
-  if (isTRUE(scale)) {
-    squares <- colSums(shifted()^2L)
-    freedom <- max(nrow(x) - 1L, 1L)
-    if (anyNA(evaluated(squares))) {
-      squares <- colSums(shifted()^2L, na.rm = TRUE)
-      freedom <- pmax(present_counts(shifted(), 2L) - 1L, 1L)
+  given <- function(x, values, name, operator) {
+    if (isTRUE(values) || isFALSE(values)) {
+      return(x)
     }
-    scale <- sqrt(squares / freedom)
+    result <- sweep(x, 2L, column_values(values, x, name), operator, check.margin = FALSE)
+    `attr<-`(result, paste0("scaled:", name), values)
   }
-  result <- shifted()
-  if (!isFALSE(scale)) result <- result / across_columns(column_values(scale, x, "scale"), x)
-  recorded <- list("scaled:center" = center, "scaled:scale" = scale)
-  with_attributes(result, Filter(Negate(isFALSE), recorded))
+  standard <- .Call(C_standardised, given(x, center, "center", "-"), isTRUE(center), isTRUE(scale))
+  given(standard, scale, "scale", "/")
 }
 
 #' @rdname gpu-sweep

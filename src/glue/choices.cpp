@@ -99,7 +99,8 @@ SEXP tried(Branch branch) {
   };
   const auto on_error = [](SEXP /*error*/, void* data) {
     const Branch& failed = *static_cast<Branch*>(data);
-    return guarded([&]() -> SEXP { return r_function("skip_if_untaken")(failed.frame, failed.side); });
+    return guarded(
+        [&]() -> SEXP { return r_function("skip_if_untaken")(failed.frame, failed.side); });
   };
   return Rcpp::unwindProtect(
       [&] { return R_withCallingErrorHandler(evaluate, &branch, on_error, &branch); });

@@ -25,6 +25,24 @@ SEXP new_dimnames(const MarginLabels& rows, const MarginLabels& columns, Blank b
   return dimnames;
 }
 
+template <>
+Axis from_r<Axis>(SEXP value) {
+  return Rf_asInteger(value) == 1 ? Axis::each_row : Axis::each_column;
+}
+
+SEXP labels_along(SEXP x, Axis axis) {
+  return margin_labels(dimnames_of(x), axis == Axis::each_row ? 0 : 1).labels;
+}
+
+template <>
+statistics::Blocks from_r<statistics::Blocks>(SEXP value) {
+  return {pieces_of(value), is_split(value)};
+}
+
+SEXP to_r(const statistics::Blocks& vector, SEXP names) {
+  return to_r(Resident{vector.pieces, vector.is_split}, {}, names, R_NilValue);
+}
+
 SEXP to_r_like(const Array& array, SEXP model) {
   return to_r(array, {model}, names_of(model), dimnames_of(model));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "glue/objects.h"
+#include "statistics/blocks.h"
 
 // Names and dimnames, which live on the host. Protect what these return.
 namespace clm::glue {
@@ -18,6 +19,16 @@ MarginLabels margin_labels(SEXP dimnames, int margin);
 enum class Blank { dropped, kept };
 SEXP new_dimnames(const MarginLabels& rows, const MarginLabels& columns,
                   Blank blank = Blank::dropped);
+
+// From R's margin: 1 for each row and 2 for each column.
+template <>
+Axis from_r<Axis>(SEXP value);
+// The names for a vector with an element for each row or column of `x`.
+SEXP labels_along(SEXP x, Axis axis);
+
+template <>
+statistics::Blocks from_r<statistics::Blocks>(SEXP value);
+SEXP to_r(const statistics::Blocks& vector, SEXP names = R_NilValue);
 
 // `array` with the labels and other attributes of `model`, which has its shape.
 SEXP to_r_like(const Array& array, SEXP model);

@@ -15,27 +15,7 @@ ProductForm from_r<ProductForm>(SEXP value) {
                               {"tcrossprod", ProductForm::transposed_cross}});
 }
 
-template <>
-kernels::Term from_r<kernels::Term>(SEXP value) {
-  using kernels::Term;
-  return choose<Term>(value, "term",
-                      {{"square", Term::square},
-                       {"absolute", Term::absolute},
-                       {"present_square", Term::present_square},
-                       {"present_absolute", Term::present_absolute},
-                       {"largest", Term::largest},
-                       {"power", Term::power},
-                       {"absent_count", Term::absent_count},
-                       {"canberra", Term::canberra},
-                       {"canberra_count", Term::canberra_count}});
-}
-
 namespace {
-
-SEXP pairwise_totals(const Array& x, const Array& y, kernels::Term term, double exponent) {
-  return to_r(pairwise(x, y, term, exponent));
-}
-EXPORT_TO_R(pairwise_totals);
 
 // From the operands' dimnames.
 SEXP product_dimnames(ProductForm form, SEXP left, SEXP right) {

@@ -18,6 +18,18 @@ SEXP sort_order(const Array& x, bool decreasing, bool missing_last) {
 }
 EXPORT_TO_R(sort_order);
 
+// For a sorted vector that is not empty: where a value differs from the one before, and where from
+// the one after. Missing values differ from everything.
+SEXP starts_of_runs(const Array& x) {
+  return to_r(run_starts(x.reshaped(Shape::vector(x.length()))));
+}
+EXPORT_TO_R(starts_of_runs);
+
+SEXP ends_of_runs(const Array& x) {
+  return to_r(run_ends(run_starts(x.reshaped(Shape::vector(x.length())))));
+}
+EXPORT_TO_R(ends_of_runs);
+
 SEXP count_bins(const Array& x, Index bins) { return to_r(tabulate(x, bins)); }
 EXPORT_TO_R(count_bins);
 

@@ -118,7 +118,8 @@ SEXP outer(SEXP x, SEXP y, SEXP function, SEXP env) {
   const Rcpp::Shield<SEXP> dimnames(outer_dimnames(x, y));
   const auto operation = operator_in(function, env);
   if (operation == "*") {
-    return to_r(product(ProductForm::transposed_cross, sides[0], sides[1]), {}, R_NilValue, dimnames);
+    return to_r(product(ProductForm::transposed_cross, sides[0], sides[1]), {}, R_NilValue,
+                dimnames);
   }
   const Array left = recycle(sides[0], shape);
   const Array right = spread_across_columns(sides[1], shape.rows);

@@ -71,3 +71,11 @@ test_that("correlations are exactly symmetric, and survive extreme scales", {
 test_that("rank correlations sort all columns at once", {
   expect_lt(counted(cor(gpuMatrix(random_matrix(10, 300)), method = "spearman"))$launches, 200)
 })
+
+test_that("a wide matrix is as accurate whether or not it is nearly centred", {
+  x <- withr::with_seed(1, random_matrix(1100, 1000))
+  for (shift in c(0.5, 1e6)) {
+    expected <- crossprod(base::scale(x + shift, scale = FALSE)) / (nrow(x) - 1)
+    expect_equal(cov(gpuMatrix(x + shift))[], expected, tolerance = 1e-9)
+  }
+})

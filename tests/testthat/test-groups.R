@@ -40,3 +40,13 @@ test_that("rowsum() takes a matrix of groups as its elements, and checks `reorde
   expect_identical(rowsum(gpuVector(1:4), groups)[], rowsum(1:4, c(groups)))
   expect_error(rowsum(gpuVector(1:4), groups, NA), "reorder", class = "clmatrix_argument_error")
 })
+
+test_that("a few groups are summed without sorting, and no value spreads between them", {
+  x <- gpuMatrix(t(titled))
+  codes <- gpuVector(c(0L, -1L, 0L))
+  expect_lte(counted(rowsum(x, codes))$launches, 8)
+  expect_all_as_base(
+    rowsum(M(t(titled)), V(c(0L, -1L, 0L))), rowsum(M(t(holed)), V(c(2L, 1L, 2L))),
+    rowsum(V(c(1, Inf, 2)), V(c(2L, 1L, 2L))), rowsum(V(named), V(c(5L, 1L, 5L)))
+  )
+})
