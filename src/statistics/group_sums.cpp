@@ -1,6 +1,5 @@
 #include "statistics/group_sums.h"
 
-#include "graph/binding.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
 #include "statistics/blocks.h"
@@ -21,9 +20,7 @@ std::optional<GroupSums> sums_of_few_groups(const Array& x, const Array& codes) 
   const auto is_member = [&] { return equals(groups, flat(codes)); };
   const Blocks sums = evaluated(cross_product(converted(is_member(), x.type()), x));
   // A value that is not finite would have spread to the other groups' sums.
-  const Array are_sound = concatenate(
-      {totals(is_member(), Reducer::max, Axis::each_column).whole(), is_finite(sums).whole()});
-  if (!all(are_sound)) return {};
+  if (!all(is_finite(sums) & totals(is_member(), Reducer::max, Axis::each_column))) return {};
   return GroupSums{sums.whole(), static_cast<int>(first)};
 }
 
