@@ -8,6 +8,7 @@ while read -r table script arguments; do
   # shellcheck disable=SC2086 # There may be several arguments, or none.
   Rscript "$here/$script" $arguments --record="$1/$table" </dev/null
 done <<TABLES
+programs programs.R
 core run.R
 linalg linalg.R
 search search.R
