@@ -99,7 +99,7 @@ setMethod("dimnames<-", "gpuArray", function(x, value) {
     fail("shape", "dimnames<-", length(value[[1L]]), " row names and ", length(value[[2L]]),
          " column names do not fit ", describe(x))
   }
-  labelled(x, value, names(x))
+  labelled(x, value, names(x), keep_blank = TRUE)
 })
 
 #' @rdname gpu-attributes

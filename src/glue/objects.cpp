@@ -223,6 +223,13 @@ bool is_plain_data(SEXP value) {
 }
 
 Array from_host(SEXP value, Type type, Shape shape, Device& device) {
+  // unclass() of a device object is still on its device.
+  const Resident* resident = resident_in(value);
+  if (resident != nullptr && !resident->is_split &&
+      resident->pieces[0].length() == shape.length() &&
+      resident->pieces[0].node()->device_if_placed() == &device) {
+    return cast(resident->pieces[0].reshaped(shape), type);
+  }
   const Rcpp::Shield<SEXP> coerced(
       static_cast<SEXPTYPE>(TYPEOF(value)) == r_type_of(type) ? value : Rcpp::unwindProtect([&] {
         return Rf_coerceVector(value, r_type_of(type));

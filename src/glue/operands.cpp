@@ -1,5 +1,7 @@
 #include "glue/operands.h"
 
+#include "glue/download.h"
+
 namespace clm::glue {
 
 SEXP plain_operands(std::string_view operation, SEXP list, OtherClasses classes) {
@@ -34,9 +36,8 @@ SEXP on_pieces(const char* function, std::string_view operation, SEXP list) {
 
 bool flag_of(SEXP value, std::string_view operation, const char* name) {
   const bool is_number = Rf_isNumeric(value) != 0 && Rf_xlength(value) == 1;
-  const int flag = is_number ? Rf_asLogical(value) : NA_LOGICAL;
-  if (flag == NA_LOGICAL)
-    fail(ErrorKind::argument, operation, "`", name, "` must be TRUE or FALSE");
+  const double flag = is_number ? first_number(value) : NA_REAL;
+  if (ISNAN(flag)) fail(ErrorKind::argument, operation, "`", name, "` must be TRUE or FALSE");
   return flag != 0;
 }
 

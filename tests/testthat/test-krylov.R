@@ -179,18 +179,18 @@ test_that("a device without doubles multiplies and solves", {
   })
 })
 
-test_that("an interrupt stops a solve", {
+test_that("a time limit stops a solve", {
   seen <- in_new_process(function() {
     a <- gpuSparse(toeplitz(c(2, -1, numeric(298))))
     slow <- function(maxit) gpuSolve(a, rep(1, 300), "gmres", maxit = maxit, restart = 1)
     try(slow(3), silent = TRUE)
     gpuStats(reset = TRUE)
     setTimeLimit(elapsed = 0.5, transient = TRUE) # R looks at this where it looks for Ctrl-C.
-    outcome <- tryCatch(slow(1e5), interrupt = function(condition) "interrupted")
+    outcome <- tryCatch(slow(1e5), error = conditionMessage)
     setTimeLimit()
     list(outcome, gpuStats()$launches > 20, sum(a %*% rep(1, 300)))
   })
-  expect_identical(seen, list("interrupted", TRUE, 2))
+  expect_identical(seen, list("reached elapsed time limit", TRUE, 2))
 })
 
 test_that("a right-hand side that float cannot hold is an error, not a solution of zeros", {

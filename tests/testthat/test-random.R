@@ -31,7 +31,11 @@ seeded <- function(expr, seed = 1L) withr::with_seed(seed, expr)
 
 # A kernel of the tests' own that can call the functions of random.cl.
 kernel_with_generator <- function(type, code) {
-  opencl <- function(file) readLines(system.file("opencl", file, package = "clmatrix"))
+  opencl <- function(file) {
+    unlist(lapply(readLines(system.file("opencl", file, package = "clmatrix")), function(line) {
+      if (startsWith(line, "#include")) opencl(gsub("^#include |\"", "", line)) else line
+    }))
+  }
   is_nvidia <- grepl("NVIDIA", gpuDevices()$vendor[gpuDevice()], fixed = TRUE)
   gpuKernel(c(paste("#define NVIDIA_CAPABILITY", as.integer(is_nvidia)),
               "#define HAS_DOUBLE 1", "#define NA_PRODUCED 1", "#define TYPE_float 4",
@@ -70,7 +74,7 @@ test_that("every form of kernel on every device draws the generator's stream", {
   }
   with_device_settings(c(small_gpu, double = FALSE), {
     expect_lt(max(abs(seeded(gpuRnorm(5001, type = "float"))[] - quantile_of(tails))), 2e-6)
-    expect_error(gpuRnorm(3), "float", class = "clmatrix_type_error")
+    expect_error(gpuRnorm(3, type = "double"), "float", class = "clmatrix_type_error")
   })
 })
 
