@@ -173,7 +173,7 @@ test_that("an S3 class on a device object is dispatched on, though R wraps a lon
 
 test_that("a condition from a download leaves no tracing or optimising behind", {
   expect_error(gpuGrad(function(p) unclass(sum(p)))(v), class = "clmatrix_unsupported_error")
-  expect_error(gpuGrad(function(p) sum(p * unclass(sum(p))))(v), "lose the derivative")
+  expect_identical(gpuGrad(function(p) sum(p * unclass(sum(p))))(v)$gradient, rep(20, 4))
   expect_identical(gpuGrad(function(p) sum(p^2))(v)$gradient, 2 * v)
   withr::local_options(clmatrix.fallback = "error")
   expect_error(gpuOptim(v, function(p) unclass(gpuVector(sum(p^2))), function(p) 2 * p), "forbids")
