@@ -93,7 +93,8 @@ numeric_subscript <- function(index, extent, x) {
 # For a negative index, on the host or the device.
 excluded_on_device <- function(index, extent, x) {
   kept <- gpuVector(TRUE, extent, device = gpuDevice(x))
-  kept[extract_elements(-index, index > -extent - 1)] <- FALSE
+  if (is_real(index)) index <- trunc(index)
+  kept[extract_elements(-index, index >= -extent)] <- FALSE
   logical_subscript(kept, extent)
 }
 

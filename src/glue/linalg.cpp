@@ -1,5 +1,5 @@
 // Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
-#include "glue/objects.h"
+#include "glue/labels.h"
 #include "graph/elementwise.h"
 #include "graph/tracing.h"
 #include "graph/views.h"
@@ -18,14 +18,10 @@ Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.co
 
 SEXP labels_of(SEXP value, int margin) {
   if (!shape_of(value).is_matrix()) return margin == 0 ? names_of(value) : R_NilValue;
-  SEXP dimnames = dimnames_of(value);
-  return dimnames == R_NilValue ? R_NilValue : VECTOR_ELT(dimnames, margin);
+  return margin_labels(dimnames_of(value), margin).labels;
 }
 
-Rcpp::RObject as_dimnames(SEXP rows, SEXP columns) {
-  if (rows == R_NilValue && columns == R_NilValue) return R_NilValue;
-  return Rcpp::List::create(rows, columns);
-}
+Rcpp::RObject as_dimnames(SEXP rows, SEXP columns) { return new_dimnames({rows}, {columns}); }
 
 Array corner(const Array& x, Index rows, Index columns) {
   if (rows == x.rows() && columns == x.columns()) return as_matrix(x);

@@ -14,6 +14,9 @@ namespace {
 // Past this extent, marking the dropped elements on the device beats listing the rest on the host.
 constexpr Index longest_host_exclusion = 100000;
 
+// An integer if it fits, so that comparing with it needs no doubles on the device.
+Rcpp::RObject extent_to_r(Index extent) { return count_to_r(static_cast<double>(extent)); }
+
 // Rounded towards zero, with NA for what is not finite.
 std::vector<double> whole_numbers(SEXP index) {
   std::vector<double> numbers(Rf_xlength(index));
@@ -53,8 +56,7 @@ Subscript excluding_subscript(SEXP x, SEXP index, const Bounds& bounds, Index ex
     return Subscript::regular(static_cast<Index>(from), static_cast<Index>(to - from));
   }
   if (extent > longest_host_exclusion && !is_split(x)) {
-    const Rcpp::RObject rest(
-        r_function("excluded_on_device")(index, static_cast<double>(extent), x));
+    const Rcpp::RObject rest(r_function("excluded_on_device")(index, extent_to_r(extent), x));
     return from_r<Subscript>(rest);
   }
   std::vector<bool> is_kept(extent, true);
@@ -106,8 +108,7 @@ Subscript named_subscript(SEXP index, SEXP labels, Index extent) {
 Subscript subscript_of(SEXP x, SEXP index, Index extent, SEXP labels) {
   if (is_left_out(index)) return Subscript::regular(0, extent);
   if (holds_array(index)) {
-    const Rcpp::RObject checked(
-        r_function("device_subscript")(index, static_cast<double>(extent), x));
+    const Rcpp::RObject checked(r_function("device_subscript")(index, extent_to_r(extent), x));
     return TYPEOF(checked) == VECSXP ? from_r<Subscript>(checked)
                                      : subscript_of(x, checked, extent, labels);
   }

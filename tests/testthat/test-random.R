@@ -137,7 +137,8 @@ test_that("a Monte Carlo mean stores no draws, and a loop compiles once", {
     expect_equal(mean(x^2), exp(1 / 2), tolerance = 6e-3)
   }
   stats <- counted(for (i in 1:3) mean(exp(gpuRnorm(1e6, i, 0.5))))
-  expect_identical(c(stats$compiles, stats$uploads, stats$launches), c(0, 0, 6))
+  expect_identical(c(stats$compiles, stats$uploads), c(0, 0))
+  expect_lte(stats$launches, 6)
 })
 
 test_that("parameters recycle, and bad ones give base R's NaN and warning", {

@@ -205,7 +205,7 @@ test_that("a refused fallback names the function that the user called", {
 })
 
 test_that("subscripts may be on a device, or leave out rows of a long object", {
-  long <- as.double(seq_len(longest_host_exclusion + 1))
+  long <- as.double(seq_len(1e5 + 1))
   expect_all_as_base(MS(a)[VS(w) > 0.5, ], MS(a)[V(c(9, 1)), V(2:3)], VS(long)[-c(3, 7)],
                      local({
                        x <- MS(holed)
