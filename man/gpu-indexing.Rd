@@ -47,6 +47,8 @@ is one number is an ordinary R value. Any other result stays on the device.
 An assignment costs what it writes, not a copy of \code{x}, and leaves copies of \code{x} and results
 computed from it as they were. Assigning an ordinary number into a float object keeps it float.
 
+Reading many single elements of one object downloads it, once that is cheaper.
+
 An index on the device is checked there, which downloads a few single numbers. If \code{x} has names,
 which live on the host, the index is downloaded to pick them.
 }
