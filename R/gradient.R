@@ -24,9 +24,9 @@
 #'   cofactors, and the log determinant has `NaN`. The other factorisations are refused.
 #'
 #' Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
-#' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of `abs()`
-#' at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so neither
-#' the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
+#' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of
+#' `abs()` at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
+#' neither the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
 #'
 #' @section Single numbers:
 #' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the

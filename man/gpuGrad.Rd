@@ -45,9 +45,9 @@ cofactors, and the log determinant has \code{NaN}. The other factorisations are 
 }
 
 Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
-derivative equally, in \code{min()}, \code{pmin()}, \code{cummin()}, \code{sort()} and their like, and that of \code{abs()}
-at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so neither
-the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
+derivative equally, in \code{min()}, \code{pmin()}, \code{cummin()}, \code{sort()} and their like, and that of
+\code{abs()} at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
+neither the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
 }
 
 \section{Single numbers}{

@@ -244,7 +244,13 @@ void reduce(Device& device, const Expression& expression, const std::vector<Redu
       epilogue != nullptr && !stream_tuning(device.description()).serial_items &&
       should_compile(device, Host::epilogue_of_reduce, epilogue->expression, outputs);
   const Index length = reduction.rows * reduction.columns;
-  if (expression.is_plain() || should_compile(device, Host::reduce, expression, length)) {
+  // Without a kernel of its own the operands are stored, for which there may be no room.
+  const auto are_operands_large = [&] {
+    return is_worth_compiling(device, length) &&
+           bytes_of(expression.type(), length) * jobs.size() > device.pool().limit() / 16;
+  };
+  if (expression.is_plain() || are_operands_large() ||
+      should_compile(device, Host::reduce, expression, length)) {
     ReduceKernel(device, expression, jobs, is_fused ? epilogue : nullptr).run();
   } else {
     reduce_in_pieces(device, expression, jobs, length, is_fused ? epilogue : nullptr);

@@ -29,7 +29,7 @@ bool suits_two_way(const Device& device, const Reduction& first, const Reduction
                    Type type) {
   if (first.reducer != Reducer::sum || second.reducer != Reducer::sum || !is_real(type) ||
       first.axis != Axis::each_row || second.axis != Axis::each_column ||
-      first.rows != second.rows || first.columns != second.columns) {
+      first.rows != second.rows || first.columns != second.columns || first.columns == 1) {
     return false;
   }
   const Description& description = device.description();
