@@ -41,7 +41,7 @@ moments_of <- function(x, y, use, method, operation) {
     fail("shape", operation, "incompatible dimensions: ", describe(x), " and ", describe(y))
   }
   columns <- lapply(on_device(originals, operation), as_device_matrix)
-  type <- common_real_type(columns)
+  type <- if (is.null(y)) real_type_like(x) else common_real_type(columns)
   columns <- lapply(columns, converted, type)
   is_holed <- use != "everything" &&
     (length(columns[[1L]]) == 0L || any(vapply(columns, anyNA, NA)))

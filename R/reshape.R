@@ -95,8 +95,8 @@ diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
     return(with_attributes_of(reshaped(converted(slice(x, 1, 0), type), shape), nothing))
   }
   rows_from <- function(start) {
-    rows <- regular_subscript(start, NROW(x) - lag)
-    if (is.matrix(x)) block_at(x, rows, regular_subscript(1, ncol(x))) else elements_at(x, rows)
+    rows <- start:(start + NROW(x) - lag - 1)
+    if (is.matrix(x)) x[rows, , drop = FALSE] else extract_elements(x, rows)
   }
   for (i in seq_len(differences)) x <- rows_from(1 + lag) - rows_from(1)
   x
@@ -174,10 +174,11 @@ as_device_matrix <- function(x) {
 #' @rdname gpu-rearranging
 #' @export
 setMethod("upper.tri", "gpuArray", function(x, diag = FALSE) {
-  x <- as_device_matrix(x)
-  if (diag) row(x) <= col(x) else row(x) < col(x)
+  .Call(C_triangle, x, if (diag) "<=" else "<")
 })
 
 #' @rdname gpu-rearranging
 #' @export
-setMethod("lower.tri", "gpuArray", function(x, diag = FALSE) !upper.tri(x, !diag))
+setMethod("lower.tri", "gpuArray", function(x, diag = FALSE) {
+  .Call(C_triangle, x, if (diag) ">=" else ">")
+})

@@ -2,6 +2,7 @@
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/scans.h"
+#include "graph/views.h"
 
 namespace clm::glue {
 namespace {
@@ -24,6 +25,19 @@ SEXP sequence(const Array& like, Index length) {
       cast(apply("offset", {positions, Array::constant(1, Type::index)}), position_type(length)));
 }
 EXPORT_TO_R(sequence);
+
+// Whether each element of `x`, or of a vector as one column, lies in a `comparison` such as "<" of
+// its row with its column.
+SEXP triangle(const Array& x, std::string_view comparison) {
+  const auto numbers = [&](Index count) {
+    return Array::positions(Shape::vector(count), &x.device());
+  };
+  const Shape shape = Shape::matrix(x.rows(), x.columns());
+  return to_r(apply(comparison,
+                    {numbers(x.rows()), spread_across_columns(numbers(x.columns()), x.rows())},
+                    shape));
+}
+EXPORT_TO_R(triangle);
 
 SEXP which_true(const Array& mask, Index count) { return to_r(true_positions(mask, count)); }
 EXPORT_TO_R(which_true);

@@ -29,6 +29,9 @@ constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 // each such batch lets a loop's pool grow only until collections are rare.
 constexpr Index allocations_per_collection = 16;
 Index allocations_since_collection = 0;
+// Large buffers are dear, so their pool stops growing once a collection frees this many.
+constexpr Index large_reuses_per_collection = 48;
+Index large_reuses_since_collection = 0;
 
 bool is_host_memory(const Device& device) {
   return device.actual_description().kind == DeviceKind::cpu;
@@ -72,7 +75,10 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
     const Index batch =
         device_.description().tuned("pool.allocations_per_collection",
                                     is_host_memory(device_) ? 0 : allocations_per_collection);
-    return in_use_ > low_water_ + garbage || (batch != 0 && allocations_since_collection >= batch);
+    const bool is_steady =
+        size > largest_slab_piece && large_reuses_since_collection >= large_reuses_per_collection;
+    return in_use_ > low_water_ + garbage ||
+           (batch != 0 && (allocations_since_collection >= batch || is_steady));
   };
   if (!fits() || (idle_.find(size) == idle_.end() && is_time_to_collect())) {
     collect(Collection::light);
@@ -199,6 +205,7 @@ Buffer Pool::reuse(std::size_t bytes) {
   const auto found = idle_.find(bytes);
   if (found == idle_.end() || device_.description().tuned("pool.reuse", 1) == 0) return nullptr;
   pooled_ -= bytes;
+  if (bytes > largest_slab_piece) ++large_reuses_since_collection;
   found->second.is_lost = false;
   return lend(std::move(idle_.extract(found).mapped()));
 }
@@ -234,6 +241,7 @@ void Pool::collect(Collection depth) {
   const BuffersFixed fixed;
   session().collect_garbage(depth);
   allocations_since_collection = 0;
+  large_reuses_since_collection = 0;
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;
 }
