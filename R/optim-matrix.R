@@ -9,7 +9,15 @@ named_inverse_hessian <- function(held, names) {
   if (is.null(held) || is_device(held)) {
     return(if (is.null(held) || is.null(names)) held else labelled(held, dimnames))
   }
+  if (is.double(held)) {
+    return(kept_on_host(matrix(held, sqrt(length(held)), dimnames = dimnames)))
+  }
   structure(c(held, list(dimnames = dimnames)), class = "gpuLowRank", .version = low_rank_version)
+}
+
+# Like a gpuMatrix that R has loaded, it goes to a device at its first use, as float if it must.
+kept_on_host <- function(values) {
+  asS4(structure(values, class = structure("gpuMatrix", package = "clmatrix")))
 }
 
 held_inverse_hessian <- function(fit) {
@@ -28,16 +36,9 @@ check_low_rank <- function(held, size = length(held$diagonal)) {
   }
 }
 
-# A matrix that was kept on the host is double, even where the device has none to compute with.
-usable_element <- function(element) {
-  is_double <- is_device(element) && is.matrix(element) && element_type(element) == "double"
-  is_unusable <- is_double && nrow(gpuDevices()) > 0L && !has_doubles(gpuDevice(element))
-  if (is_unusable) gpuMatrix(to_host(element)) else element
-}
-
 expanded_element <- function(element) {
   if (!inherits(element, "gpuLowRank")) {
-    return(usable_element(element))
+    return(element)
   }
   check_low_rank(element)
   matrix <- .Call(C_expand_inverse_hessian, element)

@@ -1,6 +1,7 @@
 // The exports for R/optim.R, which has checked the arguments and checks what the functions return.
 #include <type_traits>
 
+#include "glue/download.h"
 #include "glue/optim_objective.h"
 #include "optim/differences.h"
 #include "optim/hessian.h"
@@ -17,7 +18,9 @@ std::optional<Value> optional_field(const Rcpp::List& list, const char* name) {
 
 // R/optim-matrix.R describes the list.
 optim::InverseHessian inverse_hessian_from(SEXP matrix, Type type) {
-  if (is_device_object(matrix)) return {from_r<Array>(matrix)};
+  // Adopting one that is still in R's memory would open a device.
+  const bool is_in_r = TYPEOF(matrix) == REALSXP && resident_in(matrix) == nullptr;
+  if (is_device_object(matrix) && (!is_in_r || is_split(matrix))) return {from_r<Array>(matrix)};
   if (TYPEOF(matrix) != VECSXP) {
     return {Array::on_host(read_only_data_of(matrix), Layout::r, type, shape_of(matrix))};
   }
@@ -28,8 +31,8 @@ optim::InverseHessian inverse_hessian_from(SEXP matrix, Type type) {
 
 Rcpp::RObject inverse_hessian_to_r(const optim::InverseHessian& matrix) {
   if (matrix.is_dense()) {
-    const bool is_whole = matrix.base.node()->device_if_placed() == nullptr;
-    return to_r(is_whole ? matrix.base : matrix.expanded());
+    if (matrix.base.node()->device_if_placed() != nullptr) return to_r(matrix.expanded());
+    return matrix.base.type() == Type::float64 ? download({matrix.base}) : to_r(matrix.base);
   }
   const Rcpp::RObject diagonal(to_r(matrix.base));
   const Rcpp::RObject terms(matrix.terms ? to_r(*matrix.terms) : R_NilValue);

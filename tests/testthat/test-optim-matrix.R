@@ -172,7 +172,8 @@ test_that("small problems open no device", {
     gpuOptim(fit, function(x) sum(cosh(x - 4)))
     gpuOptim(numeric(2000), function(x) sum(cosh(x - 3)), function(x) sinh(x - 3),
              method = "L-BFGS")
-    saveRDS(fit, tempfile())
+    saveRDS(fit, file <- tempfile())
+    gpuOptim(readRDS(file), function(x) sum(cosh(x - 4)))
     list(as.matrix(fit$inverse_hessian), asNamespace("clmatrix")$state$devices, gpuStats()$launches)
   })
   expect_identical(dimnames(untouched[[1L]]), list(c("a", "b"), c("a", "b")))
