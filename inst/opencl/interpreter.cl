@@ -1,8 +1,7 @@
 // Steps through an expression for one position per work-item: see interpreter.cpp.
 
 typedef struct {
-  ulong steps[MAX_STEPS];
-  ulong scalars[MAX_SCALARS];
+  ulong words[MAX_WORDS];
 } Program;
 
 // Every value is held as its bits.
@@ -19,7 +18,7 @@ typedef struct {
 // Both are read and then one is chosen: Intel's CPU compiler crashes on a choice of where to read.
 #define VALUE(code)                                                   \
   chosen((code) < MAX_STEPS, values[(code) < MAX_STEPS ? (code) : 0], \
-         program.scalars[(code) < MAX_STEPS ? 0 : (code)-MAX_STEPS])
+         program.words[(code) < MAX_STEPS ? 0 : MAX_WORDS - 1 + MAX_STEPS - (code)])
 #define OPERAND(place) operands[place]
 
 INLINE ulong chosen(bool is_first, ulong first, ulong second) { return is_first ? first : second; }
@@ -41,21 +40,25 @@ INLINE void store_bits(global char* buffer, uint type, long at, ulong bits) {
   }
 }
 
-#define INPUT global char*
+// If a launch fails, every buffer that is not const counts as lost.
+#define INPUT global const char*
+#define SIDE global char*
 
 kernel void interpret(global char* out, uint out_type, long length, long rows,
                       const Program program, uint step_count, uint result_code, int target_code,
                       global uint* status_word, INPUT in0, INPUT in1, INPUT in2, INPUT in3,
                       INPUT in4, INPUT in5, INPUT in6, INPUT in7, INPUT in8, INPUT in9, INPUT in10,
-                      INPUT in11) {
+                      INPUT in11, SIDE side0, SIDE side1, SIDE side2, SIDE side3, SIDE side4,
+                      SIDE side5, SIDE side6, SIDE side7, SIDE side8, SIDE side9, SIDE side10,
+                      SIDE side11) {
   const long position = get_global_id(0);
   if (position >= length) return;
-  INPUT const buffers[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
+  INPUT const inputs[] = {in0, in1, in2, in3, in4, in5, in6, in7, in8, in9, in10, in11};
   ulong values[MAX_STEPS];
   values[0] = 0;
   uint status = 0;
   for (uint i = 0; i < step_count; ++i) {
-    const ulong step = program.steps[i];
+    const ulong step = program.words[i];
     const uint code = BYTE(step, 0);
     ulong result = position;
     if (code == CODE_ROW) {
@@ -63,9 +66,11 @@ kernel void interpret(global char* out, uint out_type, long length, long rows,
     } else if (code == CODE_COLUMN) {
       result = position / rows;
     } else if (code == CODE_LOAD) {
-      result = load_bits(buffers[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
+      result = load_bits(inputs[BYTE(step, 2)], BYTE(step, 1), VALUE(BYTE(step, 3)));
     } else if (code == CODE_STORE) {
-      store_bits(buffers[BYTE(step, 2)], BYTE(step, 1), position, VALUE(BYTE(step, 3)));
+      SIDE const sides[] = {side0, side1, side2, side3, side4,  side5,
+                            side6, side7, side8, side9, side10, side11};
+      store_bits(sides[BYTE(step, 2)], BYTE(step, 1), position, VALUE(BYTE(step, 3)));
     } else if (code != CODE_POSITION) {
       ulong operands[5];
       EACH_LANE (5) operands[u] = VALUE(BYTE(step, 3 + u));

@@ -8,12 +8,13 @@ namespace {
 
 using Code = Expression::Code;
 
-// With the other arguments, these fit the 1,024 bytes that every device allows.
 constexpr std::size_t max_steps = 64;
-constexpr std::size_t max_scalars = 40;
+// Steps and scalars together. With the other arguments, they fit the 1,024 bytes that every device
+// allows.
+constexpr std::size_t max_words = 96;
 constexpr std::size_t max_buffers = most_interpreted_buffers;
 
-// Side outputs are steps after the expression's own, and their buffers follow its inputs.
+// Side outputs are steps after the expression's own.
 constexpr cl_ulong store_code = 255;
 
 // Mesa turns a switch into nested branches, and its CPU driver crashes on 80 of those.
@@ -22,8 +23,7 @@ constexpr std::size_t cases_per_switch = 32;
 // Matches `Program` in interpreter.cl. A step's bytes, from the lowest, are its code, its type, its
 // detail and its operands. Operands from `max_steps` up are scalars.
 struct Program {
-  std::array<cl_ulong, max_steps> steps;
-  std::array<cl_ulong, max_scalars> scalars;
+  std::array<cl_ulong, max_words> words;  // Steps from the front, and scalars from the back.
 };
 
 cl_uint operand_code(Expression::Value value) {
@@ -35,22 +35,28 @@ cl_uint type_code(Type type) { return static_cast<cl_uint>(type) + 1; }
 
 Program assemble(const Expression& expression) {
   Program program{};
-  auto* word = program.steps.begin();
+  auto* word = program.words.begin();
   for (const Expression::Step& step : expression.steps()) {
     for (int i = step.arity(); i-- > 0;) *word = *word << 8 | operand_code(step.operands[i]);
     *word = (*word << 8 | step.detail) << 8 | type_code(step.type);
     *word = *word << 8 | static_cast<cl_ulong>(step.code);
     ++word;
   }
-  cl_ulong buffer = expression.inputs().size();
+  cl_ulong buffer = 0;
   for (const Expression::SideOutput& output : expression.side_outputs()) {
     const cl_ulong operand_and_buffer = operand_code(output.value) << 8 | buffer++;
     *word++ =
         (operand_and_buffer << 8 | type_code(expression.type_of(output.value))) << 8 | store_code;
   }
-  auto* bits = program.scalars.begin();
+  auto bits = program.words.rbegin();
   for (const Expression::Scalar& scalar : expression.scalars()) *bits++ = scalar.bits;
   return program;
+}
+
+template <typename Operand>
+void add_buffers(Arguments& arguments, const std::vector<Operand>& operands) {
+  for (const Operand& operand : operands) arguments.add(operand.buffer);
+  for (std::size_t i = operands.size(); i < max_buffers; ++i) arguments.add(cl_mem{});
 }
 
 // Real types and special functions are compiled in only if the expression has them.
@@ -115,7 +121,7 @@ std::string source_for(const Description& description, const Variant& variant) {
   add_functions(source, instances);
   return source.define("OPERATION_SWITCHES", text("switch (operation) { ", cases, "}"))
       .define("MAX_STEPS", max_steps)
-      .define("MAX_SCALARS", max_scalars)
+      .define("MAX_WORDS", max_words)
       .define("CODE_POSITION", static_cast<Index>(Code::position))
       .define("CODE_ROW", static_cast<Index>(Code::row))
       .define("CODE_COLUMN", static_cast<Index>(Code::column))
@@ -129,8 +135,8 @@ std::string source_for(const Description& description, const Variant& variant) {
 
 bool can_interpret(const Expression& expression) {
   const std::size_t side_outputs = expression.side_outputs().size();
-  return expression.steps().size() + side_outputs <= max_steps &&
-         expression.scalars().size() <= max_scalars &&
+  const std::size_t steps = expression.steps().size() + side_outputs;
+  return steps <= max_steps && steps + expression.scalars().size() <= max_words &&
          expression.inputs().size() + side_outputs <= max_buffers;
 }
 
@@ -151,11 +157,8 @@ void interpret(Device& device, const Expression& expression, Index length, const
                       operand_code(expression.result()),
                       target ? static_cast<cl_int>(operand_code(*target)) : cl_int{-1},
                       expression.may_warn() ? device.status_word() : nullptr);
-  for (const Expression::Input& input : expression.inputs()) arguments.add(input.buffer);
-  for (const Expression::SideOutput& output : side_outputs) arguments.add(output.buffer);
-  for (std::size_t i = expression.inputs().size() + side_outputs.size(); i < max_buffers; ++i) {
-    arguments.add(Buffer());
-  }
+  add_buffers(arguments, expression.inputs());
+  add_buffers(arguments, side_outputs);
   const Index group_size = std::min<Index>(64, description.max_group_size);
   constexpr double slowdown = 8;
   const double group_work = slowdown * expression.work() * static_cast<double>(group_size);
