@@ -129,10 +129,12 @@ test_that("slices are shorter where doubles are slow", {
 
 test_that("only NVIDIA cards with fast doubles try tensor cores, and none asks for events", {
   skip_if(gpuDevices()$type[1L] != "cpu")
+  # A CPU's compiler knows no PTX.
+  without_ptx <- c(MOCK_FROM = "define NVIDIA_CAPABILITY", MOCK_TO = "define NVIDIA_CAPABILITY 0//")
   log_on <- function(card) {
-    with_mock_driver(env = c(MOCK_NVIDIA = card), function() {
+    with_mock_driver(env = c(MOCK_NVIDIA = card, without_ptx), function() {
       x <- gpuMatrix(c(1, 2, 3, 4), 2)
-      # A CPU's compiler knows no PTX, so the product itself is not built.
+      # The product itself is not built.
       c(logged(sum(x)), logged(try(silent = TRUE, mocked(clBuildProgram = "-11 9",
                                                          expr = gpuSync(x %*% x)))))
     })
