@@ -33,15 +33,16 @@ extended <- function(x, extent, new_names = NULL) {
 with_new_names <- function(x, index) {
   is_new <- is.na(index) | !nzchar(index) | (!index %in% names(x) & !duplicated(index))
   if (any(is_new)) x <- extended(x, length(x) + sum(is_new), index[is_new])
-  list(x, as.vector(ifelse(is_new, length(x) - sum(is_new) + cumsum(is_new), match(index, names(x)))))
+  places <- ifelse(is_new, length(x) - sum(is_new) + cumsum(is_new), match(index, names(x)))
+  list(x, as.vector(places))
 }
 
 #' @rdname gpu-indexing
 #' @export
 setMethod("[<-", "gpuArray", function(x, i, j, ..., value) {
   if (missing(value)) fail_unsupported("[<-", "a value with no name")
-  .Call(C_subassign, x, nargs() - 2L, if (missing(i)) left_out else i, if (missing(j)) left_out else j,
-        value)
+  .Call(C_subassign, x, nargs() - 2L, if (missing(i)) left_out else i,
+        if (missing(j)) left_out else j, value)
 })
 
 #' @rdname gpu-indexing

@@ -33,7 +33,8 @@ gpuDistance <- function(x, y = x, method = "euclidean", p = 2) {
     fail("shape", "gpuDistance", "`x` is ", describe(x), " and `y` is ", describe(y),
          "; they need the same number of columns")
   }
-  distances <- .Call(C_distances, sides[[1L]], sides[[2L]], method, if (method == "minkowski") p else 0)
+  distances <- .Call(C_distances, sides[[1L]], sides[[2L]], method,
+                     if (method == "minkowski") p else 0)
   labelled(distances, lapply(originals, function(x) if (is.matrix(x)) rownames(x) else names(x)))
 }
 

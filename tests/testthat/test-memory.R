@@ -76,8 +76,8 @@ test_that("10,000 temporaries run under a limit of eight", {
   seen <- in_new_process(function() {
     x <- gpuVector(as.double(1:2^15))
     options(clmatrix.memory_limit = 8 * 2^18)
-    for (i in 1:10000) last <- gpuSync(x + i)
-    c(last[1L], gpuStats()$bytes_in_use + gpuStats()$bytes_pooled <= 8 * 2^18)
+    for (i in 1:9999) gpuSync(x + i)
+    c(gpuSync(x + 10000)[1L], gpuStats()$bytes_in_use + gpuStats()$bytes_pooled <= 8 * 2^18)
   })
   expect_identical(seen, c(10001, 1))
 })
