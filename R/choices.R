@@ -20,7 +20,7 @@ NULL
 skip_if_untaken <- function(frame, side) {
   if (!.Call(C_takes_side, frame$test, side)) {
     frame[[if (side) "yes" else "no"]] <- NA
-    do.call(return, list(quote(
+    do.call(base::return, list(quote(
       .Call(C_choose_lazily, environment(), test, substitute(yes), substitute(no))
     )), envir = frame)
   }

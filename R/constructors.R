@@ -15,14 +15,14 @@
 #'
 #' @section Saving:
 #' [saveRDS()], [save()] and [serialize()] write an ordinary vector with the object's attributes, so
-#' an R without clmatrix reads it, and can use it after `unclass()`. The class says whether the values
-#' are float. A loaded object goes to a device when it is first computed with, and can be read
-#' without one. It is checked for changes at each use, which `gpuMatrix()` or `gpuVector()` of it is
-#' spared.
+#' an R without clmatrix reads it, and can use it after `unclass()`. The class says whether the
+#' values are float. A loaded object goes to a device when it is first computed with, and can be
+#' read without one. It is checked for changes at each use, which `gpuMatrix()` or `gpuVector()` of
+#' it is spared.
 #'
 #' Objects in format 1, of clmatrix 0.2.0 and earlier, load too. That stored form, which an index
-#' still uses, is a list of `version` (1), `type`, `shape` (a length, or two dimensions) and `values`
-#' (a plain vector by columns; for float, an integer vector of the bits).
+#' still uses, is a list of `version` (1), `type`, `shape` (a length, or two dimensions) and
+#' `values` (a plain vector by columns; for float, an integer vector of the bits).
 #'
 #' @param data Logical or numeric data: a vector, matrix, data frame, time series, table, object of
 #'   the Matrix package or device object. A single value is filled in on the device.

@@ -84,7 +84,7 @@ call_on_host <- function(name, host, arguments) {
 return_from <- function(frame, result) {
   value <- enquote(result$value)
   if (!result$visible) value <- as.call(list(invisible, value))
-  do.call(return, list(value), envir = sys.frame(frame))
+  do.call(base::return, list(value), envir = sys.frame(frame))
 }
 
 # Makes the call that failed in `frame` return base R's result, if there is one. Otherwise it gives

@@ -28,7 +28,8 @@
 #' [saveRDS()], [save()] and [serialize()] store the vectors, and a loaded index is rebuilt on the
 #' current device when it is first used. Its stored form is its slots: `.version` (2), `.metric`,
 #' `.labels` (the row and column names) and `.pieces`, a list of matrices in the stored form that
-#' [gpuMatrix()] describes, whose columns are the vectors in order. Version 1 had arrays of format 1.
+#' [gpuMatrix()] describes, whose columns are the vectors in order. Version 1 had arrays of format
+#' 1.
 #'
 #' An index on several devices has such an index for each in `.shards`, and `.runs`, which says
 #' which `shard` has the next so many `rows`. A loaded shard returns to its device if the session

@@ -108,7 +108,8 @@ gpuKernel <- function(source, name = NULL) {
   }
   outputs <- .Call(C_run_kernel, definition$source, definition$name, definition$role, values,
                    sizes$global, sizes$local)
-  outputs <- Map(function(model, output) with_attributes_of(output, model), values[is_output], outputs)
+  outputs <- Map(function(model, output) with_attributes_of(output, model), values[is_output],
+                 outputs)
   if (length(outputs) == 1L) outputs[[1L]] else outputs
 }
 

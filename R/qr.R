@@ -171,6 +171,9 @@ setMethod("qr.R", "gpuQR", function(qr, complete = FALSE, ...) {
   with_attributes_of(.Call(C_upper_half, packed), packed)
 })
 
+# The generic's default for `ncol` names a variable of base R's function.
+utils::globalVariables("R")
+
 # Its default for `ncol` is the generic's, which depends on the version of R.
 #' @rdname gpu-qr
 #' @usage NULL

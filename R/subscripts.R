@@ -72,7 +72,8 @@ numeric_subscript <- function(index, extent, x) {
     if (bounds$has_missing) index[!is.finite(index)] <- NA
     index <- trunc(index)
     # Integers can be compared with any extent exactly, whatever the default type.
-    if (max(bounds$most, -bounds$least) <= .Machine$integer.max) index <- converted(index, "integer")
+    fits_integers <- max(bounds$most, -bounds$least) <= .Machine$integer.max
+    if (fits_integers) index <- converted(index, "integer")
   }
   if (bounds$least < 0) {
     if (bounds$most > 0 || bounds$has_missing) {

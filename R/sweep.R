@@ -1,8 +1,8 @@
 #' Sweep, scale, outer products and norms on the device
 #'
 #' These work on device objects as in base R. `FUN` is called once, on device objects. `outer()`
-#' of a matrix falls back, since device objects have at most two dimensions. `norm()` gives an ordinary
-#' number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
+#' of a matrix falls back, since device objects have at most two dimensions. `norm()` gives an
+#' ordinary number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
 #'
 #' @param x,X,Y Device objects or, beside one, ordinary data.
 #' @param MARGIN,STATS,FUN,check.margin,center,scale,type,... As in base R.
@@ -23,7 +23,8 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
     FUN <- match.fun(FUN)
     return(base::sweep(x, MARGIN, STATS, FUN, check.margin, ...))
   }
-  swept <- .Call(C_sweep, x, MARGIN, STATS, check.margin, if (...length() == 0L) FUN, parent.frame())
+  swept <- .Call(C_sweep, x, MARGIN, STATS, check.margin, if (...length() == 0L) FUN,
+                 parent.frame())
   if (is.list(swept)) match.fun(FUN)(swept[[1L]], swept[[2L]], ...) else swept
 }
 
@@ -91,7 +92,8 @@ NULL
 
 set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
   originals <- list(as_operand(X, "kronecker"), as_operand(Y, "kronecker"))
-  factors <- lapply(Map(with_attributes_of, on_device(originals, "kronecker"), originals), as_device_matrix)
+  factors <- lapply(Map(with_attributes_of, on_device(originals, "kronecker"), originals),
+                    as_device_matrix)
   counts <- dim(factors[[1L]]) * as.double(dim(factors[[2L]]))
   expanded <- function(factor, step, leap) {
     .Call(C_extract, factor, Map(periodic_subscript, counts, step, dim(factors[[2L]]), leap))

@@ -97,7 +97,8 @@ Either way, \code{\link[=gpuSearch]{gpuSearch()}} gives the answer that one devi
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the vectors, and a loaded index is rebuilt on the
 current device when it is first used. Its stored form is its slots: \code{.version} (2), \code{.metric},
 \code{.labels} (the row and column names) and \code{.pieces}, a list of matrices in the stored form that
-\code{\link[=gpuMatrix]{gpuMatrix()}} describes, whose columns are the vectors in order. Version 1 had arrays of format 1.
+\code{\link[=gpuMatrix]{gpuMatrix()}} describes, whose columns are the vectors in order. Version 1 had arrays of format
+1.
 
 An index on several devices has such an index for each in \code{.shards}, and \code{.runs}, which says
 which \code{shard} has the next so many \code{rows}. A loaded shard returns to its device if the session

@@ -68,14 +68,14 @@ double.
 \section{Saving}{
 
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} write an ordinary vector with the object's attributes, so
-an R without clmatrix reads it, and can use it after \code{unclass()}. The class says whether the values
-are float. A loaded object goes to a device when it is first computed with, and can be read
-without one. It is checked for changes at each use, which \code{gpuMatrix()} or \code{gpuVector()} of it is
-spared.
+an R without clmatrix reads it, and can use it after \code{unclass()}. The class says whether the
+values are float. A loaded object goes to a device when it is first computed with, and can be
+read without one. It is checked for changes at each use, which \code{gpuMatrix()} or \code{gpuVector()} of
+it is spared.
 
 Objects in format 1, of clmatrix 0.2.0 and earlier, load too. That stored form, which an index
-still uses, is a list of \code{version} (1), \code{type}, \code{shape} (a length, or two dimensions) and \code{values}
-(a plain vector by columns; for float, an integer vector of the bits).
+still uses, is a list of \code{version} (1), \code{type}, \code{shape} (a length, or two dimensions) and
+\code{values} (a plain vector by columns; for float, an integer vector of the bits).
 }
 
 \examples{

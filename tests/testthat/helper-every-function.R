@@ -1,5 +1,5 @@
-# Calls the functions of base, stats and utils on device objects and on ordinary ones, in many forms.
-# tools/compare-functions runs them all, and a test some.
+# Calls the functions of base, stats and utils on device objects and on ordinary ones, in many
+# forms. tools/compare-functions runs them all, and a test some.
 
 # Functions that reach beyond their arguments: files, processes, the network, R's own state.
 unsafe_functions <- paste0("^(", paste(
@@ -55,8 +55,8 @@ function_forms <- alist(
   f(list(V, W)), f(V ~ W), f(V ~ X), f(V ~ g)
 )
 
-# With no device object in it, at any depth of lists and attributes, and none of what differs between
-# two runs on the same data.
+# With no device object in it, at any depth of lists and attributes, and none of what differs
+# between two runs on the same data.
 comparable <- function(x) {
   if (is_device(x)) x <- to_host(x)
   if (is.function(x) || is.environment(x)) {

@@ -30,5 +30,6 @@ test_that("a copy is a value", {
 
 test_that("an array of one dimension keeps it", {
   totals <- tapply(1:4, list(group = c("a", "b", "a", "b")), sum)
-  expect_all_as_base(V(1:2) + totals, -(totals * V(1:2)), `dim<-`(V(named), 3), M(square) / totals[1])
+  expect_all_as_base(V(1:2) + totals, -(totals * V(1:2)), `dim<-`(V(named), 3),
+                     M(square) / totals[1])
 })

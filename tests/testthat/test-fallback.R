@@ -61,8 +61,8 @@ test_that("nothing downloads that need not", {
     attributes(copy) <- attributes(x)
     dimnames(copy) <- list(NULL, 1:20)
     list(dim(x), attr(x, "dim"), length(x), is.double(x), is.atomic(x), inherits(x, "matrix"),
-         object.size(x), structure(x, a = 1) * 2, x + unclass(x), copy[-1, ], `dim<-`(x, c(4, 10, 10)),
-         lengths(x))
+         object.size(x), structure(x, a = 1) * 2, x + unclass(x), copy[-1, ],
+         `dim<-`(x, c(4, 10, 10)), lengths(x))
   })
   expect_identical(used$downloads, 0)
   expect_lte(counted(utils::capture.output(x, str(x), list(x), str(list(x))))$download_bytes, 2000)

@@ -199,7 +199,8 @@ test_that("a guard in fn cannot turn a lost derivative into a zero", {
   guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
   downloading <- guarded(function(x) sum(as.numeric(x - 3)^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
-  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(c(0, x)), function(x) qr(x)$rank)
+  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(c(0, x)),
+                     function(x) qr(x)$rank)
   for (f in swallowing) {
     expect_error(gpuOptim(gpuVector(c(1, 1)), function(x) guarded(f)(x) + sum(x^2)), "derivative",
                  class = "clmatrix_unsupported_error")
