@@ -62,11 +62,11 @@ as.array.gpuArray <- function(x, ...) as.array(asked_for(x), ...)
 #' @export
 as.vector.gpuArray <- function(x, mode = "any") {
   # Matrix() takes any S4 object that is not its own for a vector, and would lose the dimensions.
-  caller <- converting_frame(sys.nframe())
-  if (is.matrix(x) && package_of_frame(caller) == "Matrix" && name_of_frame(caller) == "Matrix") {
+  caller <- if (is.matrix(x)) converting_frame(sys.nframe()) else 0L
+  if (package_of_frame(caller) == "Matrix" && name_of_frame(caller) == "Matrix") {
     return_from(caller, call_on_host("Matrix", sys.function(caller), arguments_in(caller, FALSE)))
   }
-  keeps_names <- mode %in% c("list", "pairlist", "expression")
+  keeps_names <- switch(mode, list = , pairlist = , expression = TRUE, FALSE)
   if (keeps_names) as.vector(asked_for(x), mode) else elements_asked_for(x, mode)
 }
 

@@ -11,7 +11,7 @@ pieces <- as.numeric(argument("pieces", 100))
 # lie so close to two centres that 8 bits cannot tell them apart, so the bounds rule out little.
 row_maker <- function(kind, width) {
   normal <- function(count) gpuMatrix(rnorm(count * width), count, type = "float")
-  sets <- replicate(3L, normal(2000))
+  sets <- replicate(3L, normal(2000), simplify = FALSE)
   centres <- normal(if (kind == "tight") 2 else 100)
   function(count) {
     drawn <- function(set) set[sample.int(nrow(set), count, TRUE), , drop = FALSE]

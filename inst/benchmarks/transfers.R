@@ -9,7 +9,7 @@ jobs <- alist("Upload 4096^2" = gpuMatrix(ordinary), "Download 4096^2" = as.matr
 times <- function(unified) {
   settings <- list(unified = unified)
   # Fills the pool, so that neither way pays for new buffers.
-  replicate(12L, gpuMatrix(ordinary))
+  replicate(12L, gpuMatrix(ordinary), simplify = FALSE)
   gc()
   clmatrix:::with_device_settings(settings, vapply(jobs, median_ms, 0, globalenv(), runs = 7L))
 }
