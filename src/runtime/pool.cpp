@@ -25,13 +25,20 @@ constexpr std::size_t most_slab_pieces = 64;
 // From here on a buffer's first use costs as much, whether or not it is part of a slab.
 constexpr std::size_t largest_slab_piece = std::size_t{2} << 20;
 
-// A GPU's driver makes about this many buffers in the time of a light collection. Collecting after
-// each such batch lets a loop's pool grow only until collections are rare.
-constexpr Index allocations_per_collection = 16;
-Index allocations_since_collection = 0;
-// Large buffers are dear, so their pool stops growing once a collection frees this many.
-constexpr Index large_reuses_per_collection = 48;
-Index large_reuses_since_collection = 0;
+// On a GPU, a light collection is due once new buffers have taken as long as it does. So a loop's
+// pool grows, until a collection frees enough to save several times its own cost.
+constexpr Index collection_microseconds = 1500;
+constexpr Index steady_saving = 4;
+Index spent_since_collection = 0;
+Index saved_since_collection = 0;
+
+// About what making a buffer and first using it take.
+Index new_buffer_microseconds(std::size_t bytes) {
+  constexpr std::size_t least = 8;
+  constexpr std::size_t most = 100;
+  return static_cast<Index>(least + (most - least) * std::min(bytes, largest_slab_piece) /
+                                        largest_slab_piece);
+}
 
 bool is_host_memory(const Device& device) {
   return device.actual_description().kind == DeviceKind::cpu;
@@ -72,13 +79,11 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
   const auto fits = [&] { return in_use_ + size <= most; };
 
   const auto is_time_to_collect = [&] {
-    const Index batch =
-        device_.description().tuned("pool.allocations_per_collection",
-                                    is_host_memory(device_) ? 0 : allocations_per_collection);
-    const bool is_steady =
-        size > largest_slab_piece && large_reuses_since_collection >= large_reuses_per_collection;
+    const Index cost = device_.description().tuned(
+        "pool.collection_microseconds", is_host_memory(device_) ? 0 : collection_microseconds);
     return in_use_ > low_water_ + garbage ||
-           (batch != 0 && (allocations_since_collection >= batch || is_steady));
+           (cost != 0 &&
+            (spent_since_collection >= cost || saved_since_collection >= steady_saving * cost));
   };
   if (!fits() || (idle_.find(size) == idle_.end() && is_time_to_collect())) {
     collect(Collection::light);
@@ -94,7 +99,7 @@ Buffer Pool::take(std::size_t bytes, Fit fit) {
   if (Buffer buffer = reuse(size)) return buffer;
 
   const Timed timed(Stage::allocating);
-  ++allocations_since_collection;
+  spent_since_collection += new_buffer_microseconds(size);
   trim_to(std::min(2 * share, most - in_use_ - size));
   if (fit == Fit::rounded) add_slab(size, most - std::min(most, in_use_ + pooled_));
   if (Buffer buffer = reuse(size)) return buffer;
@@ -137,6 +142,7 @@ void Pool::add_slab(std::size_t size, std::size_t room) {
     pooled_ += size;
     in_slabs_ += size;
   }
+  spent_since_collection += static_cast<Index>(count - 1) * new_buffer_microseconds(size);
 }
 
 void Pool::retry_allocation(std::size_t bytes, const char* call,
@@ -205,7 +211,7 @@ Buffer Pool::reuse(std::size_t bytes) {
   const auto found = idle_.find(bytes);
   if (found == idle_.end() || device_.description().tuned("pool.reuse", 1) == 0) return nullptr;
   pooled_ -= bytes;
-  if (bytes > largest_slab_piece) ++large_reuses_since_collection;
+  saved_since_collection += new_buffer_microseconds(bytes);
   found->second.is_lost = false;
   return lend(std::move(idle_.extract(found).mapped()));
 }
@@ -240,8 +246,8 @@ void Pool::collect(Collection depth) {
   const Timed timed(Stage::allocating);
   const BuffersFixed fixed;
   session().collect_garbage(depth);
-  allocations_since_collection = 0;
-  large_reuses_since_collection = 0;
+  spent_since_collection = 0;
+  saved_since_collection = 0;
   low_water_ = in_use_;
   if (depth == Collection::full) live_ = in_use_;
 }

@@ -165,3 +165,16 @@ test_that("gpuFree() in a finalizer moves no buffer from under a launch", {
     expect_identical(as.vector(z), (1:5000 + 8) * 3)
   })
 })
+
+test_that("a steady loop soon makes no new buffer", {
+  with_device_settings(list(unified = FALSE, pool.collection_microseconds = 1500), {
+    x <- gpuVector(runif(3e5))
+    held_after <- function(turns) {
+      for (turn in seq_len(turns)) gpuSync(x + 1)
+      sum(unlist(gpuStats()[c("bytes_in_use", "bytes_pooled")]))
+    }
+    gpuFree()
+    settled <- held_after(300)
+    expect_identical(held_after(200), settled)
+  })
+})
