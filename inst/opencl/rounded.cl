@@ -13,27 +13,28 @@
 #else
 
 // Both work on numbers near 1, where the remainders that fma() gives cannot underflow. One step of
-// Newton's leaves the answer or its neighbour, and the remainders tell which.
+// Newton's leaves the answer or its neighbour, and the remainders tell which. frexp() would
+// be shorter, but Oclgrind cannot follow its pointer.
 
 INLINE float divided_float(float a, float b) {
-  int a_exponent, b_exponent;
-  const float x = frexp(fabs(a), &a_exponent);
-  const float y = frexp(fabs(b), &b_exponent);
+  if (!isfinite(a) || !isfinite(b) || a == 0 || b == 0) return a / b;
+  const int a_exponent = ilogb(a);
+  const int b_exponent = ilogb(b);
+  const float x = ldexp(fabs(a), -a_exponent);
+  const float y = ldexp(fabs(b), -b_exponent);
   const float inverse = 1 / y;
   const float close = fma(fma(-x * inverse, y, x), inverse, x * inverse);
   const float rest = fma(-close, y, x);
   const float next = as_float(as_int(close) + (rest > 0 ? 1 : -1));
   const float nearest = fabs(fma(-next, y, x)) < fabs(rest) ? next : close;
   const float size = ldexp(nearest, a_exponent - b_exponent);
-  const bool is_ordinary = isfinite(a) && isfinite(b) && a != 0 && b != 0;
-  return !is_ordinary ? a / b : (a < 0) != (b < 0) ? -size : size;
+  return (a < 0) != (b < 0) ? -size : size;
 }
 
 INLINE float root_float(float a) {
   if (!(a > 0) || isinf(a)) return sqrt(a);
-  int exponent;
-  const float fraction = frexp(a, &exponent);
-  const float x = exponent & 1 ? 2 * fraction : fraction;
+  const int exponent = ilogb(a) >> 1;
+  const float x = ldexp(a, -2 * exponent);
   const float rough = sqrt(x);
   const float close = fma(fma(-rough, rough, x), 0.5f / rough, rough);
   const float above = as_float(as_int(close) + 1);
@@ -41,7 +42,7 @@ INLINE float root_float(float a) {
   const float nearest = fma(-close, above, x) > 0    ? above
                         : fma(-close, below, x) <= 0 ? below
                                                      : close;
-  return ldexp(nearest, exponent >> 1);
+  return ldexp(nearest, exponent);
 }
 
 #endif

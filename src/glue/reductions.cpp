@@ -34,7 +34,7 @@ SEXP reduce_margin(SEXP x, Reducer reducer, Axis axis, SEXP na_rm, std::string_v
   const bool remove_missing = flag_of(na_rm, operation, "na.rm");
   const Blocks totals = statistics::totals(from_r<Blocks>(x), reducer, axis, remove_missing);
   const auto in_r_type = [&](const Array& piece) {
-    const Array result = for_r(piece, reducer);
+    Array result = for_r(piece, reducer);
     if (result.type() != Type::index) return result;
     return cast(result, reducer == Reducer::sum ? real_type({result}) : Type::integer);
   };

@@ -2,13 +2,15 @@
 # tools/oclgrind. The orders are just past a panel.
 library(clmatrix)
 set.seed(1)
+tolerance <- if (gpuDevices()$double[1L]) 1e-8 else 1e-3
 
 agree <- function(settings, order, jobs) {
   a <- matrix(round(rnorm(order^2), 2), order)
   host <- list(a = a, s = crossprod(a) + diag(order), b = a[, 1:3] + 1)
   settings <- c(settings, gpu = TRUE, unified = FALSE, units = 12, pool.reuse = 0)
   clmatrix:::with_device_settings(settings, for (job in jobs) {
-    stopifnot(all.equal(as.vector(eval(job, lapply(host, gpuMatrix))), as.vector(eval(job, host))))
+    got <- as.vector(eval(job, lapply(host, gpuMatrix)))
+    stopifnot(all.equal(got, as.vector(eval(job, host)), tolerance = tolerance))
   })
   cat("systems of order", order, "agree\n")
 }
