@@ -25,7 +25,7 @@ safe_utilities <- c("head", "tail", "head.matrix", "tail.matrix", "combn", "as.r
 reporting_functions <- c(
   "class", "oldClass", "data.class", "inherits", "attributes", "attr", "is.object", "isS4", "asS3",
   "asS4", "is.vector", "isa", "identical", "serialize", "deparse", "deparse1", "dput",
-  "object.size", "as.relistable", "nchar"
+  "object.size", "as.relistable", "nchar", "attr.all.equal"
 )
 
 safe_functions <- function() {
@@ -92,8 +92,8 @@ verdict_on <- function(got, want, name) {
   difference <- all.equal(want, got, tolerance = 1e-7)
   names_class <- any(grepl("gpu(Vector|Matrix)", unlist(got), ignore.case = TRUE))
   # Of logicals, these give logicals if they have a class, and otherwise integers.
-  is_type_only <- name %in% c("pmin", "pmax") && is.logical(got$value$values) &&
-    identical(want$value$values, +got$value$values)
+  is_type_only <- name %in% c("pmin", "pmax") && is.list(got$value) && is.list(want$value) &&
+    is.logical(got$value$values) && identical(want$value$values, +got$value$values)
   is_report <- name %in% reporting_functions || names_class || is_type_only
   c(verdict = if (isTRUE(difference)) "agrees" else if (is_report) "reports" else "differs",
     detail = difference[1L])
