@@ -121,15 +121,7 @@ reduce(global RESULT* out0, global RESULT* out1, global RESULT* out2, global RES
 #if HAS_EPILOGUE
   // It loads the results, which this work-item has just stored.
   const long end = concludes && member == 0 ? min(output + OWN_OUTPUTS, outputs) : 0;
-  for (long position = output; position < end; ++position) {
-    Y_DECLARE
-    Y_position[0] = position;
-    Y_column[0] = divide(position, epilogue_multiplier, epilogue_shift);
-    Y_row[0] = position - Y_column[0] * epilogue_rows;
-    Y_FETCH
-    Y_COMPUTE
-    EACH_LANE (1) Y_STORE(epilogue_out);
-  }
+  for (long position = output; position < end; ++position) RUN_EPILOGUE(position)
 #endif
   report(status, status_word);
 }

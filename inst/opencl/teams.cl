@@ -26,6 +26,18 @@ INLINE void absorb_team(Accumulator* total, uint team, local Accumulator* shared
 #endif
 }
 
+// Runs the epilogue Y at one position. The kernel has the four `epilogue_` arguments.
+#define RUN_EPILOGUE(position)                                           \
+  {                                                                      \
+    Y_DECLARE                                                            \
+    Y_position[0] = position;                                            \
+    Y_column[0] = divide(position, epilogue_multiplier, epilogue_shift); \
+    Y_row[0] = position - Y_column[0] * epilogue_rows;                   \
+    Y_FETCH                                                              \
+    Y_COMPUTE                                                            \
+    EACH_LANE (1) Y_STORE(epilogue_out);                                 \
+  }
+
 #if LAST_GROUP_MERGES
 
 // A CPU needs only the plain fence, which lets tests run this form.

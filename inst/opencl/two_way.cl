@@ -52,13 +52,7 @@ two_way(global RESULT* row_sums, global Y_TYPE* epilogue_out, global Accumulator
     absorb_team(&row_total, TEAM, shared);
     if (member == 0 && row < rows) {
       row_sums[row] = result_of(row_total, columns, options);
-      Y_DECLARE
-      Y_position[0] = row;
-      Y_column[0] = divide(row, epilogue_multiplier, epilogue_shift);
-      Y_row[0] = row - Y_column[0] * epilogue_rows;
-      Y_FETCH
-      Y_COMPUTE
-      EACH_LANE (1) Y_STORE(epilogue_out);
+      RUN_EPILOGUE(row)
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
 

@@ -1,5 +1,4 @@
 // Exports for making arrays, asking about them and bringing them back.
-#include <cstring>
 
 #include "glue/adoption.h"
 #include "glue/download.h"
@@ -45,10 +44,7 @@ bool is_vector(SEXP x) { return TYPEOF(x) != S4SXP; }  // One of format 1 is not
 SEXP elements_on_host(SEXP x, bool is_fallback) {
   if (!is_vector(x)) return download(pieces_of(x));
   if (!is_fallback && resident_in(x) != nullptr) return downloaded(x);
-  const Rcpp::Shield<SEXP> values(new_vector(TYPEOF(x), XLENGTH(x)));
-  const std::size_t size = TYPEOF(x) == REALSXP ? sizeof(double) : sizeof(int);
-  if (XLENGTH(x) > 0) std::memcpy(data_of(values), read_only_data_of(x), XLENGTH(x) * size);
-  return values;
+  return copy_of_elements(x);
 }
 EXPORT_TO_R(elements_on_host);
 

@@ -120,7 +120,7 @@ bool add_export(const char* name, DL_FUNC function, int arity) noexcept {
 Rcpp::Function r_function(const char* name) { return {name, package_namespace()}; }
 
 SEXP new_vector(SEXPTYPE type, R_xlen_t length) {
-  const std::size_t bytes = length * (type == REALSXP ? sizeof(double) : sizeof(int));
+  const std::size_t bytes = length * element_size(type);
   make_room_for_vector(bytes);
   prepare_host_memory(bytes);
   // Not returned through unwindProtect(), which would leave it looking shared, and so be copied.

@@ -66,6 +66,10 @@ void register_with_r(DllInfo* library);
 // A function of the package's namespace.
 Rcpp::Function r_function(const char* name);
 
+inline std::size_t element_size(SEXPTYPE type) {
+  return type == REALSXP ? sizeof(double) : sizeof(int);
+}
+
 // An R vector whose failed allocation unwinds C++ frames as an exception.
 SEXP new_vector(SEXPTYPE type, R_xlen_t length);
 

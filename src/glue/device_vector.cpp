@@ -36,8 +36,6 @@ R_altrep_class_t class_for(SEXPTYPE type) {
   return type == INTSXP ? integer_class : logical_class;
 }
 
-std::size_t element_size(SEXP x) { return TYPEOF(x) == REALSXP ? sizeof(double) : sizeof(int); }
-
 Cell& cell_of(SEXP x) { return *static_cast<Cell*>(R_ExternalPtrAddr(R_altrep_data1(x))); }
 
 SEXP host_copy(SEXP x) {
@@ -75,9 +73,7 @@ SEXP unwrapped(SEXP value) {
 SEXP copy_of_download(SEXP x) {
   SEXP earlier = R_ExternalPtrProtected(R_altrep_data1(x));
   if (earlier == R_NilValue || fingerprint(earlier) != cell_of(x).fingerprint) return R_NilValue;
-  SEXP values = new_vector(TYPEOF(x), XLENGTH(x));
-  std::memcpy(data_of(values), DATAPTR_RO(earlier), XLENGTH(x) * element_size(x));
-  return values;
+  return copy_of_elements(earlier);
 }
 
 void keep(SEXP x, SEXP values) {
@@ -228,8 +224,15 @@ const void* elements_if_read_often(SEXP value) {
   return Tracer::active == nullptr ? DATAPTR_OR_NULL(value) : nullptr;
 }
 
+SEXP copy_of_elements(SEXP vector) {
+  const Rcpp::Shield<SEXP> values(new_vector(TYPEOF(vector), XLENGTH(vector)));
+  const std::size_t bytes = XLENGTH(vector) * element_size(TYPEOF(vector));
+  if (bytes > 0) std::memcpy(data_of(values), read_only_data_of(vector), bytes);
+  return values;
+}
+
 std::size_t fingerprint(SEXP vector, R_xlen_t stride) {
-  const std::size_t size = element_size(vector);
+  const std::size_t size = element_size(TYPEOF(vector));
   const std::string_view bytes(static_cast<const char*>(read_only_data_of(vector)),
                                XLENGTH(vector) * size);
   if (stride == 1) return std::hash<std::string_view>()(bytes);

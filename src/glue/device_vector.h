@@ -37,6 +37,9 @@ SEXP downloaded(SEXP device_vector);
 // time so often that a download is cheaper. Otherwise null.
 const void* elements_if_read_often(SEXP value);
 
+// A new ordinary vector with no attributes. Of a device vector, this is a fallback.
+SEXP copy_of_elements(SEXP vector);
+
 // Changes when the elements of an ordinary vector do. Every `stride`th element is read.
 std::size_t fingerprint(SEXP vector, R_xlen_t stride = 1);
 

@@ -5,6 +5,7 @@
 #include "glue/operands.h"
 #include "glue/subscript.h"
 #include "graph/elementwise.h"
+#include "graph/shorthand.h"
 #include "graph/tracing.h"
 
 namespace clm::glue {
@@ -69,7 +70,7 @@ SEXP flattened(Resident value, const std::vector<SEXP>& donors, SEXP names) {
     return to_r(row.reshaped(row.length() == 1 ? Shape() : Shape::vector(row.length())), donors,
                 names, R_NilValue);
   }
-  for (Array& piece : value.pieces) piece = piece.reshaped(Shape::vector(piece.length()));
+  for (Array& piece : value.pieces) piece = flat(piece);
   return to_r(std::move(value), donors, names, R_NilValue);
 }
 

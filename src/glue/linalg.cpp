@@ -1,6 +1,7 @@
 // Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
 #include "glue/labels.h"
 #include "graph/elementwise.h"
+#include "graph/shorthand.h"
 #include "graph/tracing.h"
 #include "graph/views.h"
 #include "linalg/primitives.h"
@@ -14,8 +15,6 @@ using Rcpp::Named;
 Rcpp::RObject kept(const Array& array) { return to_r(array); }
 
 // A vector counts as one column, whose names are its row names.
-Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.columns())); }
-
 SEXP labels_of(SEXP value, int margin) {
   if (!shape_of(value).is_matrix()) return margin == 0 ? names_of(value) : R_NilValue;
   return margin_labels(dimnames_of(value), margin).labels;

@@ -53,8 +53,7 @@ std::string describe(SEXP value) {
   if (!is_device_object(value) && !is_plain_data(value)) {
     return text("an object of type ", Rf_type2char(TYPEOF(value)));
   }
-  const Shape shape = shape_of(value);
-  return text(shape.is_matrix() ? shape : Shape::vector(shape.length()));
+  return text(shape_of(value));
 }
 
 }  // namespace clm::glue

@@ -5,6 +5,7 @@
 
 #include "glue/download.h"
 #include "glue/objects.h"
+#include "graph/shorthand.h"
 #include "optim/objective.h"
 
 // R functions as the optimiser's objective.
@@ -24,8 +25,7 @@ inline HostVector vector_from_r(SEXP value) {
 
 template <>
 inline DeviceVector vector_from_r(SEXP value) {
-  const auto array = from_r<Array>(value);
-  return DeviceVector(array.reshaped(Shape::vector(array.length())));
+  return DeviceVector(flat(from_r<Array>(value)));
 }
 
 inline Rcpp::RObject vector_to_r(const HostVector& vector, SEXP names) {

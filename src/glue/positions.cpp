@@ -2,7 +2,7 @@
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/scans.h"
-#include "graph/views.h"
+#include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
@@ -29,13 +29,7 @@ EXPORT_TO_R(sequence);
 // Whether each element of `x`, or of a vector as one column, lies in a `comparison` such as "<" of
 // its row with its column.
 SEXP triangle(const Array& x, std::string_view comparison) {
-  const auto numbers = [&](Index count) {
-    return Array::positions(Shape::vector(count), &x.device());
-  };
-  const Shape shape = Shape::matrix(x.rows(), x.columns());
-  return to_r(apply(comparison,
-                    {numbers(x.rows()), spread_across_columns(numbers(x.columns()), x.rows())},
-                    shape));
+  return to_r(row_with_column(comparison, x.device(), Shape::matrix(x.rows(), x.columns())));
 }
 EXPORT_TO_R(triangle);
 

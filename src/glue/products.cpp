@@ -4,6 +4,7 @@
 #include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/views.h"
+#include "linalg/matrices.h"
 
 namespace clm::glue {
 
@@ -51,9 +52,7 @@ SEXP transposed(SEXP x) {
 }
 EXPORT_TO_R(transposed);
 
-SEXP diagonal(const Array& x) {
-  return to_r(view(x, {0, x.rows() + 1}, Shape::vector(std::min(x.rows(), x.columns()))));
-}
+SEXP diagonal(const Array& x) { return to_r(linalg::diagonal_of(x)); }
 EXPORT_TO_R(diagonal);
 
 // For operands that may be split.

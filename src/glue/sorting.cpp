@@ -4,6 +4,7 @@
 #include "glue/objects.h"
 #include "graph/elementwise.h"
 #include "graph/scans.h"
+#include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
@@ -20,14 +21,10 @@ EXPORT_TO_R(sort_order);
 
 // For a sorted vector that is not empty: where a value differs from the one before, and where from
 // the one after. Missing values differ from everything.
-SEXP starts_of_runs(const Array& x) {
-  return to_r(run_starts(x.reshaped(Shape::vector(x.length()))));
-}
+SEXP starts_of_runs(const Array& x) { return to_r(run_starts(flat(x))); }
 EXPORT_TO_R(starts_of_runs);
 
-SEXP ends_of_runs(const Array& x) {
-  return to_r(run_ends(run_starts(x.reshaped(Shape::vector(x.length())))));
-}
+SEXP ends_of_runs(const Array& x) { return to_r(run_ends(run_starts(flat(x)))); }
 EXPORT_TO_R(ends_of_runs);
 
 SEXP count_bins(const Array& x, Index bins) { return to_r(tabulate(x, bins)); }

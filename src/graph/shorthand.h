@@ -3,10 +3,13 @@
 #include "graph/elementwise.h"
 #include "graph/views.h"
 
-// Short forms that the derivatives share.
+// Short forms for common steps on arrays.
 namespace clm {
 
 inline Array flat(const Array& x) { return x.reshaped(Shape::vector(x.length())); }
+
+// A vector counts as one column.
+inline Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.columns())); }
 
 // In the type and shape of `model`.
 inline Array number_like(double value, const Array& model) {
@@ -45,6 +48,20 @@ inline Array slice(const Array& x, Index start, Index count) {
 // The elements in a node of their own, which no tape has seen.
 inline Array detached(const Array& x) {
   return Array::stored(x.device(), x.buffer(), x.type(), x.shape());
+}
+
+// For each element of a matrix, from 0.
+inline Array row_numbers(Device& device, Shape shape) {
+  return recycle(Array::positions(Shape::vector(shape.rows), &device), shape);
+}
+
+inline Array column_numbers(Device& device, Shape shape) {
+  return spread_across_columns(Array::positions(Shape::vector(shape.columns), &device), shape.rows);
+}
+
+// An operation such as "<" between the row and the column of each element.
+inline Array row_with_column(std::string_view operation, Device& device, Shape shape) {
+  return apply(operation, {row_numbers(device, shape), column_numbers(device, shape)}, shape);
 }
 
 // Adds a whole number to positions.

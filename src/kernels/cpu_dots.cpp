@@ -86,8 +86,7 @@ Tiling tiling_for(const Description& description, const Reduction& reduction) {
     return std::max(ceil_div(reduction.columns, groups_across), ceil_div(least_tile, rows));
   };
   const Index longest = reduction.axis == Axis::each_row ? most_tile_rows : longest_column_run;
-  const Index even_share = ceil_div(reduction.rows, ceil_div(reduction.rows, longest));
-  const Index rows = ceil_div(even_share, lanes) * lanes;
+  const Index rows = even_piece(reduction.rows, longest, lanes);
   return {rows, share_of_columns(rows)};
 }
 

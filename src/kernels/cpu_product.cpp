@@ -25,15 +25,6 @@ Index packed_bytes(const Description& description) {
   return std::min(most_packed_bytes, static_cast<Index>(description.local_memory));
 }
 
-// The size of equal pieces, at most `most`, in multiples of `unit`.
-Index even_piece(Index total, Index most, Index unit) {
-  return ceil_div(ceil_div(total, ceil_div(total, most)), unit) * unit;
-}
-
-Buffer stored(Device& device, const Expression& factor, Index length) {
-  return factor.is_plain() ? factor.inputs()[0].buffer : store(device, factor, length);
-}
-
 }  // namespace
 
 bool is_for_cpu_kernel(const Device& device, const ProductShape& shape, Type type) {
@@ -59,8 +50,8 @@ Buffer multiply_on_cpu(Device& device, const ProductShape& shape, const Expressi
   const Index part_depth = std::max(shortest_part, ceil_div(shape.depth, wanted_parts));
   const Index parts = ceil_div(shape.depth, part_depth);
 
-  const Buffer a = stored(device, left, shape.rows * shape.depth);
-  const Buffer b = stored(device, right, shape.depth * shape.columns);
+  const Buffer a = buffer_of(device, left, shape.rows * shape.depth);
+  const Buffer b = buffer_of(device, right, shape.depth * shape.columns);
   const Index length = shape.rows * shape.columns;
   Buffer out = device.allocate(type, length * parts);
   Source source;

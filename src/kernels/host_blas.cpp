@@ -19,9 +19,7 @@ namespace {
 Block stored_factor(Device& device, const Expression& factor, Index rows, Index columns,
                     bool is_transposed) {
   if (is_transposed) std::swap(rows, columns);
-  return {&device,
-          factor.is_plain() ? factor.inputs()[0].buffer : store(device, factor, rows * columns),
-          factor.type(), rows, columns};
+  return {&device, buffer_of(device, factor, rows * columns), factor.type(), rows, columns};
 }
 
 // A sum of sizes is quicker than a test of each. One that overflows only costs time.

@@ -15,11 +15,6 @@ Operation builtin(string_view name, string_view function, Cost cost = Cost::heav
   return {name, 1, Domain::real, NaRule::builtin, cost, function};
 }
 
-// The formula keeps NA and warns of NaN by itself.
-Operation checked(string_view name, string_view formula) {
-  return {name, 1, Domain::real, NaRule::own, Cost::heavy, formula};
-}
-
 Operation math(string_view name, int arity, string_view formula, Cost cost = Cost::special) {
   return {name, arity, Domain::real, NaRule::math, cost, formula};
 }
@@ -45,6 +40,7 @@ Operation choice(string_view name, int arity, Domain domain, string_view formula
   return {name, arity, domain, NaRule::own, Cost::light, formula, formula};
 }
 
+// The formula keeps NA, and gives any warning, by itself.
 Operation real_function(string_view name, int arity, string_view formula) {
   return {name, arity, Domain::real, NaRule::own, Cost::heavy, formula};
 }
@@ -125,7 +121,7 @@ const std::vector<Operation>& all_operations() {
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a")
           .with_derivatives("or_else(ifelse(a == b, 0.5, a > b), is.na(b))", "1 - da"),
 
-      checked("sqrt", "FN(checked)(FN(root)(a), a, status)").with_derivatives("0.5 / y"),
+      real_function("sqrt", 1, "FN(checked)(FN(root)(a), a, status)").with_derivatives("0.5 / y"),
       builtin("exp", "exp").with_derivatives("y"),
       builtin("expm1", "expm1").with_derivatives("exp(a)"),
       builtin("log", "log").with_derivatives("1 / a"),

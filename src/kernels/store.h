@@ -17,4 +17,9 @@ void store(Device& device, const Expression& expression, Index length, const Buf
 // The same into a new buffer.
 Buffer store(Device& device, const Expression& expression, Index length);
 
+// For reading only: an expression that only reads a buffer is not stored again.
+inline Buffer buffer_of(Device& device, const Expression& expression, Index length) {
+  return expression.is_plain() ? expression.inputs()[0].buffer : store(device, expression, length);
+}
+
 }  // namespace clm::kernels

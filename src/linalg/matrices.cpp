@@ -7,20 +7,13 @@
 #include "graph/elementwise.h"
 #include "graph/evaluate.h"
 #include "graph/reductions.h"
+#include "graph/shorthand.h"
 #include "graph/views.h"
 #include "kernels/store.h"
 #include "runtime/error.h"
 
 namespace clm::linalg {
 namespace {
-
-Array row_numbers(Device& device, Shape shape) {
-  return recycle(Array::positions(Shape::vector(shape.rows), &device), shape);
-}
-
-Array column_numbers(Device& device, Shape shape) {
-  return spread_across_columns(Array::positions(Shape::vector(shape.columns), &device), shape.rows);
-}
 
 Array elements_at(const Array& x, const Array& rows, const Array& columns) {
   return gather(x, apply("stride", {rows, columns, Array::constant(x.rows(), Type::index)}));
@@ -70,16 +63,12 @@ Array diagonal_of(const Array& x) {
 Array identity(Device& device, Type type, Index rows, Index columns) {
   const Shape shape = Shape::matrix(rows, columns);
   if (shape.length() == 0) return Array::constant(0, type, shape, &device);
-  return cast(apply("==", {row_numbers(device, shape), column_numbers(device, shape)}, shape),
-              type);
+  return cast(row_with_column("==", device, shape), type);
 }
 
 Array with_halves(const Array& upper, const Array& lower) {
   const Shape shape = upper.shape();
-  Device& device = upper.device();
-  const Array is_upper =
-      apply("<=", {row_numbers(device, shape), column_numbers(device, shape)}, shape);
-  return apply("ifelse", {is_upper, upper, lower}, shape);
+  return apply("ifelse", {row_with_column("<=", upper.device(), shape), upper, lower}, shape);
 }
 
 Array chosen_rows(const Array& x, const Array& rows) {

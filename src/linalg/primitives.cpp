@@ -26,8 +26,6 @@ Array identity_like(const Array& x) {
   return linalg::identity(x.device(), x.type(), x.rows(), x.rows());
 }
 
-Array as_matrix(const Array& x) { return x.reshaped(Shape::matrix(x.rows(), x.columns())); }
-
 // The adjoint of a system's matrix, from that of its right side.
 Array of_coefficients(const Array& right_adjoint, const Array& solution) {
   return apply("-", {multiply(as_matrix(right_adjoint), transpose(as_matrix(solution)))});

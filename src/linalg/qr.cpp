@@ -5,7 +5,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/reductions.h"
-#include "graph/views.h"
+#include "graph/shorthand.h"
 #include "linalg/lapack.h"
 #include "linalg/rank.h"
 
@@ -51,7 +51,7 @@ struct ScaledQr {
 }  // namespace
 
 Qr qr(const Array& x, double tolerance) {
-  const Array real = cast(x, real_type({x})).reshaped(Shape::matrix(x.rows(), x.columns()));
+  const Array real = as_matrix(cast(x, real_type({x})));
   std::vector<Index> unmoved(x.columns());
   std::iota(unmoved.begin(), unmoved.end(), 0);
   if (x.length() == 0) {

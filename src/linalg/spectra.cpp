@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "graph/elementwise.h"
-#include "graph/views.h"
+#include "graph/shorthand.h"
 #include "kernels/bisection.h"
 #include "linalg/lapack.h"
 #include "linalg/reflectors.h"
@@ -140,7 +140,7 @@ Eigensystem symmetric_eigen(const Array& x, bool wants_vectors) {
 
 Svd svd(const Array& x, Index left_count, Index right_count) {
   if (x.length() == 0) fail(ErrorKind::shape, "svd", "a dimension is zero in ", x.shape());
-  const Array real = cast(x, real_type({x})).reshaped(Shape::matrix(x.rows(), x.columns()));
+  const Array real = as_matrix(cast(x, real_type({x})));
   const double scale = finite_scale("svd", real);
   const Spectrum result = scaled_svd(apply("/", {real, number_like(real, scale)}, real.shape()),
                                      left_count, right_count);

@@ -12,6 +12,8 @@ struct Bounds {
 
   [[nodiscard]] Vector nearest_to(const Vector& x) const { return x.max(lower).min(upper); }
 
+  [[nodiscard]] bool contains(const Vector& x) const { return !(nearest_to(x) != x).any(); }
+
   // The gradient without the parts that push against a bound. NaN survives, unless it is fixed.
   [[nodiscard]] Vector projected(const Vector& gradient, const Vector& x) const {
     const auto is_free = (x > lower || gradient < 0.0) && (x < upper || gradient > 0.0);

@@ -118,7 +118,7 @@ bool Curvature::check() {
     // The axes were measured downhill, so uphill is the other side of a kink.
     const double uphill = (gradient_ * along).sum() < 0 ? -1 : 1;
     const HostVector end = stencil_.x + along * uphill;
-    const bool takes_one_side = is_one_sided_ && (stencil_.box.nearest_to(end) == end).all();
+    const bool takes_one_side = is_one_sided_ && stencil_.box.contains(end);
     const HostVector change = takes_one_side
                                   ? HostVector((stencil_.gradient_at(end) - gradient_) * uphill)
                                   : stencil_.turn_along(along).change;

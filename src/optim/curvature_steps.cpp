@@ -56,7 +56,7 @@ Curvature::Step Curvature::read(const HostVector& along) const {
   const double downhill = slope > 0 ? -1 : 1;
   const HostVector end = stencil_.x + along * downhill;
   double lower_side = 0;
-  if (is_one_sided_ && (stencil_.box.nearest_to(end) == end).all()) {
+  if (is_one_sided_ && stencil_.box.contains(end)) {
     step.change = (stencil_.gradient_at(end) - gradient_) * downhill;
     lower_side = (step.change * along).sum();
   } else {

@@ -135,7 +135,7 @@ class DenseSurvey final : public Survey<Vector> {
     const double stretch = std::min(std::max(1.0, std::sqrt(1e3 * noise / std::abs(bend))),
                                     0.1 / curvature_.share_of(step));
     step *= stretch;
-    if ((stencil.box.nearest_to(stencil.x + step) != stencil.x + step).any()) return step;
+    if (!stencil.box.contains(stencil.x + step)) return step;
     const double rise = bend * stretch * stretch / 2;
     const double expected = stencil.value + (gradient_ * step).sum() + rise;
     if (std::abs(stencil.value_at(stencil.x + step) - expected) <= std::abs(rise) / 2 + noise)

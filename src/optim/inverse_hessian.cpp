@@ -2,7 +2,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/products.h"
-#include "graph/views.h"
+#include "graph/shorthand.h"
 #include "kernels/low_rank.h"
 
 namespace clm::optim {
@@ -10,9 +10,8 @@ namespace clm::optim {
 Array InverseHessian::expanded() const {
   const Index size = base.rows();
   const Shape square = Shape::matrix(size, size);
-  const Array places = Array::positions(Shape::vector(size), &base.device());
   const auto where_row_is = [&](const char* relation, const Array& chosen, const Array& otherwise) {
-    const Array holds = apply(relation, {places, spread_across_columns(places, size)}, square);
+    const Array holds = row_with_column(relation, base.device(), square);
     return apply("ifelse", {holds, chosen, otherwise}, square);
   };
   Array sum = is_dense() ? base : where_row_is("==", base, Array::constant(0, base.type()));

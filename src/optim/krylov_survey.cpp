@@ -100,7 +100,7 @@ class KrylovSurvey final : public Survey<Vector> {
       return Vector(times(free(scattered_like(steps_, seed).sign()), 1).abs());
     };
     const Vector rows = sample(2 * round).max(sample(2 * round + 1));
-    if (static_cast<Index>(rows.isFinite().count()) != rows.size()) {
+    if (!is_finite(rows)) {
       set_steps(steps_ / 1e3);
       return false;
     }

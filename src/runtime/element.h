@@ -54,6 +54,11 @@ constexpr Type position_type(Index length) {
 
 constexpr Index ceil_div(Index total, Index part) { return (total + part - 1) / part; }
 
+// The size of equal pieces, at most `most`, in multiples of `unit`.
+constexpr Index even_piece(Index total, Index most, Index unit) {
+  return ceil_div(ceil_div(total, ceil_div(total, most)), unit) * unit;
+}
+
 constexpr Index power_of_two_at_least(Index count) {
   Index power = 1;
   while (power < count) power *= 2;

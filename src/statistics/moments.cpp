@@ -5,6 +5,7 @@
 #include "graph/binding.h"
 #include "graph/products.h"
 #include "graph/shorthand.h"
+#include "linalg/matrices.h"
 #include "runtime/session.h"
 #include "statistics/variances.h"
 
@@ -14,8 +15,6 @@ namespace {
 constexpr Axis columns = Axis::each_column;
 
 Blocks within_one(const Blocks& x) { return map("pmax", {map("pmin", {x, 1}), -1}); }
-
-Array diagonal(const Array& x) { return view(x, {0, x.rows() + 1}, Shape::vector(x.rows())); }
 
 Array outer_product(const Blocks& x, const Blocks& y) {
   return product(ProductForm::transposed_cross, x.whole(), y.whole());
@@ -44,7 +43,8 @@ std::optional<Array> uncentred_moments(const Blocks& x, const Blocks& means) {
     return std::nullopt;
   }
   const Blocks squares = evaluated(cross_product(x, x));
-  if (!is_nearly_centred(means, Blocks(diagonal(squares.whole())) / rows)) return std::nullopt;
+  if (!is_nearly_centred(means, Blocks(linalg::diagonal_of(squares.whole())) / rows))
+    return std::nullopt;
   return (squares - rows * Blocks(outer_product(means, means))).whole();
 }
 
@@ -69,7 +69,7 @@ Array moments_of(const Blocks& x, const std::optional<Blocks>& y, Moment moment,
     const auto size = [](const Blocks& side) {
       return map("sqrt", {totals(square(side), Reducer::sum, columns)});
     };
-    const Blocks down = y ? size(left) : map("sqrt", {diagonal(moments.whole())});
+    const Blocks down = y ? size(left) : map("sqrt", {linalg::diagonal_of(moments.whole())});
     const Blocks across = y ? size(right) : down;
     const Blocks sizes = y ? concatenate({down.whole(), across.whole()}) : down;
     const auto is_extreme = [&] {
@@ -109,11 +109,7 @@ Blocks correlations(const Blocks& moments, const Blocks& sizes) {
 }
 
 Blocks below_diagonal_by(const Array& matrix) {
-  const auto numbers = [&](Index count) {
-    return Array::positions(Shape::vector(count), &matrix.device());
-  };
-  return Blocks(recycle(numbers(matrix.rows()), matrix.shape())) -
-         spread_across_columns(numbers(matrix.columns()), matrix.rows());
+  return row_with_column("-", matrix.device(), matrix.shape());
 }
 
 }  // namespace clm::statistics
