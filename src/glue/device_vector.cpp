@@ -6,7 +6,7 @@
 
 #include "glue/download.h"
 #include "glue/stored_form.h"
-#include "graph/tracing.h"
+#include "graph/recording.h"
 
 // The first datum is an external pointer to a Cell, or NULL once C code has changed the elements.
 // It protects the latest download by any copy. The second datum is NULL until this vector's
@@ -210,18 +210,18 @@ const void* elements_if_read_often(SEXP value) {
   constexpr R_xlen_t least_reads = 64;
   if (TYPEOF(value) != REALSXP && TYPEOF(value) != INTSXP && TYPEOF(value) != LGLSXP)
     return nullptr;
+  if (Tracer::active != nullptr) return nullptr;
   SEXP x = unwrapped(value);
-  if (x != nullptr && R_altrep_data2(x) == R_NilValue) {
+  if (x != nullptr && R_altrep_data2(x) == R_NilValue && Recorder::active == nullptr) {
     Cell& cell = cell_of(x);
-    const bool is_due = ++cell.single_reads > least_reads + cell.length / elements_per_read;
-    if (is_due && Tracer::active == nullptr) {
+    if (++cell.single_reads > least_reads + cell.length / elements_per_read) {
       Rcpp::unwindProtect([&] {
         fetch(x, Purpose::saving);
         return R_NilValue;
       });
     }
   }
-  return Tracer::active == nullptr ? DATAPTR_OR_NULL(value) : nullptr;
+  return DATAPTR_OR_NULL(value);
 }
 
 SEXP copy_of_elements(SEXP vector) {

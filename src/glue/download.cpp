@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "glue/device_vector.h"
-#include "graph/tracing.h"
+#include "graph/recording.h"
 #include "runtime/profile.h"
 
 namespace clm::glue {
@@ -84,7 +84,9 @@ void download_for(Purpose purpose, const std::vector<Array>& pieces,
   }
   const auto name = Rcpp::as<std::string>(r_function("fallback_cause")());
   refuse_traced(name, pieces);
-  if (!is_on_device(pieces.front())) {
+  // A recorded number stands for an ordinary one, so to read it is no fallback.
+  const bool is_number = pieces.front().shape() == Shape() && is_recorded(pieces.front());
+  if (is_number || !is_on_device(pieces.front())) {
     keep(download(pieces));
     return;
   }

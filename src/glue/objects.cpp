@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "glue/adoption.h"
 #include "glue/download.h"
@@ -9,7 +10,7 @@
 #include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
-#include "graph/tracing.h"
+#include "graph/recording.h"
 
 namespace clm::glue {
 namespace {
@@ -114,6 +115,33 @@ SEXP number_to_r(const Array& scalar) {
   return Rf_ScalarLogical(ISNAN(number) ? NA_LOGICAL : static_cast<int>(number));
 }
 
+// While recording, what stands for that number, in its type. A logical is for a branch, and so is
+// read, as is a count too large for an integer.
+std::optional<Array> recorded_number(const Array& scalar) {
+  if (!is_recorded(scalar) || scalar.type() == Type::logical) return std::nullopt;
+  if (is_real(scalar.type())) {
+    return scalar.device().description().has_double ? cast(scalar, Type::float64) : scalar;
+  }
+  if (scalar.type() == Type::index) {
+    const Array most = Array::constant(std::numeric_limits<int>::max(), Type::index);
+    if (apply(">", {apply("abs", {scalar}), most}).number() == 1) return std::nullopt;
+  }
+  return cast(scalar, Type::integer);
+}
+
+// Numbers that a recording keeps on the device take the real type of the arrays, as R's own do.
+void narrow_recorded_numbers(std::vector<Array>& operands) {
+  const auto is_number = [](const Array& x) {
+    return x.shape() == Shape() && x.type() == Type::float64 && !is_traced(x) && is_recorded(x);
+  };
+  std::vector<Array> arrays;
+  std::remove_copy_if(operands.begin(), operands.end(), std::back_inserter(arrays), is_number);
+  if (arrays.empty() || arrays.size() == operands.size()) return;
+  for (Array& operand : operands) {
+    if (is_number(operand)) operand = cast(operand, real_type(arrays));
+  }
+}
+
 }  // namespace
 
 bool is_device_object(SEXP value) {
@@ -170,6 +198,9 @@ SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); 
 
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
   if (array.shape().rank == Rank::scalar && array.node()->trace() == 0) {
+    if (const std::optional<Array> kept = recorded_number(array)) {
+      return as_object(new_device_vector({{*kept}}), {}, donors, names, R_NilValue);
+    }
     const Rcpp::Shield<SEXP> number(number_to_r(array));
     if (names == R_NilValue && donors.empty()) return number;
     const Rcpp::Shield<SEXP> copy(Rf_duplicate(number));  // R shares its TRUE and FALSE.
@@ -256,6 +287,7 @@ std::vector<Array> operands_of(std::string_view operation, const std::vector<SEX
   Device* device = shared_device(operation, resident);
   if (device == nullptr) device = &resident.at(0).device();
   for (const Array& array : resident) array.node()->place(*device);
+  if (Recorder::active != nullptr) narrow_recorded_numbers(resident);
   if (resident.size() == values.size()) return resident;
 
   std::vector<Array> operands;

@@ -5,6 +5,8 @@
 #include "graph/evaluate.h"
 #include "graph/leaves.h"
 #include "graph/pinning.h"
+#include "graph/recording.h"
+#include "graph/shorthand.h"
 #include "graph/tracing.h"
 #include "graph/views.h"
 #include "runtime/error.h"
@@ -117,6 +119,7 @@ Array Array::on_host(const void* host, Layout layout, Type type, Shape shape) {
 Array Array::lazy(const std::shared_ptr<const Lazy>& primitive, const std::vector<Array>& inputs) {
   Tracer* tracer = Tracer::active;
   const Untraced untraced;
+  const Unrecorded unrecorded;
   require_unforked();
   const std::string_view operation = primitive->name();
   Device* device = shared_device(operation, inputs);
@@ -137,6 +140,7 @@ Array Array::lazy(const std::shared_ptr<const Lazy>& primitive, const std::vecto
                shape);
   bound_backlog(result.node());
   if (tracer != nullptr) tracer->note(primitive, inputs, {result});
+  if (Recorder* recorder = unrecorded.paused()) recorder->note(primitive, inputs, {result});
   return result;
 }
 
@@ -159,6 +163,7 @@ Array Array::reshaped(Shape shape) const {
 
 void Array::compute() const {
   const Untraced untraced;
+  const Unrecorded unrecorded;
   evaluate(node_);
 }
 
@@ -171,6 +176,8 @@ Buffer Array::buffer() const { return evaluate(node_); }
 
 void Array::download(void* host, Layout layout) const {
   if (length() == 0) return;
+  if (Recorder::active != nullptr) Recorder::active->note_download(*this);
+  const Unrecorded unrecorded;
   if (const std::vector<char>* bytes = host_bytes()) {
     decode(type(), layout, bytes->data(), host, length());
   } else {
@@ -201,6 +208,13 @@ Array Array::moved_to(Device& device) const {
   std::vector<char> bytes(bytes_of(type(), length()));
   download(bytes.data(), Layout::device);
   return leaf<Upload>(&device, {type(), shape_}, std::move(bytes));
+}
+
+Array detached(const Array& x) {
+  const Unrecorded unrecorded;
+  Array copy = Array::stored(x.device(), x.buffer(), x.type(), x.shape());
+  if (Recorder* recorder = unrecorded.paused()) recorder->note_copy(x, copy);
+  return copy;
 }
 
 }  // namespace clm

@@ -5,6 +5,7 @@
 #include "graph/launch.h"
 #include "graph/pairing.h"
 #include "graph/pinning.h"
+#include "graph/recording.h"
 #include "graph/tracing.h"
 
 namespace clm {
@@ -46,6 +47,7 @@ bool reads(const Expression& expression, const Buffer& buffer) {
 // Each step lets go of its nodes when it is done, so that their buffers can serve the next.
 void run(Plan plan) {
   const Untraced untraced;
+  const Unrecorded unrecorded;
   const Running running;
   for (Step& step : plan) Launch::run(std::move(step));
 }
@@ -63,6 +65,7 @@ void evaluate(const std::vector<NodePtr>& nodes) {
 }
 
 Buffer evaluate(const NodePtr& node) {
+  const Unrecorded unrecorded(node);
   if (node->is_stored() && !is_traced(*node)) return node->buffer();
   const std::vector<NodePtr> roots{node};  // Evaluating it may destroy the caller's pointer.
   evaluate(roots);
@@ -77,6 +80,7 @@ void evaluate_operands(const NodePtr& node) {
 
 Expression::Value fuse_into(Expression& expression, const NodePtr& node) {
   const Untraced untraced(node);
+  const Unrecorded unrecorded(node);
   if (!node->is_stored()) {
     static const auto copy = std::make_shared<const Copy>();
     evaluate_operands(std::make_shared<Node>(&node->device(), node->type(), node->length(), copy,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <typeinfo>
 #include <vector>
@@ -54,8 +55,10 @@ class Node {
 
   // How many nodes have ever been built on this one, directly or through views. It never goes down,
   // so it does not depend on which of them R has collected.
-  [[nodiscard]] int readers() const { return readers_; }
+  [[nodiscard]] int readers() const { return std::max(readers_, expected_readers_); }
   void add_reader();
+  // A replay knows how many there will be in the end.
+  void expect_readers(int count) { expected_readers_ = count; }
 
   // What the pending work under a node amounts to. Nodes that it reaches twice count twice, and
   // later evaluation is not seen, so these are upper bounds until update_backlog().
@@ -98,6 +101,7 @@ class Node {
   const Fusable* fusable_ = nullptr;
   std::vector<NodePtr> inputs_;
   int readers_ = 0;
+  int expected_readers_ = 0;
   Backlog backlog_;
   Mark mark_;
   std::uint64_t trace_ = 0;

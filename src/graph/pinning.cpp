@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "graph/evaluate.h"
+#include "graph/recording.h"
 #include "graph/tracing.h"
+#include "runtime/queue_observer.h"
 #include "runtime/session.h"
 
 namespace clm {
@@ -57,6 +59,7 @@ void unpin(Collection depth) {
   forget_settled();
   if (watched.empty()) return;
   const Untraced untraced;
+  const Unrecorded unrecorded;
   session().collect_garbage(depth);  // Most are temporaries that nothing needs.
   // The list is taken away meanwhile, since evaluating comes back to make_room().
   std::vector<std::weak_ptr<Node>> others;
@@ -66,6 +69,7 @@ void unpin(Collection depth) {
     const Pool& pool = node->device().pool();
     if (is_small(*node) || (exclusive_bytes(*node) > node->bytes() &&
                             pool.bytes_in_use() + node->bytes() <= pool.limit())) {
+      QueueObserver::tell_of_other_work();
       evaluate(node);
     } else if (depth == Collection::light) {
       others.push_back(watcher);  // Its inputs may be garbage that only a full collection finds.

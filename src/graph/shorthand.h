@@ -46,9 +46,7 @@ inline Array slice(const Array& x, Index start, Index count) {
 }
 
 // The elements in a node of their own, which no tape has seen.
-inline Array detached(const Array& x) {
-  return Array::stored(x.device(), x.buffer(), x.type(), x.shape());
-}
+Array detached(const Array& x);
 
 // For each element of a matrix, from 0.
 inline Array row_numbers(Device& device, Shape shape) {

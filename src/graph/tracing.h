@@ -43,6 +43,8 @@ class Untraced {
   Untraced& operator=(const Untraced&) = delete;
   ~Untraced() { Tracer::active = paused_; }
 
+  [[nodiscard]] bool has_paused() const { return paused_ != nullptr; }
+
  private:
   Tracer* paused_;
 };

@@ -215,7 +215,8 @@ linalg::Determinant determinant(const Array& x) {
   }
   // A traced output has been stored, and is no longer known on the host.
   const std::optional<double> known = log_modulus.constant_value();
-  return {log_modulus, is_constant(outputs[Determinant::sign], 1) ? 1 : -1,
+  const std::optional<double> sign = outputs[Determinant::sign].constant_value();
+  return {log_modulus, (sign ? *sign : outputs[Determinant::sign].number()) == 1 ? 1 : -1,
           known ? *known : untraced([&] { return log_modulus.number(); })};
 }
 

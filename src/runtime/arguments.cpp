@@ -1,6 +1,7 @@
 #include "runtime/arguments.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace clm {
 
@@ -22,6 +23,12 @@ void Arguments::bind_to(cl_kernel kernel) const {
     check(clSetKernelArg(kernel, position, size, is_local ? nullptr : value), "clSetKernelArg");
     if (!is_local) value += size;
   }
+}
+
+void Arguments::replace_buffer(std::size_t which, Buffer buffer) {
+  BufferArgument& argument = buffers_[which];
+  if (buffer) std::memcpy(&bytes_[argument.offset], &buffer->memory, sizeof(cl_mem));
+  argument.buffer = std::move(buffer);
 }
 
 std::size_t Arguments::buffer_bytes() const {

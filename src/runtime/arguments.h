@@ -17,7 +17,7 @@ class Arguments {
   }
 
   void add(const Buffer& buffer) {
-    if (buffer) buffers_.push_back({static_cast<cl_uint>(sizes_.size()), buffer});
+    if (buffer) buffers_.push_back({static_cast<cl_uint>(sizes_.size()), bytes_.size(), buffer});
     add(buffer ? buffer->memory : nullptr);
   }
 
@@ -35,9 +35,12 @@ class Arguments {
 
   struct BufferArgument {
     cl_uint position;
+    std::size_t offset;  // Of its handle, among the bytes of all arguments.
     Buffer buffer;
   };
   [[nodiscard]] const std::vector<BufferArgument>& buffers() const { return buffers_; }
+  // Replaces one of those. If by null, it must be replaced again before a launch.
+  void replace_buffer(std::size_t which, Buffer buffer);
   // Of the largest buffer.
   [[nodiscard]] std::size_t buffer_bytes() const;
 

@@ -31,7 +31,7 @@ void CommandLog::add(cl_event event, cl_kernel kernel, const Arguments& argument
   clRetainEvent(event);
   if (kernel != nullptr) clRetainKernel(kernel);
   Command command{OwnedEvent(event), OwnedKernel(kernel), {}};
-  for (const auto& [position, buffer] : arguments.buffers()) {
+  for (const auto& [position, offset, buffer] : arguments.buffers()) {
     command.operands.push_back({position, buffer->memory, buffer});
   }
   commands_.push_back(std::move(command));

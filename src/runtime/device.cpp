@@ -7,6 +7,7 @@
 
 #include "runtime/error.h"
 #include "runtime/profile.h"
+#include "runtime/queue_observer.h"
 #include "runtime/registry.h"
 #include "runtime/session.h"
 #include "runtime/status.h"
@@ -125,11 +126,15 @@ void Device::launch(cl_kernel kernel, const Grid& grid, const Arguments& argumen
     queued_work_ += work_abreast * static_cast<double>(count);
   }
   ++session().counters.launches;
+  if (QueueObserver::active != nullptr) {
+    QueueObserver::active->note_launch(*this, kernel, grid, arguments);
+  }
 }
 
 void Device::launch_whole(cl_program program, cl_kernel kernel, const Range& range,
                           const Arguments& arguments) {
   if (std::count(range.global.begin(), range.global.end(), 0) != 0) return;
+  QueueObserver::tell_of_other_work();
   enqueue(kernel, arguments, range, programs_.is_first_launch(program));
   ++session().counters.launches;
 }

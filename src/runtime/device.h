@@ -108,6 +108,7 @@ class Device {
 
   // The word that a kernel about to be launched may set flags of status.h in.
   cl_mem status_word();
+  [[nodiscard]] bool status_may_be_set() const { return status_may_be_set_; }
   // The status is read along with another wait: request it before, report it after.
   void request_status();
   void report_status();

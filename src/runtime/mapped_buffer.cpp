@@ -2,11 +2,14 @@
 
 #include <utility>
 
+#include "runtime/queue_observer.h"
+
 namespace clm {
 
 MappedBuffer::MappedBuffer(Device& device, Buffer buffer, cl_map_flags flags,
                            cl_buffer_region region)
     : data_(nullptr, Unmap{device, std::move(buffer), flags != CL_MAP_READ}) {
+  QueueObserver::tell_of_other_work();
   const Buffer& whole = data_.get_deleter().buffer;
   device.pool().retry_allocation(whole->bytes, "clEnqueueMapBuffer", [&] {
     cl_int status = CL_SUCCESS;

@@ -7,6 +7,7 @@
 #include "runtime/error.h"
 #include "runtime/host_memory.h"
 #include "runtime/profile.h"
+#include "runtime/queue_observer.h"
 #include "runtime/registry.h"
 
 namespace clm {
@@ -226,6 +227,7 @@ Buffer Pool::lend(Piece piece) {
     ++lent->slab->lent;
     lent_from_slabs_.insert(lent.get());
   }
+  if (QueueObserver::active != nullptr) QueueObserver::active->note_allocation(lent);
   return lent;
 }
 

@@ -45,7 +45,10 @@ class Programs {
   void forget_keys() {
     kernels_.clear();
     traits_.clear();
+    ++generation_;
   }
+  // Results of kernel() are valid while this stays the same.
+  [[nodiscard]] int generation() const { return generation_; }
 
  private:
   OwnedProgram build(const std::string& source);
@@ -55,6 +58,7 @@ class Programs {
   std::unordered_map<std::string, OwnedKernel> kernels_;
   std::unordered_map<cl_kernel, Traits> traits_;
   std::unordered_set<const void*> unlaunched_;
+  int generation_ = 0;
 };
 
 }  // namespace clm

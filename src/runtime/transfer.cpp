@@ -11,6 +11,7 @@
 #include "runtime/host_memory.h"
 #include "runtime/mapped_buffer.h"
 #include "runtime/profile.h"
+#include "runtime/queue_observer.h"
 #include "runtime/session.h"
 
 namespace clm {
@@ -115,6 +116,7 @@ void through_staging(Device& device, const Region& region, const Pieces& pieces,
 void upload(Device& device, const Region& to, const std::vector<const void*>& parts,
             Layout layout) {
   if (to.count == 0) return;
+  QueueObserver::tell_of_other_work();
   const Timed timed(Stage::uploading, "", bytes_of(to.type, to.count));
   const Pieces pieces(device, to, parts.size(), layout);
   const auto fill = [&](void* target, const Pieces::Piece& piece) {
@@ -142,6 +144,7 @@ void upload(Device& device, const Region& to, const std::vector<const void*>& pa
 
 void download(Device& device, const Region& from, const std::vector<void*>& parts, Layout layout) {
   if (from.count == 0) return;
+  QueueObserver::tell_of_other_work();
   const Timed timed(Stage::downloading, "", bytes_of(from.type, from.count));
   const Pieces pieces(device, from, parts.size(), layout);
   const auto drain = [&](const void* source, const Pieces::Piece& piece) {
