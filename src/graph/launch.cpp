@@ -14,6 +14,11 @@ void store_if_pending(Node& node, const Buffer& buffer) {
 }  // namespace
 
 Lowering::Value Lowering::value_of(const NodePtr& node, Value position) {
+  for (auto alias = aliases_.rbegin(); alias != aliases_.rend(); ++alias) {
+    if (alias->stand_in != node.get()) continue;
+    if (alias->slice) position = expression_.position_of({position, *alias->slice}, node->length());
+    return value_of(NodePtr(alias->node), position);
+  }
   for (const Known& known : known_) {
     if (known.node == node.get() && known.position == position) return known.value;
   }

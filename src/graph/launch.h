@@ -24,6 +24,14 @@ class Lowering {
     known_.push_back({&node, position, value});
   }
 
+  // From here on, reading `stand_in` reads one slice of `node`, or with no `slice` all of it.
+  struct Alias {
+    const Node* stand_in;
+    NodePtr node;
+    std::optional<Value> slice;
+  };
+  void add_alias(Alias alias) { aliases_.push_back(std::move(alias)); }
+
  private:
   struct Known {
     const Node* node;
@@ -34,6 +42,7 @@ class Lowering {
   kernels::Expression& expression_;
   std::vector<Known> known_;
   std::vector<std::pair<const Node*, Buffer>> buffers_;
+  std::vector<Alias> aliases_;
 };
 
 // One step of a plan while it runs, as its deferred primitive sees it.

@@ -15,6 +15,8 @@ namespace clm {
 class Adjoints;
 class Launch;
 class Lowering;
+class Slices;
+struct BatchStep;
 
 struct ArraySpec {
   Type type;
@@ -43,6 +45,8 @@ class Primitive {
       const std::vector<Array>& inputs) const = 0;
   // The vector-Jacobian product: adds to the adjoints of the inputs. By default it is an error.
   virtual void vjp(const Backward& step) const;
+  // The outputs for every slice of a batch: see batch.h. By default it goes slice by slice.
+  [[nodiscard]] virtual std::vector<Slices> batched(const BatchStep& step) const;
 };
 
 // How a lazy primitive reads an input, from the most that the planner may do with it to the least.
@@ -70,6 +74,8 @@ class Fusable : public Lazy {
   // About how many steps, or kernel arguments, that adds.
   [[nodiscard]] virtual int weight() const { return 1; }
   [[nodiscard]] virtual kernels::Cost cost() const { return kernels::Cost::light; }
+  // The same code, at each position's place in its slice.
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override;
 };
 
 // Has a kernel of its own, into which the fusable work before and after it can be spliced.
