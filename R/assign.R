@@ -29,10 +29,15 @@ extended <- function(x, extent, new_names = NULL) {
   with_attributes(labelled(longer, names = labels), other_attributes(x))
 }
 
+# Whether assigning by name makes a vector of an array depends on the version of R.
+names_drop_dim <- function() !is.array(replace(array(0, 1L, list("a")), "a", 0))
+
 # `x` with an element for each name in `index` that it lacks, and the positions of those names.
 with_new_names <- function(x, index) {
   is_new <- is.na(index) | !nzchar(index) | (!index %in% names(x) & !duplicated(index))
-  if (any(is_new)) x <- extended(x, length(x) + sum(is_new), index[is_new])
+  if (any(is_new) || (length(index) > 0L && is.array(x) && names_drop_dim())) {
+    x <- extended(x, length(x) + sum(is_new), index[is_new])
+  }
   places <- ifelse(is_new, length(x) - sum(is_new) + cumsum(is_new), match(index, names(x)))
   list(x, as.vector(places))
 }
@@ -42,20 +47,23 @@ with_new_names <- function(x, index) {
 setMethod("[<-", "gpuArray", function(x, i, j, ..., value) {
   if (missing(value)) fail_unsupported("[<-", "a value with no name")
   .Call(C_subassign, x, nargs() - 2L, if (missing(i)) left_out else i,
-        if (missing(j)) left_out else j, value)
+        if (missing(j)) left_out else j, if (nargs() > 4L) later_indexes(environment()), value)
 })
 
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[<-", "gpuArray", function(x, i, j, ..., value) {
   if (missing(value)) fail_unsupported("[[<-", "a value with no name")
-  if (missing(i) || nargs() != 3L + !missing(j)) fail("index", "[[<-", "a subscript is missing")
-  is_one <- function(index) length(index) == 1L && (is.character(index) || isTRUE(index[1L] >= 1))
-  if (length(value) != 1L || !is_one(i) || !(missing(j) || is_one(j))) {
+  count <- nargs() - 2L
+  if (missing(i) || (count > 1L && missing(j))) fail("index", "[[<-", "a subscript is missing")
+  later <- if (count > 2L) later_indexes(environment())
+  is_one <- function(index) {
+    length(index) == 1L && !is.name(index) && (is.character(index) || isTRUE(index[1L] >= 1))
+  }
+  if (length(value) != 1L || !all(vapply(c(list(i), if (count > 1L) list(j), later), is_one, NA))) {
     fail("index", "[[<-", "this replaces exactly one element of ", describe(x), " with one value")
   }
-  if (missing(j)) x[i] <- value else x[i, j] <- value
-  x
+  .Call(C_subassign, x, count, i, if (count > 1L) j, later, value)
 })
 
 #' @rdname gpu-indexing

@@ -1,8 +1,7 @@
 #' Dimensions, names and type of device objects
 #'
-#' These work as on ordinary objects and move no data. Device objects have one or two dimensions;
-#' given more, one becomes an ordinary array. `typeof()` gives the type of the elements: `"double"`,
-#' `"float"`, `"integer"` or `"logical"`.
+#' These work as on ordinary objects and move no data. `typeof()` gives the type of the elements:
+#' `"double"`, `"float"`, `"integer"` or `"logical"`.
 #'
 #' @param x A device object.
 #' @param value The new dimensions, names or mode.
@@ -22,6 +21,9 @@ labelled <- function(x, dimnames = NULL, names = NULL, keep_blank = FALSE) {
   .Call(C_relabelled, x, names, dimnames)
 }
 
+# The names of an array of one dimension are its dimnames.
+own_names <- function(x) if (length(dim(x)) != 1L) names(x)
+
 other_classes <- function(x) {
   classes <- if (!isS4(x)) oldClass(x)[!oldClass(x) %in% device_classes]
   if (length(classes) > 0L) classes
@@ -40,9 +42,13 @@ with_attributes <- function(x, others) {
 
 # `x` with the labels and other attributes of `model`, which has its shape.
 with_attributes_of <- function(x, model) {
-  labels <- if (length(dim(model)) == 2L) dimnames(model)
+  if (is.array(model) && length(x) == length(model)) x <- with_dim(x, dim(model))
+  labels <- if (is.array(x)) dimnames(model)
   with_attributes(labelled(x, labels, names(model), keep_blank = TRUE), other_attributes(model))
 }
+
+# Keeps all attributes but names. `dim` is integer, and may have one extent, or names.
+with_dim <- function(x, dim, dimnames = NULL) .Call(C_with_dim, x, dim, dimnames)
 
 # The elements alone, in the given shape.
 reshaped <- function(x, shape = length(x)) {
@@ -54,6 +60,17 @@ reshaped <- function(x, shape = length(x)) {
 
 # The elements as a vector, for work in which their order does not matter.
 unordered <- function(x) if (is_split(x)) each_piece(x, reshaped) else reshaped(x)
+
+checked_dim <- function(dim, operation) {
+  dim <- to_host(dim)
+  if (!is.numeric(dim) || length(dim) == 0L || !isTRUE(all(dim >= 0))) {
+    fail("argument", operation, "the dimensions must be numbers, none missing or negative")
+  }
+  if (any(dim > .Machine$integer.max)) {
+    fail("shape", operation, "R cannot hold a dimension of ", plain_number(max(dim)))
+  }
+  stats::setNames(as.integer(dim), names(dim))
+}
 
 as_labels <- function(labels) {
   if (is.character(labels) && !is.object(labels)) labels else as.character(to_host(labels))
@@ -70,13 +87,10 @@ setMethod("dim", "gpuArray", function(x) .Call(C_dim_of, x))
 #' @rdname gpu-attributes
 #' @export
 setMethod("dim<-", "gpuArray", function(x, value) {
-  if (!is.null(value) && (!is.numeric(value) || length(value) == 0L || anyNA(value))) {
-    fail("argument", "dim<-", "the dimensions must be numbers, none missing")
+  if (is.null(value)) {
+    return(with_attributes(reshaped(x), other_attributes(x)))
   }
-  shape <- if (is.null(value)) length(x) else to_host(value)
-  result <- with_attributes(reshaped(x, shape), other_attributes(x))
-  if (length(value) == 1L) attr(result, "dim") <- shape
-  result
+  with_dim(x, checked_dim(value, "dim<-"))
 })
 
 #' @rdname gpu-attributes
@@ -87,19 +101,20 @@ setMethod("dimnames", "gpuArray", function(x) .Call(C_dimnames_of, x))
 #' @export
 setMethod("dimnames<-", "gpuArray", function(x, value) {
   if (length(value) == 0L) {
-    return(labelled(x, NULL, names(x)))
+    return(labelled(x, NULL, own_names(x)))
   }
-  check_matrix(x, "dimnames<-")
-  if (!is.list(value) || length(value) > 2L) {
-    fail("argument", "dimnames<-", "dimnames must be a list of at most two elements")
+  rank <- length(dim(x))
+  if (rank == 0L) fail("shape", "dimnames<-", "`x` must be a matrix or an array, not ", describe(x))
+  if (!is.list(value) || length(value) > rank) {
+    fail("argument", "dimnames<-", "dimnames must be a list of at most ", rank, " elements")
   }
-  length(value) <- 2L
+  length(value) <- rank
   value <- lapply(value, function(labels) if (length(labels) > 0L) as_labels(labels))
   if (any(lengths(value) != 0L & lengths(value) != dim(x))) {
-    fail("shape", "dimnames<-", length(value[[1L]]), " row names and ", length(value[[2L]]),
-         " column names do not fit ", describe(x))
+    fail("shape", "dimnames<-", paste(lengths(value), collapse = " x "), " names do not fit ",
+         describe(x))
   }
-  labelled(x, value, names(x), keep_blank = TRUE)
+  labelled(x, value, own_names(x), keep_blank = TRUE)
 })
 
 #' @rdname gpu-attributes
@@ -112,8 +127,8 @@ setMethod("names<-", "gpuArray", function(x, value) {
   if (length(value) > length(x)) {
     fail("shape", "names<-", length(value), " names do not fit ", describe(x))
   }
-  if (length(dim(x)) == 1L) fail_unsupported("names<-")
-  labelled(x, dimnames(x), if (!is.null(value)) as.vector(as_labels(value))[seq_along(x)])
+  others <- if (length(dim(x)) > 1L) dimnames(x)
+  labelled(x, others, if (!is.null(value)) as.vector(as_labels(value))[seq_along(x)])
 })
 
 #' @rdname gpu-attributes

@@ -27,8 +27,7 @@ corner <- function(x, rows, columns = rows) {
 
 # An ordinary result of the host's, in the real type and on the device of `x`.
 uploaded_like <- function(values, x) {
-  make <- if (is.matrix(values)) gpuMatrix else gpuVector
-  make(values, type = element_type(as_real(x)), device = gpuDevice(x))
+  uploaded(values, type = element_type(as_real(x)), device = gpuDevice(x))
 }
 
 #' @rdname gpu-cholesky

@@ -1,13 +1,14 @@
 #' Classes of device objects
 #'
-#' `gpuMatrix` and `gpuVector` objects are made by the functions of those names, and extend the
-#' virtual class `gpuArray`. They are real R vectors, whose elements are on a device: attributes
-#' work as on any other, a `gpuMatrix` is a `matrix`, and a `gpuVector` is `numeric` for dispatch.
+#' Every device object extends the virtual class `gpuArray`. One with no dimensions is a
+#' `gpuVector`, one with two a `gpuMatrix`, and any other a `gpuNdArray`. They are real R vectors,
+#' whose elements are on a device: attributes work as on any other, and for dispatch they are
+#' `numeric`, a `matrix` and an `array`.
 #'
 #' @name gpuArray-class
-#' @aliases gpuMatrix-class gpuVector-class
+#' @aliases gpuMatrix-class gpuVector-class gpuNdArray-class
 #' @seealso [gpu-fallback] for what runs where.
-#' @exportClass gpuArray gpuMatrix gpuVector
+#' @exportClass gpuArray gpuMatrix gpuVector gpuNdArray
 #' @keywords internal
 NULL
 
@@ -29,8 +30,9 @@ set_device_class <- function(name, ordinary, where = topenv(parent.frame())) {
 
 set_device_class("gpuMatrix", "matrix")
 set_device_class("gpuVector", "numeric")
+set_device_class("gpuNdArray", "array")
 
-device_classes <- c("gpuVector", "gpuMatrix", "gpuSplitVector", "gpuSplitMatrix")
+device_classes <- c("gpuVector", "gpuMatrix", "gpuNdArray", "gpuSplitVector", "gpuSplitMatrix")
 
 # `attributes<-` can give a vector our class without making it an S4 object, and then R's S3
 # dispatch does not know what that class extends.
@@ -44,6 +46,9 @@ register_for_each_class <- function(package) {
 }
 
 is_device <- function(x) is.object(x) && .Call(C_is_device_object, x)
+
+# Base R's own code indexes these, where a method has a quicker way only for vectors and matrices.
+is_nd_array <- function(x) !length(dim(x)) %in% c(0L, 2L)
 
 any_on_device <- function(values) .Call(C_any_on_device, values)
 

@@ -1,9 +1,9 @@
-#' Put a matrix or vector on a device
+#' Put a matrix, vector or array on a device
 #'
-#' `gpuMatrix()` works as [matrix()] does, but keeps the shape and names of a matrix, data frame or
-#' device object unless you give others. Given a device object, both functions convert its type or
-#' move it to another device. `vclMatrix()` and `vclVector()` are the same functions under the
-#' names that gpuR also uses.
+#' `gpuMatrix()` and `gpuArray()` work as [matrix()] and [array()] do, but keep the shape and names
+#' of `data` unless you give others. Given a device object, these functions convert its type or move
+#' it to another device. `vclMatrix()` and `vclVector()` are `gpuMatrix()` and `gpuVector()` under
+#' the names that gpuR also uses.
 #'
 #' Device objects have value semantics: after `b <- a`, nothing done to `b` changes `a`.
 #'
@@ -24,21 +24,23 @@
 #' still uses, is a list of `version` (1), `type`, `shape` (a length, or two dimensions) and
 #' `values` (a plain vector by columns; for float, an integer vector of the bits).
 #'
-#' @param data Logical or numeric data: a vector, matrix, data frame, time series, table, object of
-#'   the Matrix package or device object. A single value is filled in on the device.
+#' @param data Logical or numeric data: a vector, matrix, array, data frame, time series, table,
+#'   object of the Matrix package or device object. A single value is filled in on the device.
 #' @param nrow,ncol,byrow,dimnames As for [matrix()].
+#' @param dim As for [array()].
 #' @param length The vector's length, to which `data` is recycled. With no `data` it holds zeros.
 #' @param type `"double"`, `"float"`, `"integer"` or `"logical"`. By default the type of `data`,
 #'   with the option `clmatrix.type` deciding for ordinary doubles.
 #' @param device As for [gpuUse()]. By default where `data` is, or else the current device. Several
-#'   devices share the rows: see [gpu-split].
-#' @return A `gpuMatrix` or a `gpuVector`.
+#'   devices share the rows of a matrix or vector: see [gpu-split].
+#' @return A `gpuMatrix`, a `gpuVector` or, with one dimension or more than two, a `gpuNdArray`.
 #' @seealso [gpu-download] to get the values back.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(6), 2, 3)
 #' x
 #' gpuMatrix(mtcars, type = "float")
 #' gpuVector(length = 5)
+#' gpuArray(1:24, c(2, 3, 4))
 #' @export
 gpuMatrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE, dimnames = NULL, type = NULL,
                       device = NULL) {
@@ -70,8 +72,29 @@ gpuVector <- function(data, length, type = NULL, device = NULL) {
   size <- if (missing(length)) base::length(data) else check_count(length, "gpuVector")
   result <- construct(data, size, type, device, "gpuVector")
   keeps_names <- base::length(dim(data)) < 2L && size == base::length(data)
-  if (keeps_names) with_attributes_of(result, data) else result
+  if (!keeps_names) {
+    return(result)
+  }
+  with_attributes(labelled(result, names = names(data)), other_attributes(data))
 }
+
+#' @rdname gpuMatrix
+#' @export
+gpuArray <- function(data = NA, dim = length(data), dimnames = NULL, type = NULL, device = NULL) {
+  # plain_data() makes a vector of a table of one dimension.
+  model <- if (length(base::dim(data)) == 1L) data
+  data <- plain_data(data, "gpuArray")
+  if (is.null(model)) model <- data
+  keeps_shape <- missing(dim) && is.array(model)
+  dim <- if (keeps_shape) base::dim(model) else checked_dim(dim, "gpuArray")
+  result <- with_dim(construct(data, dim, type, device, "gpuArray"), dim)
+  if (keeps_shape) result <- with_attributes_of(result, model)
+  if (!is.null(dimnames)) dimnames(result) <- dimnames
+  result
+}
+
+# Ordinary data on a device, in its own shape.
+uploaded <- function(x, ...) if (is.array(x)) gpuArray(x, ...) else gpuVector(x, ...)
 
 #' @rdname gpuMatrix
 #' @export
@@ -114,7 +137,10 @@ construct <- function(data, shape, type, device, operation) {
   }
   if (length(data) == 0L) data <- NA
   present <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) layout_of(data)
-  layout <- planned_layout(shape, type, ids, operation, present)
+  if (length(shape) > 2L && length(ids) > 1L) {
+    fail("argument", operation, "only matrices and vectors are split; give one `device`")
+  }
+  layout <- if (length(shape) <= 2L) planned_layout(shape, type, ids, operation, present)
   if (is.null(layout) && !is_split(data)) {
     .Call(C_construct, data, shape, type, ids)
   } else {
@@ -128,7 +154,7 @@ plain_data <- function(x, operation) {
     return(x)
   }
   if (is_sparse(x)) {
-    return(if (operation == "gpuMatrix") densified(x) else fail_not_sparse(operation))
+    return(if (operation %in% c("gpuMatrix", "gpuArray")) densified(x) else fail_not_sparse(operation))
   }
   if (is_index(x)) fail_not_matrix(operation)
   if (is.data.frame(x)) {

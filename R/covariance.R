@@ -36,6 +36,7 @@ moments_of <- function(x, y, use, method, operation) {
   use <- check_choice(use, uses, operation)
   method <- check_choice(method, c("pearson", "kendall", "spearman"), operation)
   is_pairwise <- use == "pairwise.complete.obs"
+  refuse_arrays(operation, x, y)
   originals <- lapply(if (is.null(y)) list(x) else list(x, y), as_operand, operation)
   if (NROW(originals[[1L]]) != NROW(originals[[length(originals)]])) {
     fail("shape", operation, "incompatible dimensions: ", describe(x), " and ", describe(y))

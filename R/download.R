@@ -83,7 +83,9 @@ as.list.gpuArray <- function(x, ...) {
 #' @export
 as.data.frame.gpuArray <- function(x, row.names = NULL, optional = FALSE, ...) {
   if (is.array(x)) {
-    return(as.data.frame(asked_for(x), row.names = row.names, optional = optional, ...))
+    frame <- as.data.frame(asked_for(x), row.names = row.names, optional = optional, ...)
+    if (length(dim(x)) == 1L && !optional) names(frame) <- deparse1(substitute(x))
+    return(frame)
   }
   as.data.frame.vector(asked_for(x), row.names, optional, nm = deparse1(substitute(x)))
 }

@@ -34,8 +34,8 @@ describe <- function(x) {
     paste("a sparse", nrow(x), "x", ncol(x), "matrix")
   } else if (!is_device(x) && !is.numeric(x) && !is.logical(x)) {
     paste("an object of class", class(x)[1L])
-  } else if (length(dim(x)) == 2L) {
-    paste("a", nrow(x), "x", ncol(x), "matrix")
+  } else if (length(dim(x)) >= 2L) {
+    paste("a", paste(dim(x), collapse = " x "), if (length(dim(x)) == 2L) "matrix" else "array")
   } else {
     paste("a vector of length", plain_number(length(x)))
   }
@@ -78,6 +78,11 @@ check_matrix <- function(x, operation) {
   if (length(dim(x)) != 2L) {
     fail("shape", operation, "`x` must be a matrix, not ", describe(x))
   }
+}
+
+# For what has forms only for vectors and matrices.
+refuse_arrays <- function(operation, ...) {
+  for (x in list(...)) if (length(dim(x)) > 2L) fail_unsupported(operation, describe(x))
 }
 
 check_saved_version <- function(x, newest, what) {

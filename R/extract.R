@@ -52,12 +52,28 @@ gathered_rows <- function(x, positions) {
   block_at(x, listed_subscript(positions, nrow(x), FALSE), regular_subscript(1, ncol(x)))
 }
 
+# `[` keeps the dimension of an array that has only one. `part` is a vector of elements of `x`.
+as_subset_of <- function(part, x) {
+  if (length(dim(x)) != 1L || length(part) < 2L) {
+    return(part)
+  }
+  labels <- if (!is.null(dimnames(x))) stats::setNames(list(names(part)), names(dimnames(x)))
+  with_dim(part, stats::setNames(length(part), names(dim(x))), labels)
+}
+
 extract_elements <- function(x, index) {
   if (is_device(x)) .Call(C_extract_elements, x, index) else x[index]
 }
 
 # What C++ takes for an index that was left out.
 left_out <- quote(.left_out)
+
+# The indexes after the second, from the dots of a method's `frame`.
+later_indexes <- function(frame) {
+  lapply(paste0("..", seq_len(eval(quote(...length()), frame))), function(name) {
+    eval(bquote(if (missing(.(as.name(name)))) left_out else .(as.name(name))), frame)
+  })
+}
 
 #' @rdname gpu-indexing
 #' @export
@@ -66,14 +82,16 @@ setMethod("[", "gpuArray", function(x, i, j, ..., drop = TRUE) {
   if (missing(i) && count < 2L) {
     return(to_host(x))
   }
-  .Call(C_subset, x, count, if (missing(i)) left_out else i, if (missing(j)) left_out else j, drop)
+  .Call(C_subset, x, count, if (missing(i)) left_out else i, if (missing(j)) left_out else j,
+        if (count > 2L) later_indexes(environment()), drop)
 })
 
 #' @rdname gpu-indexing
 #' @export
 setMethod("[[", "gpuArray", function(x, i, j, ...) {
+  if ("exact" %in% ...names()) fail_unsupported("[[", "`exact`")
   .Call(C_single_element, x, nargs() - 1L, if (missing(i)) left_out else i,
-        if (missing(j)) left_out else j)
+        if (missing(j)) left_out else j, if (nargs() > 3L) later_indexes(environment()))
 })
 
 #' @rdname gpu-indexing
@@ -104,13 +122,18 @@ end_of <- function(x, n, from_tail, operation) {
 #' @rdname gpu-indexing
 #' @importFrom utils head
 #' @export
-head.gpuArray <- function(x, n = 6L, ...) end_of(x, n, FALSE, "head")
+head.gpuArray <- function(x, n = 6L, ...) {
+  if (is_nd_array(x)) utils::head.matrix(x, n, ...) else end_of(x, n, FALSE, "head")
+}
 
 #' @rdname gpu-indexing
 #' @param keepnums Whether `tail()` names unnamed rows and columns by their numbers.
 #' @importFrom utils tail
 #' @export
 tail.gpuArray <- function(x, n = 6L, keepnums = TRUE, ...) {
+  if (is_nd_array(x)) {
+    return(utils::tail.matrix(x, n, keepnums, ...))
+  }
   result <- end_of(x, n, TRUE, "tail")
   if (!is.matrix(x) || !keepnums) {
     return(result)

@@ -70,7 +70,7 @@ gpuGrad <- function(fn) {
   if (!is.function(fn)) fail("argument", "gpuGrad", "`fn` must be a function, not ", describe(fn))
   at <- function(.x, ...) {
     x <- plain_data(.x, "gpuGrad")
-    resident <- if (is_device(x)) x else if (is.matrix(x)) gpuMatrix(x) else gpuVector(x)
+    resident <- if (is_device(x)) x else uploaded(x)
     result <- differentiated(function(x) fn(x, ...), resident, "gpuGrad")
     if (!is_device(x)) result$gradient <- to_host(result$gradient)
     result

@@ -63,6 +63,7 @@ sums_by_group <- function(x, group, reorder, na.rm) {
 #' @export
 rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   if (!is.numeric(x)) fail("type", "rowsum", "`x` must be numeric, not logical")
+  refuse_arrays("rowsum", x)
   if (length(group) != NROW(x)) {
     fail("shape", "rowsum", "`group` is ", describe(group), " but `x` is ", describe(x))
   }
@@ -100,7 +101,7 @@ setMethod("tabulate", "gpuArray", function(bin, nbins = max(1L, bin, na.rm = TRU
 #' @rdname gpu-groups
 #' @export
 duplicated.gpuArray <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
-  if (is.matrix(x)) fail_unsupported("duplicated", "comparing the rows of a matrix")
+  if (is.array(x)) fail_unsupported("duplicated", "comparing the rows of a matrix or an array")
   if (!isFALSE(incomparables)) fail_unsupported("duplicated", "`incomparables`")
   x <- reshaped(x)
   if (length(x) == 0L) {

@@ -13,8 +13,7 @@
 #' @include classes.R
 NULL
 
-shown_rows <- 10L
-shown_columns <- 8L
+shown_extents <- c(10L, 8L, 2L) # And one along any later dimension.
 shown_elements <- 50L
 
 heading <- function(x) {
@@ -39,10 +38,12 @@ first_elements <- function(x, count) {
 #' @rdname gpu-print
 #' @export
 print.gpuArray <- function(x, ...) {
-  if (is.matrix(x)) {
-    shape <- pmin(dim(x), c(shown_rows, shown_columns))
-    shown <- to_host(without_derivative(x)[seq_len(shape[1L]), seq_len(shape[2L]), drop = FALSE])
-    hidden <- c(rows = nrow(x), columns = ncol(x)) - shape
+  if (length(dim(x)) > 1L) {
+    shape <- pmin(dim(x), c(shown_extents, rep(1L, length(dim(x))))[seq_along(dim(x))])
+    corner <- lapply(shape, regular_subscript, start = 1)
+    shown <- to_host(.Call(C_extract_labelled, without_derivative(x), corner))
+    sizes <- function(dim) c(rows = dim[[1L]], columns = dim[[2L]], slices = prod(dim[-(1:2)]))
+    hidden <- sizes(dim(x)) - sizes(shape)
   } else {
     shown <- first_elements(x, shown_elements)
     hidden <- c(elements = length(x) - length(shown))

@@ -3,14 +3,16 @@
 #' These functions work on device objects as in base R. Most move no data: whatever uses the result
 #' reads the original. `row()`, `col()`, `upper.tri()` and `lower.tri()` take no memory at all.
 #'
-#' @param x A device object.
-#' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences,length.out,times As in base R.
+#' @param x,a A device object.
+#' @param ...,nrow,ncol,names,value,as.factor,diag,lag,differences,length.out,times,perm,resize As
+#'   in base R.
 #' @return A device object.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:9, 3)
 #' diag(x) <- 0L
 #' x * upper.tri(x)
 #' rep(gpuVector(1:2), each = 2)
+#' aperm(gpuArray(1:12, c(2, 3, 2)), c(2, 1, 3))
 #' @name gpu-rearranging
 #' @include classes.R
 NULL
@@ -42,7 +44,16 @@ sequence_beside <- function(x, count) {
 
 #' @rdname gpu-rearranging
 #' @export
-rev.gpuArray <- function(x) if (length(x) == 0L) x else slice(x, length(x), length(x), -1)
+rev.gpuArray <- function(x) {
+  if (length(x) == 0L) x else as_subset_of(slice(x, length(x), length(x), -1), x)
+}
+
+#' @rdname gpu-rearranging
+#' @export
+aperm.gpuArray <- function(a, perm = NULL, resize = TRUE, ...) {
+  if (!is.array(a)) fail("shape", "aperm", "`a` must be a matrix or an array, not ", describe(a))
+  .Call(C_permuted, a, if (length(perm) == 0L) rev(seq_along(dim(a))) else to_host(perm), resize)
+}
 
 repeated <- function(x, times = 1, length.out = NA, each = 1, ...) {
   times <- to_host(times)
@@ -87,6 +98,7 @@ diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
   if (lag < 1 || differences < 1) {
     fail("argument", "diff", "`lag` and `differences` must be 1 or more")
   }
+  if (length(dim(x)) > 2L) x <- reshaped(x)
   if (lag * differences >= NROW(x)) {
     # The type and shape of this nothing depend on the version of R.
     nothing <- base::diff(to_host(head.gpuArray(x, 0L)))
@@ -96,7 +108,7 @@ diff.gpuArray <- function(x, lag = 1L, differences = 1L, ...) {
   }
   rows_from <- function(start) {
     rows <- start:(start + NROW(x) - lag - 1)
-    if (is.matrix(x)) x[rows, , drop = FALSE] else extract_elements(x, rows)
+    if (is.matrix(x)) x[rows, , drop = FALSE] else as_subset_of(extract_elements(x, rows), x)
   }
   for (i in seq_len(differences)) x <- rows_from(1 + lag) - rows_from(1)
   x
@@ -130,6 +142,7 @@ setMethod("diag", "gpuArray", function(x = 1, nrow, ncol, names = TRUE) {
     if (!missing(nrow) || !missing(ncol)) fail("argument", "diag", "a matrix takes no dimensions")
     return(diagonal_of(x, names))
   }
+  refuse_arrays("diag", x)
   if (length(x) == 1L && nargs() == 1L) {
     return(diagonal_matrix(filled_like(as_real(x), 1), rep(check_count(x[1L], "diag"), 2L)))
   }

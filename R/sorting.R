@@ -29,11 +29,12 @@ check_na_last <- function(na.last, operation) {
 sort.gpuArray <- function(x, decreasing = FALSE, na.last = NA, index.return = FALSE, ...) {
   if (!isFALSE(index.return)) fail_unsupported("sort", "`index.return = TRUE`")
   if (!is.null(names(x))) {
-    return(gathered(x, order(x, na.last = na.last, decreasing = decreasing)))
+    return(as_subset_of(gathered(x, order(x, na.last = na.last, decreasing = decreasing)), x))
   }
   na.last <- check_na_last(na.last, "sort")
   sorted <- .Call(C_sort_values, x, check_flag(decreasing, "sort"), !isFALSE(na.last))
-  if (is.na(na.last)) slice(sorted, 1, length(x) - missing_count(sorted)) else sorted
+  if (is.na(na.last)) sorted <- slice(sorted, 1, length(x) - missing_count(sorted))
+  as_subset_of(sorted, x)
 }
 
 #' @rdname gpu-sorting

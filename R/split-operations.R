@@ -16,9 +16,10 @@ piecewise <- function(f, operands, shape, donors = list()) {
   for (donor in rev(donors)) {
     if (length(donor) != length(result)) next
     if (is.numeric(result)) result <- with_attributes(result, other_attributes(donor))
-    labels <- if (is.matrix(result)) dimnames(donor) else names(donor)
+    if (length(shape) == 1L && is.array(donor)) result <- with_dim(result, length(donor))
+    labels <- if (is.array(result)) dimnames(donor) else names(donor)
     if (is.null(labels)) next
-    result <- if (is.matrix(result)) labelled(result, labels) else labelled(result, names = labels)
+    result <- if (is.array(result)) labelled(result, labels) else labelled(result, names = labels)
   }
   result
 }

@@ -172,7 +172,7 @@ broadcast <- function(x, layout) {
 }
 
 # Unlike NROW(), this refuses an array of more than two dimensions.
-row_count <- function(x) .Call(C_shape, x)[1L]
+row_count <- function(x) if (length(dim(x)) > 2L) fail_split() else NROW(x)
 
 # What goes with each piece of `layout`, once `x` is recycled to `shape`. Recycling from one column
 # to the next is left to whatever takes the pieces.
@@ -195,7 +195,7 @@ recycled_over <- function(x, shape, layout) {
 
 # construct(), where the data or the result is split. With no `layout`, the result is not.
 construct_in_pieces <- function(data, shape, type, layout, id) {
-  if (is_split(data) && NROW(data) != shape[1L]) {
+  if (is_split(data) && (NROW(data) != shape[1L] || length(shape) > 2L)) {
     data <- construct_in_pieces(data, .Call(C_shape, data), element_type(data), NULL, id)
   }
   is_whole <- is.null(layout)

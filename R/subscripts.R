@@ -99,15 +99,13 @@ excluded_on_device <- function(index, extent, x) {
   logical_subscript(kept, extent)
 }
 
-# An index for the elements of the matrix `x`, where `index` may be a matrix of rows and columns.
-unpaired <- function(x, index) {
-  is_pairs <- is.matrix(index) && ncol(index) == 2L && (is.numeric(index) || is.character(index))
-  if (is_pairs) paired_positions(x, index) else index
-}
-
-paired_positions <- function(x, pairs) {
-  sides <- lapply(1:2, function(margin) {
-    index <- if (is_device(pairs)) column_of(pairs, margin) else pairs[, margin]
+# An index for the elements of `x`, from a matrix with a column for each of its dimensions.
+linear_index <- function(x, cells) {
+  if (!is.numeric(cells) && !is.character(cells)) {
+    return(cells)
+  }
+  sides <- lapply(seq_along(dim(x)), function(margin) {
+    index <- if (is_device(cells)) column_of(cells, margin) else cells[, margin]
     if (is.character(index)) {
       index <- ifelse(is.na(index), NA,
                       match(index, dimnames(x)[[margin]], dim(x)[margin] + 1L, ""))
@@ -120,16 +118,20 @@ paired_positions <- function(x, pairs) {
     }
     list(index = if (is_real(index)) trunc(index) else index, has_zero = bounds$least == 0)
   })
-  rows <- sides[[1L]]$index
-  columns <- sides[[2L]]$index
-  positions <- if (is_device(pairs)) {
-    .Call(C_linear_positions, x, rows, columns)
+  indexes <- lapply(sides, `[[`, "index")
+  positions <- if (is_device(cells)) {
+    .Call(C_linear_positions, x, indexes)
   } else {
-    rows + (columns - 1) * nrow(x)
+    Reduce(`+`, Map(function(index, stride) (index - 1) * stride, indexes, strides_of(x)), 1)
   }
-  if (sides[[1L]]$has_zero || sides[[2L]]$has_zero) {
-    dropped <- rows == 0L | (!is.na(rows) & columns == 0L)
+  if (any(vapply(sides, `[[`, NA, "has_zero"))) {
+    # A row is dropped if it has a 0 before any NA.
+    dropped <- Reduce(function(index, later) index == 0L | (!is.na(index) & later), indexes, FALSE,
+                      right = TRUE)
     positions <- extract_elements(positions, is.na(dropped) | !dropped)
   }
   positions
 }
+
+# How far apart the neighbours along each dimension lie.
+strides_of <- function(x) cumprod(c(1, dim(x)))[seq_along(dim(x))]

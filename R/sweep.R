@@ -1,12 +1,11 @@
 #' Sweep, scale, outer products and norms on the device
 #'
-#' These work on device objects as in base R. `FUN` is called once, on device objects. `outer()`
-#' of a matrix falls back, since device objects have at most two dimensions. `norm()` gives an
-#' ordinary number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
+#' These work on device objects as in base R. `FUN` is called once, on device objects. `norm()`
+#' gives an ordinary number, for the types `"O"`, `"I"`, `"F"`, `"M"` and `"2"`.
 #'
 #' @param x,X,Y Device objects or, beside one, ordinary data.
 #' @param MARGIN,STATS,FUN,check.margin,center,scale,type,... As in base R.
-#' @return A `gpuMatrix`, or for `norm()` a number.
+#' @return A device object, or for `norm()` a number.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(rnorm(6), 3)
 #' sweep(x, 2, colSums(x), "/")
@@ -58,15 +57,24 @@ outer <- function(X, Y, FUN = "*", ...) {
     return(base::outer(X, Y, FUN, ...))
   }
   pairs <- .Call(C_outer, X, Y, if (...length() == 0L) FUN, parent.frame())
-  if (!is.list(pairs)) {
-    return(pairs)
+  if (is.list(pairs)) {
+    shaped_as_outer(match.fun(FUN)(pairs[[1L]], pairs[[2L]], ...), X, Y)
+  } else if (is.array(X) || is.array(Y)) {
+    shaped_as_outer(pairs, X, Y)
+  } else {
+    pairs
   }
-  values <- match.fun(FUN)(pairs[[1L]], pairs[[2L]], ...)
-  if (is_device(values)) {
-    return(.Call(C_outer_result, values, X, Y))
+}
+
+shaped_as_outer <- function(values, X, Y) {
+  extents <- function(x) if (is.array(x)) dim(x) else length(x)
+  labels <- function(x) if (is.array(x)) dimnames(x) else if (!is.null(names(x))) list(names(x))
+  dim(values) <- c(extents(X), extents(Y))
+  if (!is.null(labels(X)) || !is.null(labels(Y))) {
+    or_blank <- function(x) if (is.null(labels(x))) vector("list", length(extents(x))) else labels(x)
+    dimnames(values) <- c(or_blank(X), or_blank(Y))
   }
-  dim(values) <- c(length(X), length(Y))
-  `dimnames<-`(values, .Call(C_outer_dimnames, X, Y))
+  values
 }
 
 #' @rdname gpu-sweep
@@ -91,6 +99,7 @@ kronecker_dimnames <- function(X, Y) {
 NULL
 
 set_binary_method("kronecker", function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
+  refuse_arrays("kronecker", X, Y)
   originals <- list(as_operand(X, "kronecker"), as_operand(Y, "kronecker"))
   factors <- lapply(Map(with_attributes_of, on_device(originals, "kronecker"), originals),
                     as_device_matrix)

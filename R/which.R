@@ -28,19 +28,19 @@ setMethod("which", "gpuArray", function(x, arr.ind = FALSE, useNames = TRUE) {
   }
   positions <- .Call(C_which_true, mask, count)
   name_by <- function(labels, positions) if (!is.null(labels)) labels[as.vector(positions)]
-  if (!arr.ind || !is.matrix(x)) {
+  if (!arr.ind || !is.array(x)) {
     return(labelled(positions, names = name_by(names(x), positions)))
   }
-  rows <- gathered(row(x), positions)
-  pairs <- reshaped(c(rows, gathered(col(x), positions)), c(count, 2))
+  indexes <- Map(function(extent, stride) {
+    gathered(recycled(repeated_each(sequence_beside(x, extent), stride), length(x)), positions)
+  }, unname(dim(x)), strides_of(x))
+  cells <- reshaped(do.call(c, indexes), c(count, length(indexes)))
   if (useNames) {
-    columns <- c("row", "col")
-    if (all(nzchar(names(dimnames(x)))) && !is.null(names(dimnames(x)))) {
-      columns <- names(dimnames(x))
-    }
-    dimnames(pairs) <- list(name_by(rownames(x), rows), columns)
+    columns <- if (is.matrix(x)) c("row", "col") else paste0("dim", seq_along(indexes))
+    if (any(nzchar(names(dimnames(x))))) columns <- names(dimnames(x))
+    dimnames(cells) <- list(name_by(rownames(x), indexes[[1L]]), columns)
   }
-  pairs
+  cells
 })
 
 which_extreme <- function(x, reducer) {

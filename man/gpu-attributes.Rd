@@ -52,9 +52,8 @@
 As in base R.
 }
 \description{
-These work as on ordinary objects and move no data. Device objects have one or two dimensions;
-given more, one becomes an ordinary array. \code{typeof()} gives the type of the elements: \code{"double"},
-\code{"float"}, \code{"integer"} or \code{"logical"}.
+These work as on ordinary objects and move no data. \code{typeof()} gives the type of the elements:
+\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

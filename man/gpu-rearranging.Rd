@@ -3,6 +3,7 @@
 \name{gpu-rearranging}
 \alias{gpu-rearranging}
 \alias{rev.gpuArray}
+\alias{aperm.gpuArray}
 \alias{rep.gpuArray}
 \alias{rep_len.gpuArray}
 \alias{rep.int.gpuArray}
@@ -16,6 +17,8 @@
 \title{Rearrange device objects}
 \usage{
 \method{rev}{gpuArray}(x)
+
+\method{aperm}{gpuArray}(a, perm = NULL, resize = TRUE, ...)
 
 \method{rep}{gpuArray}(x, ...)
 
@@ -38,9 +41,10 @@
 \S4method{lower.tri}{gpuArray}(x, diag = FALSE)
 }
 \arguments{
-\item{x}{A device object.}
+\item{x, a}{A device object.}
 
-\item{..., nrow, ncol, names, value, as.factor, diag, lag, differences, length.out, times}{As in base R.}
+\item{..., nrow, ncol, names, value, as.factor, diag, lag, differences, length.out, times, perm, resize}{As
+in base R.}
 }
 \value{
 A device object.
@@ -55,5 +59,6 @@ x <- gpuMatrix(1:9, 3)
 diag(x) <- 0L
 x * upper.tri(x)
 rep(gpuVector(1:2), each = 2)
+aperm(gpuArray(1:12, c(2, 3, 2)), c(2, 1, 3))
 \dontshow{\}) # examplesIf}
 }

@@ -49,12 +49,11 @@ X \%o\% Y
 \item{MARGIN, STATS, FUN, check.margin, center, scale, type, ...}{As in base R.}
 }
 \value{
-A \code{gpuMatrix}, or for \code{norm()} a number.
+A device object, or for \code{norm()} a number.
 }
 \description{
-These work on device objects as in base R. \code{FUN} is called once, on device objects. \code{outer()}
-of a matrix falls back, since device objects have at most two dimensions. \code{norm()} gives an
-ordinary number, for the types \code{"O"}, \code{"I"}, \code{"F"}, \code{"M"} and \code{"2"}.
+These work on device objects as in base R. \code{FUN} is called once, on device objects. \code{norm()}
+gives an ordinary number, for the types \code{"O"}, \code{"I"}, \code{"F"}, \code{"M"} and \code{"2"}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -4,11 +4,13 @@
 \alias{gpuArray-class}
 \alias{gpuMatrix-class}
 \alias{gpuVector-class}
+\alias{gpuNdArray-class}
 \title{Classes of device objects}
 \description{
-\code{gpuMatrix} and \code{gpuVector} objects are made by the functions of those names, and extend the
-virtual class \code{gpuArray}. They are real R vectors, whose elements are on a device: attributes
-work as on any other, a \code{gpuMatrix} is a \code{matrix}, and a \code{gpuVector} is \code{numeric} for dispatch.
+Every device object extends the virtual class \code{gpuArray}. One with no dimensions is a
+\code{gpuVector}, one with two a \code{gpuMatrix}, and any other a \code{gpuNdArray}. They are real R vectors,
+whose elements are on a device: attributes work as on any other, and for dispatch they are
+\code{numeric}, a \code{matrix} and an \code{array}.
 }
 \seealso{
 \link{gpu-fallback} for what runs where.

@@ -3,9 +3,10 @@
 \name{gpuMatrix}
 \alias{gpuMatrix}
 \alias{gpuVector}
+\alias{gpuArray}
 \alias{vclMatrix}
 \alias{vclVector}
-\title{Put a matrix or vector on a device}
+\title{Put a matrix, vector or array on a device}
 \usage{
 gpuMatrix(
   data = NA,
@@ -18,6 +19,14 @@ gpuMatrix(
 )
 
 gpuVector(data, length, type = NULL, device = NULL)
+
+gpuArray(
+  data = NA,
+  dim = length(data),
+  dimnames = NULL,
+  type = NULL,
+  device = NULL
+)
 
 vclMatrix(
   data = NA,
@@ -32,8 +41,8 @@ vclMatrix(
 vclVector(data, length, type = NULL, device = NULL)
 }
 \arguments{
-\item{data}{Logical or numeric data: a vector, matrix, data frame, time series, table, object of
-the Matrix package or device object. A single value is filled in on the device.}
+\item{data}{Logical or numeric data: a vector, matrix, array, data frame, time series, table,
+object of the Matrix package or device object. A single value is filled in on the device.}
 
 \item{nrow, ncol, byrow, dimnames}{As for \code{\link[=matrix]{matrix()}}.}
 
@@ -41,18 +50,20 @@ the Matrix package or device object. A single value is filled in on the device.}
 with the option \code{clmatrix.type} deciding for ordinary doubles.}
 
 \item{device}{As for \code{\link[=gpuUse]{gpuUse()}}. By default where \code{data} is, or else the current device. Several
-devices share the rows: see \link{gpu-split}.}
+devices share the rows of a matrix or vector: see \link{gpu-split}.}
 
 \item{length}{The vector's length, to which \code{data} is recycled. With no \code{data} it holds zeros.}
+
+\item{dim}{As for \code{\link[=array]{array()}}.}
 }
 \value{
-A \code{gpuMatrix} or a \code{gpuVector}.
+A \code{gpuMatrix}, a \code{gpuVector} or, with one dimension or more than two, a \code{gpuNdArray}.
 }
 \description{
-\code{gpuMatrix()} works as \code{\link[=matrix]{matrix()}} does, but keeps the shape and names of a matrix, data frame or
-device object unless you give others. Given a device object, both functions convert its type or
-move it to another device. \code{vclMatrix()} and \code{vclVector()} are the same functions under the
-names that gpuR also uses.
+\code{gpuMatrix()} and \code{gpuArray()} work as \code{\link[=matrix]{matrix()}} and \code{\link[=array]{array()}} do, but keep the shape and names
+of \code{data} unless you give others. Given a device object, these functions convert its type or move
+it to another device. \code{vclMatrix()} and \code{vclVector()} are \code{gpuMatrix()} and \code{gpuVector()} under
+the names that gpuR also uses.
 }
 \details{
 Device objects have value semantics: after \code{b <- a}, nothing done to \code{b} changes \code{a}.
@@ -84,6 +95,7 @@ x <- gpuMatrix(rnorm(6), 2, 3)
 x
 gpuMatrix(mtcars, type = "float")
 gpuVector(length = 5)
+gpuArray(1:24, c(2, 3, 4))
 \dontshow{\}) # examplesIf}
 }
 \seealso{

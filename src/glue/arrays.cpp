@@ -2,9 +2,11 @@
 
 #include "glue/adoption.h"
 #include "glue/download.h"
+#include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/moves.h"
+#include "graph/permutation.h"
 #include "graph/views.h"
 
 namespace clm::glue {
@@ -75,7 +77,7 @@ SEXP shape(SEXP x) { return shape_to_r(shape_of(x)); }
 EXPORT_TO_R(shape);
 
 SEXP dim_of(SEXP x) {
-  if (is_vector(x)) return Rf_getAttrib(x, R_DimSymbol);
+  if (is_vector(x)) return dim_attribute(x);
   return shape_of(x).is_matrix() ? shape(x) : R_NilValue;
 }
 EXPORT_TO_R(dim_of);
@@ -98,6 +100,30 @@ EXPORT_TO_R(device_id);
 
 SEXP reshape(const Array& array, Shape shape) { return to_r(array.reshaped(shape)); }
 EXPORT_TO_R(reshape);
+
+// The elements with the attribute `dim`, which may have one extent, or names.
+SEXP with_dim(SEXP x, SEXP dim, SEXP dimnames) {
+  Resident value = value_of(x);
+  const auto shape = from_r<Shape>(dim);
+  if (value.shape() != shape) value = {{from_r<Array>(x).reshaped(shape)}};
+  return to_r(std::move(value), {x}, R_NilValue, dimnames, dim);
+}
+EXPORT_TO_R(with_dim);
+
+SEXP permuted(SEXP x, SEXP given, SEXP resizes) {
+  const std::vector<int> order = margins_of(x, given, "aperm", "perm");
+  if (order.size() != shape_of(x).extents().size()) {
+    fail(ErrorKind::argument, "aperm", "`perm` must name every dimension of ", describe(x));
+  }
+  const Array result = aperm(from_r<Array>(x), order);
+  if (!flag_of(resizes, "aperm", "resize")) {
+    return to_r(result.reshaped(shape_of(x)), {}, R_NilValue, R_NilValue, dim_attribute(x));
+  }
+  const Rcpp::Shield<SEXP> dimnames(of_margins(dimnames_of(x), order));
+  const Rcpp::Shield<SEXP> dim(of_margins(dim_attribute(x), order));
+  return to_r(result, {}, R_NilValue, dimnames, dim);
+}
+EXPORT_TO_R(permuted);
 
 SEXP convert(const Array& array, Type type) { return to_r(cast(array, type)); }
 EXPORT_TO_R(convert);

@@ -43,7 +43,7 @@ SEXP without_derivative(SEXP x) {
   if (!is_being_traced(x)) return x;
   const Untraced untraced;
   const Array values = detached(from_r<Array>(x));
-  return to_r_like(values.shape().is_matrix() ? values : flat(values), x);
+  return to_r_like(has_dim(values.shape()) ? values : flat(values), x);
 }
 EXPORT_TO_R(without_derivative);
 

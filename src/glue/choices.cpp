@@ -17,8 +17,8 @@ Array number_if_traced(const Array& x) {
 }
 
 // Any other number that is on the device is a vector.
-Shape vector_or_matrix(const Shape& shape) {
-  return shape.is_matrix() ? shape : Shape::vector(shape.length());
+Shape vector_or_array(const Shape& shape) {
+  return has_dim(shape) ? shape : Shape::vector(shape.length());
 }
 
 // Waits for the device.
@@ -52,7 +52,7 @@ SEXP choose_between(SEXP test, SEXP yes, SEXP no) {
   };
   const Array result =
       apply("ifelse", {condition, branch(operands[1], true), branch(operands[2], false)},
-            vector_or_matrix(condition.shape()));
+            vector_or_array(condition.shape()));
   return to_r_like(number_if_traced(result), VECTOR_ELT(list, 0));
 }
 EXPORT_TO_R(choose_between);
@@ -190,7 +190,7 @@ SEXP parallel_extreme(std::string_view operation, SEXP given, SEXP na_rm) {
 
   const std::vector<Array> operands = operands_of(operation, values);
   const bool is_like_first = operands[0].length() == length;
-  const Shape shape = is_like_first ? vector_or_matrix(operands[0].shape()) : Shape::vector(length);
+  const Shape shape = is_like_first ? vector_or_array(operands[0].shape()) : Shape::vector(length);
   const Array result = best_of(step, operands, shape);
   if (is_like_first) return to_r_like(number_if_traced(result), values[0]);
   return to_r(result, {values[0]}, R_NilValue, R_NilValue);

@@ -1,5 +1,6 @@
 #include "glue/convert.h"
 
+#include <algorithm>
 #include <climits>
 #include <cmath>
 
@@ -57,12 +58,7 @@ Shape from_r<Shape>(SEXP value) {
   }
   std::vector<Index> extents;
   for (const double size : Rcpp::NumericVector(value)) extents.push_back(whole_number(size));
-  const Shape shape = Shape::of(extents);
-  if (shape.rank == Rank::array) {
-    fail(ErrorKind::unsupported, "dim", "device objects have one or two dimensions, and cannot be ",
-         shape);
-  }
-  return shape;
+  return Shape::of(extents);
 }
 
 template <>
@@ -71,10 +67,11 @@ Device* from_r<Device*>(SEXP value) {
 }
 
 SEXP shape_to_r(const Shape& shape) {
-  if (!shape.is_matrix()) return count_to_r(static_cast<double>(shape.length()));
-  SEXP sizes = Rf_allocVector(INTSXP, 2);
-  INTEGER(sizes)[0] = static_cast<int>(shape.rows);
-  INTEGER(sizes)[1] = static_cast<int>(shape.columns);
+  if (!has_dim(shape)) return count_to_r(static_cast<double>(shape.length()));
+  const std::vector<Index> extents = shape.extents();
+  SEXP sizes = Rf_allocVector(INTSXP, static_cast<R_xlen_t>(extents.size()));
+  std::transform(extents.begin(), extents.end(), INTEGER(sizes),
+                 [](Index extent) { return static_cast<int>(extent); });
   return sizes;
 }
 

@@ -31,7 +31,7 @@ template <>
 Index from_r<Index>(SEXP value);
 template <>
 Type from_r<Type>(SEXP value);
-// No numbers for a scalar, a length for a vector, or two for a matrix.
+// No numbers for a scalar, a length for a vector, or the dimensions.
 template <>
 Shape from_r<Shape>(SEXP value);
 template <>
@@ -39,6 +39,9 @@ kernels::Reducer from_r<kernels::Reducer>(SEXP value);
 // An id.
 template <>
 Device* from_r<Device*>(SEXP value);
+
+// Whether R needs a `dim` attribute for it. The core takes an array of one dimension for a vector.
+inline bool has_dim(const Shape& shape) { return shape.rank >= Rank::matrix; }
 
 SEXP shape_to_r(const Shape& shape);
 // An integer if it fits, as R gives lengths and positions.

@@ -17,7 +17,7 @@ bool keeps_all_attributes(const Array& result) { return result.type() != Type::l
 
 // A traced number stands for an ordinary one, so with others of either kind it gives a number.
 Shape shape_for(const Shape& shape, const std::vector<SEXP>& operands) {
-  if (shape.length() != 1 || shape.is_matrix()) return shape;
+  if (shape.length() != 1 || has_dim(shape)) return shape;
   for (SEXP operand : operands) {
     if (is_device_object(operand) && shape_of(operand).rank != Rank::scalar) {
       return Shape::vector(1);
@@ -38,22 +38,21 @@ SEXP for_branching(SEXP value, const Array& result, const std::vector<SEXP>& ope
   return has_traced ? r_function("to_host")(value) : value;
 }
 
-// The core knows no array of one dimension, such as tapply() gives, from a vector.
-SEXP with_one_dimension(SEXP result, const std::vector<SEXP>& operands) {
-  const Rcpp::Shield<SEXP> kept(result);
-  if (Rf_isArray(result) != 0 || !is_device_object(result)) return result;
-  for (SEXP operand : operands) {
-    SEXP dim = Rf_getAttrib(operand, R_DimSymbol);
-    if (Rf_xlength(dim) != 1 || Rf_xlength(operand) != Rf_xlength(result)) continue;
-    if (Rf_isArray(result) == 0) {
-      Rf_setAttrib(result, R_NamesSymbol, R_NilValue);
-      Rf_setAttrib(result, R_DimSymbol, dim);
-    }
-    if (dimnames_of(result) == R_NilValue) {
-      Rf_setAttrib(result, R_DimNamesSymbol, dimnames_of(operand));
-    }
+bool has_one_dimension(SEXP value) { return Rf_xlength(dim_attribute(value)) == 1; }
+
+// Base R holds an array of one dimension, a vector to the core, to the rules for arrays.
+Shape result_shape(std::string_view operation, SEXP left, SEXP right) {
+  if (!has_one_dimension(left) && !has_one_dimension(right)) {
+    return operator_shape(operation, shape_of(left), shape_of(right));
   }
-  return result;
+  if (has_dim(shape_of(left)) || has_dim(shape_of(right))) {
+    fail(ErrorKind::shape, operation, "non-conformable arrays: one of one dimension, and ",
+         describe(has_one_dimension(left) ? right : left));
+  }
+  const auto as_column = [](SEXP value) {
+    return has_one_dimension(value) ? Shape::matrix(Rf_xlength(value), 1) : shape_of(value);
+  };
+  return Shape::vector(operator_shape(operation, as_column(left), as_column(right)).length());
 }
 
 SEXP unary(std::string_view operation, SEXP x) {
@@ -61,8 +60,9 @@ SEXP unary(std::string_view operation, SEXP x) {
   const Array result = apply(operation, {from_r<Array>(x)});
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
   const std::vector<SEXP> values{x};
-  SEXP value = to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x));
-  return for_branching(with_one_dimension(value, values), result, values);
+  SEXP value = to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x),
+                    dim_attribute(x));
+  return for_branching(value, result, values);
 }
 EXPORT_TO_R(unary);
 
@@ -92,27 +92,30 @@ SEXP binary(std::string_view operation, SEXP first, SEXP second) {
       operands_of(operation, values, is_whole ? std::optional(Type::integer) : std::nullopt);
   const std::array shapes{operands[0].shape(), operands[1].shape()};
   Array result = apply(operation, std::move(operands),
-                       shape_for(operator_shape(operation, shapes[0], shapes[1]), values));
+                       shape_for(result_shape(operation, left, right), values));
   if (is_whole && result.type() == Type::integer) result = cast(result, Type::float32);
-  const bool has_matrix = shapes[0].is_matrix() || shapes[1].is_matrix();
+  const bool has_array = has_dim(shapes[0]) || has_dim(shapes[1]) || has_one_dimension(left) ||
+                         has_one_dimension(right);
 
   std::vector<SEXP> donors;
   SEXP labels = R_NilValue;
+  SEXP dim = R_NilValue;
   for (const auto& [operand, shape] : {std::pair(right, shapes[1]), std::pair(left, shapes[0])}) {
     if (shape.length() != result.length()) continue;
     if (keeps_all_attributes(result)) donors.push_back(operand);
-    SEXP own = result.shape().is_matrix() ? dimnames_of(operand) : names_of(operand);
-    if (own != R_NilValue && (result.shape().is_matrix() || !has_matrix)) labels = own;
+    if (dim_attribute(operand) != R_NilValue) dim = dim_attribute(operand);
+    SEXP own = has_array ? dimnames_of(operand) : names_of(operand);
+    if (own != R_NilValue) labels = own;
   }
-  SEXP value = result.shape().is_matrix() ? to_r(result, donors, R_NilValue, labels)
-                                          : to_r(result, donors, labels, R_NilValue);
-  return for_branching(with_one_dimension(value, values), result, values);
+  SEXP value = has_array ? to_r(result, donors, R_NilValue, labels, dim)
+                         : to_r(result, donors, labels, R_NilValue);
+  return for_branching(value, result, values);
 }
 EXPORT_TO_R(binary);
 
 // With binary()'s errors and warnings, for operands that may be split.
 SEXP binary_shape(std::string_view operation, SEXP left, SEXP right) {
-  return shape_to_r(operator_shape(operation, shape_of(left), shape_of(right)));
+  return shape_to_r(result_shape(operation, left, right));
 }
 EXPORT_TO_R(binary_shape);
 

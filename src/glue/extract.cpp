@@ -65,7 +65,7 @@ Resident selected(SEXP x, const std::vector<Subscript>& subscripts) {
 
 // The elements as a vector or, if there is just one, as a number.
 SEXP flattened(Resident value, const std::vector<SEXP>& donors, SEXP names) {
-  if (value.pieces.size() == 1 && value.pieces[0].rows() == 1) {
+  if (value.pieces.size() == 1) {
     const Array& row = value.pieces[0];
     return to_r(row.reshaped(row.length() == 1 ? Shape() : Shape::vector(row.length())), donors,
                 names, R_NilValue);
@@ -74,22 +74,40 @@ SEXP flattened(Resident value, const std::vector<SEXP>& donors, SEXP names) {
   return to_r(std::move(value), donors, names, R_NilValue);
 }
 
-// For a matrix with one row or one column.
-SEXP dropped(Resident value, const std::vector<SEXP>& donors, SEXP dimnames) {
-  const Shape shape = value.shape();
-  SEXP rows = margin_labels(dimnames, 0).labels;
-  SEXP columns = margin_labels(dimnames, 1).labels;
-  SEXP names = shape.rows == 1 ? columns : rows;
-  if (shape.length() == 1 && rows != R_NilValue) names = columns == R_NilValue ? rows : R_NilValue;
-  return flattened(std::move(value), donors, names);
+bool has_unit_extent(const std::vector<Index>& extents) {
+  return std::find(extents.begin(), extents.end(), 1) != extents.end();
 }
 
-bool has_unit_extent(const Shape& shape) { return shape.rows == 1 || shape.columns == 1; }
+// Without its extents of 1. `dim` may be NULL.
+SEXP dropped(Resident value, const std::vector<SEXP>& donors, SEXP dimnames, SEXP dim) {
+  const std::vector<Index> extents = value.shape().extents();
+  std::vector<int> kept;
+  std::vector<int> labelled;
+  std::vector<Index> kept_extents;
+  for (int margin = 0; margin < static_cast<int>(extents.size()); ++margin) {
+    if (margin_labels(dimnames, margin).labels != R_NilValue) labelled.push_back(margin);
+    if (extents[margin] == 1) continue;
+    kept.push_back(margin);
+    kept_extents.push_back(extents[margin]);
+  }
+  if (kept.size() < 2) {
+    // One element keeps a name if it has only one.
+    const std::vector<int>& naming = kept.empty() ? labelled : kept;
+    SEXP names = naming.size() == 1 ? margin_labels(dimnames, naming[0]).labels : R_NilValue;
+    return flattened(std::move(value), donors, names);
+  }
+  const Rcpp::Shield<SEXP> kept_dimnames(of_margins(dimnames, kept));
+  const Rcpp::Shield<SEXP> kept_dim(of_margins(dim, kept));
+  return to_r(value.pieces.front().reshaped(Shape::of(kept_extents)), donors, R_NilValue,
+              has_labels(kept_dimnames) ? static_cast<SEXP>(kept_dimnames) : R_NilValue, kept_dim);
+}
 
 SEXP drop(SEXP x) {
   const Shape shape = shape_of(x);
-  return shape.is_matrix() && has_unit_extent(shape) ? dropped(value_of(x), {x}, dimnames_of(x))
-                                                     : x;
+  const bool is_array = has_dim(shape) || dim_attribute(x) != R_NilValue;
+  return is_array && has_unit_extent(shape.extents())
+             ? dropped(value_of(x), {x}, dimnames_of(x), dim_attribute(x))
+             : x;
 }
 EXPORT_TO_R(drop);
 
@@ -121,46 +139,67 @@ SEXP elements_at(SEXP x, const Subscript& given, Dropping dropping) {
   return number != R_NilValue ? number : flattened(selected(x, {subscript}), {}, names);
 }
 
-SEXP block_at(SEXP x, const std::vector<Subscript>& subscripts, Dropping dropping) {
-  const Subscript& rows = subscripts[0];
-  const Subscript& columns = subscripts[1];
-  SEXP own = dimnames_of(x);
-  if (own == R_NilValue && dropping == Dropping::to_number && is_single(rows) &&
-      is_single(columns)) {
-    const Index position = rows.mapping.offset + columns.mapping.offset * shape_of(x).rows;
-    if (SEXP number = number_on_host(x, position, R_NilValue); number != R_NilValue) return number;
+// The dimnames of the part of `x` that a subscript for each dimension picks.
+SEXP picked_dimnames(SEXP x, const std::vector<Subscript>& subscripts) {
+  const Rcpp::Shield<SEXP> dimnames(Rf_shallow_duplicate(dimnames_of(x)));
+  for (R_xlen_t margin = 0; margin < Rf_xlength(dimnames); ++margin) {
+    const Subscript& subscript = subscripts[margin];
+    SET_VECTOR_ELT(
+        dimnames, margin,
+        subscript.count > 0 ? picked(VECTOR_ELT(dimnames, margin), subscript) : R_NilValue);
   }
-  MarginLabels down = margin_labels(own, 0);
-  MarginLabels across = margin_labels(own, 1);
-  const Rcpp::Shield<SEXP> row_labels(down.labels =
-                                          rows.count > 0 ? picked(down.labels, rows) : R_NilValue);
-  const Rcpp::Shield<SEXP> column_labels(
-      across.labels = columns.count > 0 ? picked(across.labels, columns) : R_NilValue);
-  const Rcpp::Shield<SEXP> dimnames(own == R_NilValue ? own
-                                                      : new_dimnames(down, across, Blank::kept));
-  Resident value = selected(x, subscripts);
-  if (dropping == Dropping::to_number && has_unit_extent(value.shape())) {
-    return dropped(std::move(value), {}, dimnames);
-  }
-  return to_r(std::move(value), {}, R_NilValue, dimnames);
+  return dimnames;
 }
 
-// x[i] or x[i, j], by the `count` of indexes.
-SEXP subset(SEXP x, int count, SEXP i, SEXP j, SEXP drops) {
-  check_index_count(x, count, "[");
-  if (count < 2) return elements_at(x, element_subscript(x, i), Dropping::to_number);
-  return block_at(x, {margin_subscript(x, 0, i), margin_subscript(x, 1, j)},
-                  Rf_asLogical(drops) == 0 ? Dropping::none : Dropping::to_number);
+// Its `dim`, where to_r() needs one.
+SEXP picked_dim(SEXP x, const std::vector<Subscript>& subscripts) {
+  if (subscripts.size() > 1 && names_of(dim_attribute(x)) == R_NilValue) return R_NilValue;
+  SEXP dim = Rf_duplicate(dim_attribute(x));
+  for (R_xlen_t margin = 0; margin < Rf_xlength(dim); ++margin) {
+    SET_INTEGER_ELT(dim, margin, static_cast<int>(subscripts[margin].count));
+  }
+  return dim;
+}
+
+SEXP block_at(SEXP x, const std::vector<Subscript>& subscripts, Dropping dropping) {
+  if (dimnames_of(x) == R_NilValue && dropping == Dropping::to_number &&
+      std::all_of(subscripts.begin(), subscripts.end(), is_single)) {
+    const std::vector<Index> extents = shape_of(x).extents();
+    Index position = 0;
+    for (std::size_t margin = extents.size(); margin-- > 0;) {
+      position = position * extents[margin] + subscripts[margin].mapping.offset;
+    }
+    if (SEXP number = number_on_host(x, position, R_NilValue); number != R_NilValue) return number;
+  }
+  const Rcpp::Shield<SEXP> dimnames(picked_dimnames(x, subscripts));
+  const Rcpp::Shield<SEXP> dim(picked_dim(x, subscripts));
+  Resident value = selected(x, subscripts);
+  if (dropping == Dropping::to_number && has_unit_extent(value.shape().extents())) {
+    return dropped(std::move(value), {}, dimnames, dim);
+  }
+  return to_r(std::move(value), {}, R_NilValue, dimnames, dim);
+}
+
+// x[i] or x[i, j, ...]: see indexes_of().
+SEXP subset(SEXP x, int count, SEXP i, SEXP j, SEXP later, SEXP drops) {
+  const std::vector<SEXP> indexes = indexes_of(x, count, i, j, later, "[");
+  const Dropping dropping = Rf_asLogical(drops) == 0 ? Dropping::none : Dropping::to_number;
+  if (count > 1) return block_at(x, margin_subscripts(x, indexes), dropping);
+  const Subscript subscript = element_subscript(x, i);
+  if (Rf_xlength(dim_attribute(x)) != 1 || (subscript.count < 2 && dropping != Dropping::none)) {
+    return elements_at(x, subscript, Dropping::to_number);
+  }
+  return block_at(x, {within(subscript, shape_of(x).length())}, Dropping::none);
 }
 EXPORT_TO_R(subset);
 
-SEXP single_element(SEXP x, int count, SEXP i, SEXP j) {
-  check_index_count(x, count, "[[");
-  if (is_left_out(i) || (count == 2 && is_left_out(j)) || count == 0) {
+SEXP single_element(SEXP x, int count, SEXP i, SEXP j, SEXP later) {
+  const std::vector<SEXP> indexes = indexes_of(x, count, i, j, later, "[[");
+  if (std::any_of(indexes.begin(), indexes.end(), is_left_out)) {
     fail(ErrorKind::index, "[[", "a subscript is missing");
   }
-  const Rcpp::Shield<SEXP> value(Rf_xlength(i) == 1 ? subset(x, count, i, j, Rf_ScalarLogical(1))
-                                                    : R_NilValue);
+  const Rcpp::Shield<SEXP> value(
+      Rf_xlength(i) == 1 ? subset(x, count, i, j, later, Rf_ScalarLogical(1)) : R_NilValue);
   if (Rf_xlength(value) != 1 ||
       (count == 1 && element_subscript(x, i).most > static_cast<double>(shape_of(x).length()))) {
     fail(ErrorKind::index, "[[", "the subscript must pick exactly one element of ", describe(x));

@@ -6,19 +6,26 @@
 // Names and dimnames, which live on the host. Protect what these return.
 namespace clm::glue {
 
-// One side of a matrix's dimnames.
+// One side of the dimnames.
 struct MarginLabels {
   SEXP labels = R_NilValue;
   SEXP title = nullptr;  // Its name in the list, if that has names.
 };
 
-// `margin` is 0 for the rows and 1 for the columns. `dimnames` may be NULL.
+// `margin` is from 0, for the rows. `dimnames` may be NULL.
 MarginLabels margin_labels(SEXP dimnames, int margin);
 
 // Base R mostly drops dimnames that name nothing, but not everywhere.
 enum class Blank { dropped, kept };
 SEXP new_dimnames(const MarginLabels& rows, const MarginLabels& columns,
                   Blank blank = Blank::dropped);
+
+// Some elements, with their names, of a `dim` or `dimnames` attribute or NULL.
+SEXP of_margins(SEXP each, const std::vector<int>& margins);
+bool has_labels(SEXP dimnames);
+
+// From 0, for the argument `name`, which gives different dimensions of `x` by number or name.
+std::vector<int> margins_of(SEXP x, SEXP given, std::string_view operation, const char* name);
 
 // From R's margin: 1 for each row and 2 for each column.
 template <>

@@ -1,5 +1,6 @@
 // Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
 #include "glue/labels.h"
+#include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
@@ -28,6 +29,7 @@ Array corner(const Array& x, Index rows, Index columns) {
 }
 
 SEXP cholesky_factor(SEXP x) {
+  refuse_arrays("chol", {x});
   const Array matrix = from_r<Array>(x);
   const Rcpp::RObject dimnames = matrix.shape().is_matrix() ? Rcpp::RObject(dimnames_of(x))
                                                             : as_dimnames(names_of(x), R_NilValue);
@@ -48,6 +50,7 @@ EXPORT_TO_R(cholesky_inverse);
 
 SEXP solve_triangular(std::string_view operation, SEXP triangle, SEXP x, SEXP k, bool is_upper,
                       bool is_transposed) {
+  refuse_arrays(operation, {triangle, x});
   const std::vector<Array> operands = operands_of(operation, {triangle, x});
   const Array& whole = operands[0];
   const Array& b = operands[1];
@@ -70,6 +73,7 @@ double tolerance_of(SEXP tol, const std::vector<Array>& operands) {
 }
 
 SEXP solve_system(SEXP a, SEXP b, SEXP tol) {
+  refuse_arrays("solve", {a, b});
   const std::vector<Array> operands = operands_of("solve", {a, b});
   const Array x =
       primitives::solve(as_matrix(operands[0]), operands[1], tolerance_of(tol, operands));
@@ -79,6 +83,7 @@ SEXP solve_system(SEXP a, SEXP b, SEXP tol) {
 EXPORT_TO_R(solve_system);
 
 SEXP invert_matrix(SEXP a, SEXP tol) {
+  refuse_arrays("solve", {a});
   const Array matrix = as_matrix(from_r<Array>(a));
   const Array inverse = primitives::solve(matrix, std::nullopt, tolerance_of(tol, {matrix}));
   return to_r(inverse, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(a, 0)));

@@ -15,7 +15,9 @@
 namespace clm::glue {
 namespace {
 
-constexpr std::array class_names{"gpuVector", "gpuMatrix", "gpuSplitVector", "gpuSplitMatrix"};
+constexpr std::array class_names{"gpuVector", "gpuMatrix", "gpuNdArray", "gpuSplitVector",
+                                 "gpuSplitMatrix"};
+constexpr std::size_t first_split_class = 3;
 
 SEXP class_attribute(const char* name, bool is_float) {
   Rcpp::CharacterVector attribute(name);
@@ -83,16 +85,24 @@ void copy_other_attributes(const std::vector<SEXP>& donors, SEXP object) {
 
 // Gives `vector`, from new_device_vector(), the attributes of a device object.
 SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors, SEXP names,
-               SEXP dimnames) {
+               SEXP dimnames, SEXP given_dim) {
   const Rcpp::Shield<SEXP> object(vector);
-  const bool is_matrix = shape.is_matrix();
-  if (is_matrix) Rf_setAttrib(object, R_DimSymbol, Rcpp::Shield<SEXP>(shape_to_r(shape)));
-  if (is_matrix && dimnames != R_NilValue) Rf_setAttrib(object, R_DimNamesSymbol, dimnames);
+  const bool fits = given_dim != R_NilValue && from_r<Shape>(given_dim) == shape;
+  const Rcpp::Shield<SEXP> dim(fits ? given_dim : has_dim(shape) ? shape_to_r(shape) : R_NilValue);
+  const R_xlen_t rank = Rf_xlength(dim);
+  if (rank > 0) Rf_setAttrib(object, R_DimSymbol, dim);
+  // With one dimension R keeps the names in the dimnames, so those come last.
   if (names != R_NilValue) Rf_setAttrib(object, R_NamesSymbol, names);
+  if (rank > 0 && dimnames != R_NilValue) Rf_setAttrib(object, R_DimNamesSymbol, dimnames);
   copy_other_attributes(donors, object);
   const Resident& resident = *resident_in(object);
   const bool is_float = resident.pieces.front().type() == Type::float32;
-  const std::size_t kind = (resident.is_split ? 2 : 0) + (is_matrix ? 1 : 0);
+  std::size_t kind = rank == 2 ? 1 : 0;
+  if (resident.is_split) {
+    kind += first_split_class;
+  } else if (rank == 1 || rank > 2) {
+    kind = 2;
+  }
   Rf_setAttrib(object, R_ClassSymbol, (is_float ? classes().floats : classes().plain)[kind]);
   return Rf_asS4(object, TRUE, 0);
 }
@@ -152,7 +162,7 @@ bool is_device_object(SEXP value) {
 
 bool holds_array(SEXP value) {
   const int type = TYPEOF(value);
-  return is_device_object(value) && Rf_xlength(Rf_getAttrib(value, R_DimSymbol)) <= 2 &&
+  return is_device_object(value) &&
          (type == REALSXP || type == INTSXP || type == LGLSXP || type == S4SXP);
 }
 
@@ -160,7 +170,7 @@ bool is_marked_float(SEXP value) {
   return Rf_getAttrib(Rf_getAttrib(value, R_ClassSymbol), classes().type) != R_NilValue;
 }
 
-bool has_split_class(SEXP value) { return has_class(value, 2); }
+bool has_split_class(SEXP value) { return has_class(value, first_split_class); }
 
 template <>
 Array from_r<Array>(SEXP value) {
@@ -186,7 +196,9 @@ std::vector<Array> pieces_of(SEXP value) {
   }
   const Shape shape = shape_of(value);
   pieces = resident_of(value).pieces;
-  if (resident_of(value).shape().rows != shape.rows) r_function("fail_split")();
+  if (resident_of(value).shape().rows != shape.rows || shape.rank == Rank::array) {
+    r_function("fail_split")();
+  }
   for (Array& piece : pieces) {
     piece = piece.reshaped(shape.is_matrix() ? Shape::matrix(piece.rows(), shape.columns)
                                              : Shape::vector(piece.rows()));
@@ -196,10 +208,11 @@ std::vector<Array> pieces_of(SEXP value) {
 
 SEXP to_r(const Array& array) { return to_r(array, {}, R_NilValue, R_NilValue); }
 
-SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
+SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames,
+          SEXP dim) {
   if (array.shape().rank == Rank::scalar && array.node()->trace() == 0) {
     if (const std::optional<Array> kept = recorded_number(array)) {
-      return as_object(new_device_vector({{*kept}}), {}, donors, names, R_NilValue);
+      return as_object(new_device_vector({{*kept}}), {}, donors, names, R_NilValue, R_NilValue);
     }
     const Rcpp::Shield<SEXP> number(number_to_r(array));
     if (names == R_NilValue && donors.empty()) return number;
@@ -210,34 +223,34 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
     return Rf_asS4(copy, FALSE, 0);
   }
   if (Tracer::active == nullptr) watch_pinning(array.node());
-  return as_object(new_device_vector({{array}}), array.shape(), donors, names, dimnames);
+  return as_object(new_device_vector({{array}}), array.shape(), donors, names, dimnames, dim);
 }
 
 Resident value_of(SEXP object) { return {pieces_of(object), is_split(object)}; }
 
-SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames) {
-  if (!value.is_split) return to_r(value.pieces.front(), donors, names, dimnames);
+SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames, SEXP dim) {
+  if (!value.is_split) return to_r(value.pieces.front(), donors, names, dimnames, dim);
   const Shape shape = value.shape();
-  return as_object(new_device_vector(std::move(value)), shape, donors, names, dimnames);
+  return as_object(new_device_vector(std::move(value)), shape, donors, names, dimnames, dim);
 }
 
 SEXP compactly_saved_to_r(const Array& array) {
   return as_object(new_device_vector({{array}, false, true}), array.shape(), {}, R_NilValue,
-                   R_NilValue);
+                   R_NilValue, R_NilValue);
 }
 
 SEXP relabelled(SEXP object, SEXP names, SEXP dimnames) {
   const Shape shape = shape_of(object);
   SEXP vector = resident_in(object) != nullptr ? sharing_elements(object)
                                                : new_device_vector(value_of(object));
-  return as_object(vector, shape, {object}, names, dimnames);
+  return as_object(vector, shape, {object}, names, dimnames, dim_attribute(object));
 }
 
 Shape shape_of(SEXP value) {
   if (is_format_1(value)) {
     return is_split(value) ? value_of(value).shape() : resident_of(value).shape();
   }
-  SEXP dim = Rf_getAttrib(value, R_DimSymbol);
+  SEXP dim = dim_attribute(value);
   if (dim != R_NilValue) return from_r<Shape>(dim);
   const R_xlen_t length = Rf_xlength(value);
   const Resident* resident = length == 1 ? resident_in(value) : nullptr;
@@ -245,6 +258,7 @@ Shape shape_of(SEXP value) {
   return is_number ? Shape() : Shape::vector(length);
 }
 
+SEXP dim_attribute(SEXP value) { return Rf_getAttrib(value, R_DimSymbol); }
 SEXP names_of(SEXP value) { return label_of(value, R_NamesSymbol); }
 SEXP dimnames_of(SEXP value) { return label_of(value, R_DimNamesSymbol); }
 

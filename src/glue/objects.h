@@ -4,7 +4,7 @@
 
 #include "glue/device_vector.h"
 
-// gpuMatrix and gpuVector objects, and ordinary R data beside them.
+// Device objects, and ordinary R data beside them.
 namespace clm::glue {
 
 // Whether it has one of our classes. R can put those on any vector, even a complex one, so the
@@ -29,12 +29,15 @@ std::vector<Array> pieces_of(SEXP value);
 // A device object with no names or, for a scalar that is not traced, an ordinary number.
 SEXP to_r(const Array& array);
 
-// Also gives it the other attributes of `donors`, of which later ones win.
-SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
+// Also gives it the other attributes of `donors`, of which later ones win. `dim` is for what a
+// shape cannot say: one dimension, or names for the extents. It is ignored unless it fits.
+SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames,
+          SEXP dim = R_NilValue);
 
 // The same two for an object that may be split.
 Resident value_of(SEXP object);
-SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames);
+SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames,
+          SEXP dim = R_NilValue);
 
 // As to_r(), but saved in half the room if it is float, in a form that only this package reads.
 SEXP compactly_saved_to_r(const Array& array);
@@ -42,8 +45,9 @@ SEXP compactly_saved_to_r(const Array& array);
 // A copy with other names. It shares the elements, and any download of them.
 SEXP relabelled(SEXP object, SEXP names, SEXP dimnames);
 
-// These three take device objects and ordinary ones alike.
+// These take device objects and ordinary ones alike.
 Shape shape_of(SEXP value);
+SEXP dim_attribute(SEXP value);
 SEXP names_of(SEXP value);
 SEXP dimnames_of(SEXP value);
 

@@ -49,6 +49,14 @@ Shape matrix_shape_of(SEXP value, std::string_view operation) {
   return shape;
 }
 
+void refuse_arrays(std::string_view operation, const std::vector<SEXP>& values) {
+  for (SEXP value : values) {
+    if (Rf_xlength(dim_attribute(value)) <= 2) continue;
+    fail(ErrorKind::unsupported, operation, "this takes vectors and matrices, not ",
+         shape_of(value));
+  }
+}
+
 std::string describe(SEXP value) {
   if (!is_device_object(value) && !is_plain_data(value)) {
     return text("an object of type ", Rf_type2char(TYPEOF(value)));

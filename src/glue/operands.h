@@ -24,6 +24,9 @@ bool flag_of(SEXP value, std::string_view operation, const char* name);
 // An error unless it is a matrix.
 Shape matrix_shape_of(SEXP value, std::string_view operation);
 
+// For what has forms only for vectors and matrices.
+void refuse_arrays(std::string_view operation, const std::vector<SEXP>& values);
+
 // For messages: "a 2 x 3 matrix", "an object of type list".
 std::string describe(SEXP value);
 

@@ -7,14 +7,21 @@
 namespace clm::glue {
 namespace {
 
-// The positions, from 1, of the elements in these rows and columns of `x`.
-SEXP linear_positions(const Array& x, const Array& rows, const Array& columns) {
-  const auto whole = [](Index value) {
-    return Array::constant(static_cast<double>(value), Type::index);
+// The positions, from 1, of the elements of `x` that have these `indexes`, one for each dimension.
+SEXP linear_positions(const Array& x, SEXP indexes) {
+  const std::vector<Index> extents = x.shape().extents();
+  const auto index_along = [&](std::size_t margin) {
+    return from_r<Array>(VECTOR_ELT(indexes, static_cast<R_xlen_t>(margin)));
   };
-  const Array before =
-      apply("*", {apply("-", {cast(columns, Type::index), whole(1)}), whole(x.rows())});
-  return to_r(cast(apply("+", {before, cast(rows, Type::index)}), position_type(x.length())));
+  Array positions = cast(index_along(0), Type::index);
+  double stride = 1;
+  for (std::size_t margin = 1; margin < extents.size(); ++margin) {
+    stride *= static_cast<double>(extents[margin - 1]);
+    const Array before =
+        apply("*", {shifted(index_along(margin), -1), Array::constant(stride, Type::index)});
+    positions = apply("+", {positions, before});
+  }
+  return to_r(cast(positions, position_type(x.length())));
 }
 EXPORT_TO_R(linear_positions);
 
@@ -26,10 +33,11 @@ SEXP sequence(const Array& like, Index length) {
 }
 EXPORT_TO_R(sequence);
 
-// Whether each element of `x`, or of a vector as one column, lies in a `comparison` such as "<" of
-// its row with its column.
+// Whether each element of `x`, or if it is no matrix of one column, lies in a `comparison` such as
+// "<" of its row with its column.
 SEXP triangle(const Array& x, std::string_view comparison) {
-  return to_r(row_with_column(comparison, x.device(), Shape::matrix(x.rows(), x.columns())));
+  const Shape shape = x.shape().is_matrix() ? x.shape() : Shape::matrix(x.length(), 1);
+  return to_r(row_with_column(comparison, x.device(), shape));
 }
 EXPORT_TO_R(triangle);
 

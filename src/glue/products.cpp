@@ -20,8 +20,11 @@ namespace {
 
 // From the operands' dimnames.
 SEXP product_dimnames(ProductForm form, SEXP left, SEXP right) {
-  return new_dimnames(margin_labels(left, form == ProductForm::cross ? 1 : 0),
-                      margin_labels(right, form == ProductForm::transposed_cross ? 0 : 1));
+  const auto side = [](SEXP dimnames, int margin) {
+    return Rf_xlength(dimnames) == 2 ? margin_labels(dimnames, margin) : MarginLabels{};
+  };
+  return new_dimnames(side(left, form == ProductForm::cross ? 1 : 0),
+                      side(right, form == ProductForm::transposed_cross ? 0 : 1));
 }
 EXPORT_TO_R(product_dimnames);
 
@@ -31,6 +34,7 @@ SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
   if (right == R_NilValue && form != ProductForm::plain) right = left;
   const Rcpp::Shield<SEXP> list(plain_operands(operation, {left, right}, OtherClasses::dropped));
   const std::vector<SEXP> values = elements_of(list);
+  refuse_arrays(operation, values);
   const Rcpp::Shield<SEXP> dimnames(
       product_dimnames(form, dimnames_of(values[0]), dimnames_of(values[1])));
   if (any_split(list)) {
@@ -43,11 +47,12 @@ SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
 EXPORT_TO_R(matrix_product);
 
 SEXP transposed(SEXP x) {
+  refuse_arrays("t", {x});
   const auto array = from_r<Array>(x);
   SEXP own = dimnames_of(x);
-  const Rcpp::Shield<SEXP> dimnames(array.shape().is_matrix()
-                                        ? new_dimnames(margin_labels(own, 1), margin_labels(own, 0))
-                                        : new_dimnames({}, {names_of(x)}));
+  const Rcpp::Shield<SEXP> dimnames(
+      array.shape().is_matrix() ? new_dimnames(margin_labels(own, 1), margin_labels(own, 0))
+                                : new_dimnames({}, {names_of(x), margin_labels(own, 0).title}));
   return to_r(transpose(array), {x}, R_NilValue, dimnames);
 }
 EXPORT_TO_R(transposed);
@@ -63,6 +68,7 @@ EXPORT_TO_R(check_factors);
 
 // `y` is a matrix like `x`, or one row.
 SEXP row_dots(SEXP x, SEXP y) {
+  refuse_arrays("gpuDots", {x, y});
   const std::vector<Array> operands = operands_of("gpuDots", {x, y});
   const Array& set = operands[0];
   const Array& queries = operands[1];

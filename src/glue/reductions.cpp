@@ -1,6 +1,8 @@
 // Exports for R/reductions.R.
 #include "graph/reductions.h"
 
+#include <cmath>
+
 #include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/elementwise.h"
@@ -25,20 +27,37 @@ SEXP reduce_whole(const Blocks& x, SEXP name, SEXP na_rm) {
 }
 EXPORT_TO_R(reduce_whole);
 
+// The first `dims` dimensions of an array count as its rows, and the others as its columns.
 SEXP reduce_margin(SEXP x, Reducer reducer, Axis axis, SEXP na_rm, std::string_view operation,
                    SEXP dims) {
-  matrix_shape_of(x, operation);
-  if (Rf_isNumeric(dims) == 0 || Rf_xlength(dims) != 1 || Rf_asReal(dims) != 1) {
-    fail(ErrorKind::argument, operation, "`dims` must be 1 for a matrix");
+  const bool is_array = shape_of(x).rank == Rank::array;
+  const std::vector<Index> extents =
+      (is_array ? shape_of(x) : matrix_shape_of(x, operation)).extents();
+  const auto rank = static_cast<int>(extents.size());
+  const double leading = Rf_isNumeric(dims) != 0 && Rf_xlength(dims) == 1 ? Rf_asReal(dims) : 0;
+  if (!(leading >= 1 && leading < rank && leading == std::trunc(leading))) {
+    fail(ErrorKind::argument, operation, "`dims` must be a whole number from 1 to ", rank - 1,
+         " for ", describe(x));
+  }
+  Shape folded{Rank::matrix, 1, 1};
+  std::vector<int> kept;
+  for (int margin = 0; margin < rank; ++margin) {
+    (margin < leading ? folded.rows : folded.columns) *= extents[margin];
+    if ((margin < leading) == (axis == Axis::each_row)) kept.push_back(margin);
   }
   const bool remove_missing = flag_of(na_rm, operation, "na.rm");
-  const Blocks totals = statistics::totals(from_r<Blocks>(x), reducer, axis, remove_missing);
+  const Blocks matrix = is_array ? Blocks(from_r<Array>(x).reshaped(folded)) : from_r<Blocks>(x);
+  const Blocks totals = statistics::totals(matrix, reducer, axis, remove_missing);
   const auto in_r_type = [&](const Array& piece) {
     Array result = for_r(piece, reducer);
     if (result.type() != Type::index) return result;
     return cast(result, reducer == Reducer::sum ? real_type({result}) : Type::integer);
   };
-  return to_r(totals.each(in_r_type), labels_along(x, axis));
+  const Blocks result = totals.each(in_r_type);
+  if (kept.size() == 1) return to_r(result, margin_labels(dimnames_of(x), kept[0]).labels);
+  const Rcpp::Shield<SEXP> dim(of_margins(dim_attribute(x), kept));
+  const Rcpp::Shield<SEXP> dimnames(of_margins(dimnames_of(x), kept));
+  return to_r(result.whole().reshaped(from_r<Shape>(dim)), {}, R_NilValue, dimnames, dim);
 }
 EXPORT_TO_R(reduce_margin);
 

@@ -41,7 +41,7 @@ SEXP replace(SEXP x, std::vector<Subscript> subscripts, SEXP value) {
     }
   }
   if (count > 0 && (supplied == 0 || count % supplied != 0)) {
-    if (supplied == 0 || subscripts.size() == 2) {
+    if (supplied == 0 || subscripts.size() > 1) {
       fail(ErrorKind::shape, "[<-", "cannot replace ", count, " elements of ", describe(x),
            " with ", describe(value), ", whose length must divide that number");
     }
@@ -71,8 +71,7 @@ SEXP replace_masked(SEXP x, SEXP mask, SEXP value) {
 
 SEXP replace_elements(SEXP x, SEXP index, SEXP value) {
   if (shape_of(value).length() == 1 && is_mask_of(index, x)) return replace_masked(x, index, value);
-  if (TYPEOF(index) == STRSXP &&
-      !(Rf_isMatrix(index) != 0 && shape_of(x).is_matrix() && shape_of(index).columns == 2)) {
+  if (TYPEOF(index) == STRSXP && !is_matrix_index(x, index)) {
     const Rcpp::List widened = r_function("with_new_names")(x, index);
     return replace_elements(widened[0], widened[1], value);
   }
@@ -82,13 +81,13 @@ SEXP replace_elements(SEXP x, SEXP index, SEXP value) {
   return replace(target, {subscript}, value);
 }
 
-// x[i] <- value or x[i, j] <- value, by the `count` of indexes.
-SEXP subassign(SEXP x, int count, SEXP i, SEXP j, SEXP given) {
-  check_index_count(x, count, "[<-");
+// x[i] <- value or x[i, j, ...] <- value: see indexes_of().
+SEXP subassign(SEXP x, int count, SEXP i, SEXP j, SEXP later, SEXP given) {
+  const std::vector<SEXP> indexes = indexes_of(x, count, i, j, later, "[<-");
   const Rcpp::Shield<SEXP> values(plain_operands("[<-", {given}, OtherClasses::dropped));
   SEXP value = VECTOR_ELT(values, 0);
   if (count < 2) return replace_elements(x, i, value);
-  return replace(x, {margin_subscript(x, 0, i), margin_subscript(x, 1, j)}, value);
+  return replace(x, margin_subscripts(x, indexes), value);
 }
 EXPORT_TO_R(subassign);
 

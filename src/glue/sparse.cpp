@@ -1,7 +1,7 @@
 // Exports for R/sparse*.R and R/krylov.R.
 #include "sparse/product.h"
 
-#include "glue/objects.h"
+#include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/products.h"
 #include "graph/tracing.h"
@@ -102,6 +102,7 @@ EXPORT_TO_R(sparse_diagonal);
 SEXP sparse_product(SEXP name, SEXP object, SEXP dense, bool is_sparse_first) {
   const auto form = from_r<ProductForm>(name);
   Matrix a = from_r<Matrix>(object);
+  refuse_arrays(from_r<std::string_view>(name), {dense});
   Array x = operands_of(from_r<std::string_view>(name), {slot(object, ".values"), dense})[1];
   x = x.reshaped(is_sparse_first ? factor_shapes(form, a.shape(), x.shape()).second
                                  : factor_shapes(form, x.shape(), a.shape()).first);

@@ -188,38 +188,66 @@ bool is_left_out(SEXP index) {
   return index == mark;
 }
 
-void check_index_count(SEXP x, int count, std::string_view operation) {
-  const bool is_matrix = shape_of(x).is_matrix();
-  if (count > 2 || (count == 2 && !is_matrix)) {
+std::vector<SEXP> indexes_of(SEXP x, int count, SEXP i, SEXP j, SEXP later,
+                             std::string_view operation) {
+  if (count < 2) return {i};
+  if (static_cast<std::size_t>(count) != shape_of(x).extents().size()) {
     fail(ErrorKind::index, operation, "incorrect number of dimensions: ", count, " subscripts for ",
          describe(x));
   }
+  std::vector<SEXP> indexes{i, j};
+  for (SEXP index : elements_of(later)) indexes.push_back(index);
+  return indexes;
+}
+
+bool is_matrix_index(SEXP x, SEXP index) {
+  const Shape shape = shape_of(index);
+  if (!shape.is_matrix()) return false;
+  const bool is_array = has_dim(shape_of(x)) || dim_attribute(x) != R_NilValue;
+  return is_array && static_cast<std::size_t>(shape.columns) == shape_of(x).extents().size();
 }
 
 Subscript element_subscript(SEXP x, SEXP index) {
-  const Shape shape = shape_of(x);
-  const bool may_be_pairs =
-      shape.is_matrix() && (TYPEOF(index) == S4SXP || Rf_isMatrix(index) != 0);
-  const Rcpp::Shield<SEXP> positions(may_be_pairs ? r_function("unpaired")(x, index) : index);
-  return subscript_of(x, positions, shape.length(), names_of(x));
+  const Rcpp::Shield<SEXP> positions(
+      is_matrix_index(x, index) ? r_function("linear_index")(x, index) : index);
+  return subscript_of(x, positions, shape_of(x).length(), names_of(x));
 }
 
-Subscript margin_subscript(SEXP x, int margin, SEXP index) {
-  const Shape shape = shape_of(x);
-  const Index extent = margin == 0 ? shape.rows : shape.columns;
-  Subscript subscript =
-      subscript_of(x, index, extent, margin_labels(dimnames_of(x), margin).labels);
-  if (subscript.most > static_cast<double>(extent)) {
-    fail(ErrorKind::index, "[", "subscript out of bounds: the index of the ",
-         margin == 0 ? "rows" : "columns", " does not fit ", shape);
+std::vector<Subscript> margin_subscripts(SEXP x, const std::vector<SEXP>& indexes) {
+  const std::vector<Index> extents = shape_of(x).extents();
+  std::vector<Subscript> subscripts;
+  for (int margin = 0; margin < static_cast<int>(extents.size()); ++margin) {
+    subscripts.push_back(subscript_of(x, indexes[margin], extents[margin],
+                                      margin_labels(dimnames_of(x), margin).labels));
+    if (subscripts.back().most > static_cast<double>(extents[margin])) {
+      fail(ErrorKind::index, "[", "subscript out of bounds: the index of ",
+           margin == 0   ? "the rows"
+           : margin == 1 ? "the columns"
+                         : text("dimension ", margin + 1),
+           " does not fit ", shape_of(x));
+    }
   }
-  return subscript;
+  return subscripts;
 }
 
 Selection selection_in(const Array& x, const std::vector<Subscript>& subscripts) {
-  Selection first = selection_of(subscripts[0], x.device());
-  if (subscripts.size() == 1) return first;
-  return Selection::crossing(first, selection_of(subscripts[1], x.device()), x.rows(), x.device());
+  Selection selection = selection_of(subscripts[0], x.device());
+  if (subscripts.size() == 1) return selection;
+  std::vector<Index> counts(subscripts.size());
+  std::transform(subscripts.begin(), subscripts.end(), counts.begin(),
+                 [](const Subscript& subscript) { return subscript.count; });
+  const Shape shape = Shape::of(counts);
+  const std::vector<Index> extents = x.shape().extents();
+  Index before = 1;
+  for (std::size_t margin = 1; margin < subscripts.size(); ++margin) {
+    before *= extents[margin - 1];
+    selection = Selection::crossing(selection, selection_of(subscripts[margin], x.device()), before,
+                                    x.device());
+  }
+  const Selection::Form& form = selection.form();
+  return form.mapping ? Selection::regular(*form.mapping, shape)
+                      : Selection::listed(selection.positions(x.device()).reshaped(shape),
+                                          form.may_be_missing);
 }
 
 std::vector<double> positions_on_host(const Subscript& subscript) {

@@ -30,15 +30,20 @@ SEXP subscript_to_r(const Subscript& subscript);
 // What R's methods pass for an index that was left out.
 bool is_left_out(SEXP index);
 
-// An error if `x` cannot take so many indexes.
-void check_index_count(SEXP x, int count, std::string_view operation);
+// The `count` indexes that R's methods pass as `i`, `j` and a list of `later` ones. An error if `x`
+// cannot take so many.
+std::vector<SEXP> indexes_of(SEXP x, int count, SEXP i, SEXP j, SEXP later,
+                             std::string_view operation);
 
-// For x[index], where `index` may be a matrix of rows and columns.
+// Whether `index` is a matrix with a column for each dimension of `x`.
+bool is_matrix_index(SEXP x, SEXP index);
+
+// For x[index], where `index` may be such a matrix.
 Subscript element_subscript(SEXP x, SEXP index);
-// For the rows (0) or the columns (1) of a matrix, past which nothing may lie.
-Subscript margin_subscript(SEXP x, int margin, SEXP index);
+// For an index for each dimension, past which nothing may lie.
+std::vector<Subscript> margin_subscripts(SEXP x, const std::vector<SEXP>& indexes);
 
-// One subscript for all the elements, or one for the rows and one for the columns.
+// One subscript for all the elements, or one for each dimension.
 Selection selection_in(const Array& x, const std::vector<Subscript>& subscripts);
 
 // The positions from 1, as R's doubles. It may download them.

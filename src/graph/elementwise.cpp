@@ -135,17 +135,17 @@ Shape operator_shape(std::string_view operation, const Shape& left, const Shape&
   if (left == right) return left;
   const Shape& first = left.rank >= right.rank ? left : right;
   const Shape& second = left.rank >= right.rank ? right : left;
-  if (second.is_matrix()) {
+  if (second.rank >= Rank::matrix) {
     fail(ErrorKind::shape, operation, "non-conformable arrays: ", left, " and ", right,
          "; they need the same dimensions");
   }
   if (first.length() != 0 && second.length() == 0) return second;
   if (first.length() == 0) return first;
 
-  if (first.is_matrix() && second.length() > first.length()) {
+  if (first.rank >= Rank::matrix && second.length() > first.length()) {
     if (first.length() != 1 || !is_arithmetic(operation)) {
       fail(ErrorKind::shape, operation, "non-conformable arguments: ", left, " and ", right,
-           "; a vector may not be longer than the matrix");
+           "; a vector may not be longer than the array");
     }
     session().warnings.emplace_back(
         "Recycling array of length 1 in array-vector arithmetic is deprecated; use c() instead");

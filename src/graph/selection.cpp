@@ -6,17 +6,24 @@ namespace clm {
 
 Selection Selection::crossing(const Selection& rows, const Selection& columns, Index matrix_rows,
                               Device& device) {
-  const Shape shape = Shape::matrix(rows.shape().length(), columns.shape().length());
+  // The rows may stand for several dimensions, and so be more than those of an R matrix.
+  const Shape shape{Rank::matrix, rows.shape().length(), columns.shape().length()};
   if (shape.length() == 0) return regular({}, shape);
-  const std::optional<Mapping>& down = rows.form_.mapping;
+  std::optional<Mapping> down = rows.form_.mapping;
+  if (down) down = simplified(*down, shape.rows);
   const std::optional<Mapping>& across = columns.form_.mapping;
-  if (down && across && down->period == 0 && across->period == 0) {
-    return regular({down->offset + across->offset * matrix_rows, down->inner, shape.rows,
-                    across->inner * matrix_rows},
-                   shape);
+  if (down && across && across->period == 0) {
+    const Index offset = down->offset + across->offset * matrix_rows;
+    const Index leap = across->inner * matrix_rows;
+    if (down->period == 0) return regular({offset, down->inner, shape.rows, leap}, shape);
+    const bool keeps_pace =
+        shape.rows % down->period == 0 && shape.rows / down->period * down->outer == leap;
+    if (shape.columns == 1 || keeps_pace) {
+      return regular({offset, down->inner, down->period, down->outer}, shape);
+    }
   }
   const Array row = recycle(rows.positions(device), shape);
-  const Array column = spread_across_columns(columns.positions(device), shape.rows);
+  const Array column = view(columns.positions(device), Mapping::repeating_each(shape.rows), shape);
   const Array stride = Array::constant(static_cast<double>(matrix_rows), Type::index);
   if (!rows.form_.may_be_missing && !columns.form_.may_be_missing) {
     return listed(apply("stride", {row, column, stride}), false);

@@ -45,6 +45,8 @@ function_arguments <- list(
   P = c(0.1, 0.3, 0.6), K = c(2L, 1L, 3L, 3L, 1L, 2L), L = c(TRUE, FALSE, NA, TRUE, TRUE, FALSE),
   S = matrix(c(4, 1, 2, 1, 3, 0, 2, 0, 5), 3, dimnames = list(letters[1:3], letters[1:3])),
   X = matrix(c(1, 3, 2, 5, 4, 8, 2, 7, 1, 8, 2, 9), 6), O = 2, E = numeric(),
+  A = array(c(1, 3, 2, 5, 4, 8, 2, 7, 1, 8, 2, 9), c(3, 2, 2), list(letters[1:3], NULL, NULL)),
+  D = array(c(2, 0.5, 3), 3, list(site = letters[1:3])),
   w = c(1, 4, 2.5, 6, 3, 5), g = factor(c(1, 2, 1, 2, 1, 2))
 )
 
@@ -52,7 +54,8 @@ function_forms <- alist(
   f(V), f(N), f(P), f(K), f(L), f(S), f(X), f(O), f(E), f(V, W), f(w, V), f(V, 2), f(2, V), f(P, 2),
   f(K, K), f(V, K), f(V, g), f(N, TRUE), f(S, S), f(S, P), f(X, V), f(X, 1), f(X, w), f(L, L),
   f(V, "a"), f(P, 2, 3), f(K, 5, P), f(L, V, W), f(V, W, 2), f(X, 2, sum), f(V, g, mean), f(V, abs),
-  f(list(V, W)), f(V ~ W), f(V ~ X), f(V ~ g)
+  f(list(V, W)), f(V ~ W), f(V ~ X), f(V ~ g), f(A), f(A, A), f(A, 2), f(A, P), f(S, A), f(D),
+  f(D, D), f(D, 2), f(S, D), f(D, S)
 )
 
 # With no device object in it, at any depth of lists and attributes, and none of what differs
@@ -90,7 +93,7 @@ verdict_on <- function(got, want, name) {
     return(c(verdict = "fails", detail = got$error))
   }
   difference <- all.equal(want, got, tolerance = 1e-7)
-  names_class <- any(grepl("gpu(Vector|Matrix)", unlist(got), ignore.case = TRUE))
+  names_class <- any(grepl("gpu(Vector|Matrix|NdArray)", unlist(got), ignore.case = TRUE))
   # Of logicals, these give logicals if they have a class, and otherwise integers.
   is_type_only <- name %in% c("pmin", "pmax") && is.list(got$value) && is.list(want$value) &&
     is.logical(got$value$values) && identical(want$value$values, +got$value$values)
@@ -103,7 +106,6 @@ verdict_on <- function(got, want, name) {
 # users and as other packages reach it.
 compared_calls <- function(functions) {
   withr::local_options(clmatrix.fallback = "quiet")
-  upload <- function(x) if (is.matrix(x)) gpuMatrix(x) else gpuVector(x)
   is_moved <- names(function_arguments) %in% LETTERS
   rows <- list()
   for (name in names(functions)) {
@@ -118,7 +120,7 @@ compared_calls <- function(functions) {
       for (route in names(routes)) {
         values <- function_arguments
         used <- is_moved & names(values) %in% all.names(form)
-        values[used] <- lapply(values[used], upload)
+        values[used] <- lapply(values[used], uploaded)
         got <- call_outcome(routes[[route]], form, values)
         call <- paste0(route, substring(deparse1(form), 2L))
         rows[[call]] <- c(call = call, verdict_on(got, want, name))

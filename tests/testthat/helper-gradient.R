@@ -16,7 +16,7 @@ expect_gradient <- function(code, at, env, tolerance = 1e-7, type = "double") {
     function(x) weighted_total(eval(code, c(list(x = x), makers), env))
   }
   on_host <- as_function(host_makers)
-  start <- if (is.matrix(at)) gpuMatrix(at, type = type) else gpuVector(at, type = type)
+  start <- uploaded(at, type = type)
   got <- tryCatch(gpuGrad(as_function(device_makers))(start), error = identity)
   problem <- if (inherits(got, "error")) {
     conditionMessage(got)

@@ -1,10 +1,11 @@
-# Base R is the oracle. In an expression given to expect_as_base(), M and V make a matrix and a
-# vector, MF and VF float ones, and MS and VS ones that are split between two devices; on the
-# host they change nothing.
+# Base R is the oracle. In an expression given to expect_as_base(), M, V and A make a matrix, a
+# vector and an array, MF, VF and AF float ones, and MS and VS ones that are split between two
+# devices; on the host they change nothing.
 
 device_makers <- list(
   M = gpuMatrix, MF = function(x) gpuMatrix(x, type = "float"),
   V = gpuVector, VF = function(x) gpuVector(x, type = "float"),
+  A = gpuArray, AF = function(x) gpuArray(x, type = "float"),
   MS = function(x) gpuMatrix(x, device = 1:2), VS = function(x) gpuVector(x, device = 1:2)
 )
 
@@ -77,7 +78,7 @@ value_difference <- function(got, want, tolerance, scale, exact_na) {
 expect_as_base <- function(expr, tolerance = NULL, scale = 0, exact_na = TRUE,
                            code = substitute(expr), env = parent.frame()) {
   label <- deparse1(code)
-  if (is.null(tolerance)) tolerance <- if (grepl("[MV]F\\(", label)) 1e-5 else 1e-12
+  if (is.null(tolerance)) tolerance <- if (grepl("[MVA]F\\(", label)) 1e-5 else 1e-12
   want <- outcome_of(code, host_makers, env)
   got <- outcome_of(code, device_makers, env)
   problem <- if (inherits(want$value, "error")) {
