@@ -34,20 +34,20 @@
 #' it, or a 1 x 1 matrix, gives an ordinary logical, so `if (sigma > 1)` works, and `print()` shows
 #' it. `as.list()` gives such numbers, for `with(as.list(par), ...)`.
 #'
+#' @section Ordinary R:
+#' Write `fn` as you would for ordinary numbers. In it, and in the R functions that it calls, those
+#' of other packages too, base R's ways of building and converting data keep a device value on the
+#' device:
+#' * assigning it into an ordinary vector or matrix, as in `N <- matrix(0, 2, 2); N[1, 2] <- x[1]`;
+#' * `c()`, `unlist()`, `matrix()`, `array()`, `as.numeric()`, `as.vector()` and `as.matrix()`;
+#' * `max()`, `sum()` and their family, whichever argument it is;
+#' * `for`, `sapply()`, `vapply()`, `mapply()`, `Reduce()` and the like;
+#' * the functions of a [family][stats::family] object.
+#'
+#' Nothing changes outside the call.
+#'
 #' A step that would lose a derivative is an error, never a zero, even if `fn` catches it. That
-#' means any download, and so any function that [falls back][gpu-fallback]. For such an `x` and such
-#' a number `s`:
-#'
-#' | In place of | Write |
-#' |---|---|
-#' | `matrix(x, 2)` | `gpuMatrix(x, 2)` |
-#' | `as.vector(x)`, `as.numeric(x)` | `c(x)` |
-#' | `c(0, s)` | `c(gpuVector(0), s)` |
-#' | `max(0, s)`, `sum(1, s)` | `max(s, 0)`, `sum(s, 1)` |
-#' | `v <- numeric(n); v[i] <- s` | `v <- gpuVector(length = n); v[i] <- s` |
-#' | `sapply(1:n, f)` | `do.call(c, lapply(1:n, f))` |
-#' | `apply(x, 1, sum)` | `rowSums(x)` |
-#'
+#' means any download, and so any function that [falls back][gpu-fallback], such as compiled code.
 #' It is also an error to compute with a value kept from an earlier call of `fn`, or to
 #' differentiate inside `fn`.
 #'
@@ -68,10 +68,11 @@
 #' @export
 gpuGrad <- function(fn) {
   if (!is.function(fn)) fail("argument", "gpuGrad", "`fn` must be a function, not ", describe(fn))
+  traced_fn <- seeing_through(fn)
   at <- function(.x, ...) {
     x <- plain_data(.x, "gpuGrad")
     resident <- if (is_device(x)) x else uploaded(x)
-    result <- differentiated(function(x) fn(x, ...), resident, "gpuGrad")
+    result <- differentiated(function(x) traced_fn(x, ...), resident, "gpuGrad")
     if (!is_device(x)) result$gradient <- to_host(result$gradient)
     result
   }

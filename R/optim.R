@@ -126,6 +126,7 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   control <- optim_control(control, par, method, earlier)
   start <- optim_start(par, control)
   box <- optim_box(start, lower, upper, control)
+  if (is.null(gr) && is_device(start)) fn <- seeing_through(fn)
   user_fn <- function(x) fn(x, ...)
   user_gr <- if (!is.null(gr)) function(x) gr(x, ...)
   objective <- optim_objective(user_fn, user_gr, start)

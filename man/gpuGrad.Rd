@@ -56,21 +56,25 @@ Inside \code{fn}, a number that depends on the parameters, such as \code{x[1]} o
 device as a \code{gpuVector} of length one. Compute with it as with any number. Comparing or testing
 it, or a 1 x 1 matrix, gives an ordinary logical, so \verb{if (sigma > 1)} works, and \code{print()} shows
 it. \code{as.list()} gives such numbers, for \code{with(as.list(par), ...)}.
-
-A step that would lose a derivative is an error, never a zero, even if \code{fn} catches it. That
-means any download, and so any function that \link[=gpu-fallback]{falls back}. For such an \code{x} and such
-a number \code{s}:\tabular{ll}{
-   In place of \tab Write \cr
-   \code{matrix(x, 2)} \tab \code{gpuMatrix(x, 2)} \cr
-   \code{as.vector(x)}, \code{as.numeric(x)} \tab \code{c(x)} \cr
-   \code{c(0, s)} \tab \code{c(gpuVector(0), s)} \cr
-   \code{max(0, s)}, \code{sum(1, s)} \tab \code{max(s, 0)}, \code{sum(s, 1)} \cr
-   \verb{v <- numeric(n); v[i] <- s} \tab \verb{v <- gpuVector(length = n); v[i] <- s} \cr
-   \code{sapply(1:n, f)} \tab \code{do.call(c, lapply(1:n, f))} \cr
-   \code{apply(x, 1, sum)} \tab \code{rowSums(x)} \cr
 }
 
+\section{Ordinary R}{
 
+Write \code{fn} as you would for ordinary numbers. In it, and in the R functions that it calls, those
+of other packages too, base R's ways of building and converting data keep a device value on the
+device:
+\itemize{
+\item assigning it into an ordinary vector or matrix, as in \verb{N <- matrix(0, 2, 2); N[1, 2] <- x[1]};
+\item \code{c()}, \code{unlist()}, \code{matrix()}, \code{array()}, \code{as.numeric()}, \code{as.vector()} and \code{as.matrix()};
+\item \code{max()}, \code{sum()} and their family, whichever argument it is;
+\item \code{for}, \code{sapply()}, \code{vapply()}, \code{mapply()}, \code{Reduce()} and the like;
+\item the functions of a \link[stats:family]{family} object.
+}
+
+Nothing changes outside the call.
+
+A step that would lose a derivative is an error, never a zero, even if \code{fn} catches it. That
+means any download, and so any function that \link[=gpu-fallback]{falls back}, such as compiled code.
 It is also an error to compute with a value kept from an earlier call of \code{fn}, or to
 differentiate inside \code{fn}.
 }

@@ -76,10 +76,8 @@ test_that("a step that would lose the derivative is an error", {
     expect_error(suppressWarnings(gpuGrad(fn)(c(1, 3, 2, 5))), class = class, info = deparse1(code))
   }
   ours <- alist(
-    as.numeric(s), as.integer(s), as.character(s), as.vector(x), as.matrix(m), as.data.frame(m),
-    x[], matrix(x, 2), apply(m, 1, sum), `[<-`(v, 1, s), serialize(x, NULL), quantile(x),
-    summary(x), stats::sd(x), base::ifelse(TRUE, s, 1), mean(c(0, s)),
-    mean(sapply(x, exp)), dpois(x, 1), dbinom(1, x, 0.5), gpuDistance(m, method = "maximum"),
+    as.character(s), as.data.frame(m), x[], serialize(x, NULL), quantile(x), summary(x),
+    dpois(x, 1), dbinom(1, x, 0.5), gpuDistance(m, method = "maximum"),
     rep(x, s), gpuGrad(sum)(x), gpuOptim(x, sum, identity),
     qr(m), qr(m, LAPACK = TRUE), qr.solve(diag(2), m), svd(m), eigen(m), eigen(crossprod(m)),
     rcond(m), prcomp(m), chol(crossprod(m), pivot = TRUE)
@@ -88,11 +86,7 @@ test_that("a step that would lose the derivative is an error", {
   lost(quote(mean(x, trim = s / 10)), "clmatrix_error")
   lost(quote(gpuDistance(m, method = "minkowski", p = s)), "clmatrix_error")
   # R cannot dispatch these, and asks for the elements.
-  those_of_r <- alist(
-    sum(c(0, s)), as.numeric(c(0, s)), exp(unlist(list(0, s))), max(0, s), sum(1, s), if (s) 1,
-    `[[<-`(v, 1, s), `[<-`(diag(2), 1, 1, s), v[s], 1:s, sum(sapply(x, exp)), vapply(x, exp, 0),
-    log(2, s), stats::dnorm(1, s), pgamma(1, s), rnorm(1, s), for (value in x) value
-  )
+  those_of_r <- alist(if (s) 1, v[s], 1:s, log(2, s), pgamma(1, s), rnorm(1, s))
   for (code in those_of_r) lost(code, "clmatrix_unsupported_error")
 })
 
@@ -190,16 +184,16 @@ test_that("gpuOptim's automatic gradients take names, arguments, bounds and infe
                tolerance = 1e-5)
   barrier <- function(x) if (x[1] <= 0) Inf else 20 * x[1] - log(x[1])
   expect_equal(gpuOptim(gpuVector(0.5), barrier)$par[], 0.05, tolerance = 1e-6)
-  expect_error(gpuOptim(start, function(x) sum(as.numeric(x)^2)), "lose the derivative",
+  expect_error(gpuOptim(start, function(x) sum(x[]^2)), "lose the derivative",
                class = "clmatrix_unsupported_error")
   expect_error(gpuOptim(start, exp), "gpuOptim.*one number", class = "clmatrix_argument_error")
 })
 
 test_that("a guard in fn cannot turn a lost derivative into a zero", {
   guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
-  downloading <- guarded(function(x) sum(as.numeric(x - 3)^2))
+  downloading <- guarded(function(x) sum((x - 3)[]^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
-  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(c(0, x)),
+  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(stats::runmed(x, 1)),
                      function(x) qr(x)$rank)
   for (f in swallowing) {
     expect_error(gpuOptim(gpuVector(c(1, 1)), function(x) guarded(f)(x) + sum(x^2)), "derivative",

@@ -1,0 +1,166 @@
+skip_without_device()
+
+# The value and gradient of `fn`, against base R and its differences.
+expect_slopes <- function(fn, at, tolerance = 1e-7) {
+  got <- gpuGrad(fn)(at)
+  expect_equal(got$value, fn(at), tolerance = 1e-12, ignore_attr = TRUE)
+  expect_equal(c(got$gradient), difference_quotients(fn, at), tolerance = tolerance,
+               ignore_attr = TRUE)
+}
+
+# Each expression in `x` gives base R's values and attributes, with no download.
+expect_seen <- function(at, ...) {
+  env <- parent.frame()
+  for (code in eval(substitute(alist(...)))) {
+    fn <- as.function(list(x = NULL, code), env)
+    got <- NULL
+    result <- tryCatch(gpuGrad(function(x) {
+      got <<- fn(x)
+      weighted_total(got)
+    })(at), error = identity)
+    problem <- if (inherits(result, "error")) {
+      conditionMessage(result)
+    } else {
+      slopes <- difference_quotients(function(x) weighted_total(fn(x)), at)
+      c(value_difference(downloaded(got), fn(at), 1e-12, 1, TRUE),
+        value_difference(unname(result$gradient), slopes, 1e-7, 1, FALSE))
+    }
+    expect(is.null(problem), paste0(deparse1(code), "\n", problem[1L]))
+  }
+}
+
+start <- c(a = 0.5, b = 1.5, c = -0.7, d = 2)
+
+test_that("ordinary arrays take device values", {
+  expect_seen(
+    start,
+    { m <- matrix(0, 2, 2, dimnames = list(1:2, NULL)); m[1, 2] <- x[1]; m },
+    { v <- c(u = 1L, w = 2L); v[["w"]] <- x[[2]]; v["z"] <- x[3]; v },
+    { v <- NULL; for (i in 1:3) v[i] <- x[i]^2; v },
+    { l <- list(m = diag(2)); l$m[2, ] <- x[1:2]; l$m },
+    { a <- array(0, c(2, 1, 2)); a[, 1, 2] <- x[1:2]; a },
+    { m <- diag(2); m[, 1][2] <- x[4]; m },
+    { l <- vector("list", 2); l[1:2] <- x[1:2]; l[[1]] * l[[2]] },
+    { m <- diag(2); diag(m) <- x[1:2]; m },
+    { m <- diag(2); diag(m)[2] <- x[1]; m },
+    { v <- numeric(2); set <- function(i) v[i] <<- x[i]; set(2); v },
+    { v <- numeric(2); tryCatch(v[1] <- x[1], error = stop); v },
+    `[<-`(1:3, 2, x[1]), replace(c(1, 2), 2, x[1]), append(1:2, x[1:2], 1)
+  )
+})
+
+test_that("combining, summarising and converting stay on the device", {
+  expect_seen(
+    start,
+    c(0, x[1]), c(z = 1L, NULL, y = x), c(list(1), x[2:3])[["c"]], base::c(0, x, use.names = FALSE),
+    max(0, x[1]), min(1, x, na.rm = TRUE), sum(1, x[2], NA, na.rm = TRUE), prod(2, x),
+    range(0, x[1:2]), cbind(1, x[1:2]), rep(x[1], 3), do.call(c, list(0, x)),
+    do.call("max", list(0, x)), matrix(x, 2), matrix(x), matrix(x[1], 2, 3),
+    matrix(x, ncol = 2, byrow = TRUE, dimnames = list(NULL, c("u", "v"))), array(x, c(2, 4)),
+    array(x, c(2, 2, 2)), as.array(x), sapply(1:2, function(i) matrix(x, 2), simplify = "array"),
+    as.numeric(x), as.double(matrix(x, 2)), as.vector(matrix(x, 2)), as.matrix(x),
+    as.numeric(list(1, x[1])), as.integer(x + 0.2) * x, if (is.vector(x)) x, x[is.vector(matrix(x)) + 1],
+    unlist(list(p = 1, q = list(r = x[1:2], x[[3]]))), base::ifelse(c(TRUE, FALSE), x[1], 2)
+  )
+})
+
+test_that("loops and functionals stay on the device", {
+  halved <- function(value) c(0, value / 2)
+  expect_seen(
+    start,
+    { total <- 0; for (value in x) if (value > 0) total <- total + value else next; total },
+    sapply(x, exp), sapply(1:3, function(i) x[i:(i + 1)]), sapply(x, halved), sapply(x, "halved"),
+    vapply(x, exp, 0), vapply(1:2, function(i, k) c(x[[i]], k), c(u = 0, v = 0), k = 3),
+    mapply(function(u, v) u * v, x, 1:4), unlist(Map(max, 0, x)), simplify2array(list(x, 1:4)),
+    Reduce(`+`, x, accumulate = TRUE), Reduce(max, x, 1), replicate(2, x),
+    apply(diag(4), 1, function(row) sum(row * x)), with(as.list(x), c(1, a * b)),
+    outer(1:2, 1:2, function(i, j) c(0, x)[i + j]), eval(quote(c(0, x)), list(), environment())
+  )
+})
+
+test_that("other packages' closures and family objects are seen through", {
+  families <- list(binomial(), binomial("probit"), poisson())
+  y <- c(0, 1, 1, 0)
+  expect_seen(
+    start,
+    families[[1]]$linkinv(x), families[[1]]$mu.eta(x), families[[1]]$linkfun(plogis(x)),
+    families[[2]]$linkinv(x), { inverse <- families[[3]]$linkinv; inverse(x) },
+    binomial()$dev.resids(y, plogis(x), 2), binomial()$linkinv(x * 50), stats::dnorm(1, x),
+    stats::sd(x), stats::mahalanobis(matrix(x, 2), c(0, 1), diag(2) + 1),
+    stats::cov2cor(crossprod(matrix(x, 2))), base::backsolve(chol(diag(2) + 1), x[1:2])
+  )
+})
+
+test_that("methods and function arguments are seen through", {
+  padded <- function(object, ...) UseMethod("padded")
+  padded.default <- function(object, ...) c(0, object$value)
+  padded.twice <- function(object, ...) c(1, NextMethod())
+  expect_seen(start, padded(structure(list(value = x), class = "twice")))
+  got <- gpuGrad(function(x, f) sum(f(x)))(start, function(x) max(1, x))
+  expect_identical(got$gradient, c(a = 0, b = 0, c = 0, d = 1))
+})
+
+test_that("a catch-at-age model is differentiated as it is written", {
+  years <- 5
+  ages <- 3
+  catches <- matrix(20 + seq_len(years * ages), years)
+  selectivity <- function(p) sapply(seq_len(ages), function(age) 1 / (1 + exp(p - age)))
+  misfit <- function(p) {
+    N <- predicted <- matrix(0, years, ages)
+    fishing <- exp(p[1]) * selectivity(p[2])
+    N[1, ] <- exp(p[3])
+    for (year in seq_len(years)) {
+      for (age in seq_len(ages)) {
+        Z <- fishing[age] + 0.2
+        predicted[year, age] <- N[year, age] * fishing[age] / Z * (1 - exp(-Z))
+        if (year < years && age < ages) N[year + 1, age + 1] <- N[year, age] * exp(-Z)
+      }
+      if (year < years) N[year + 1, 1] <- max(1, exp(p[4]) * sqrt(sum(N[year, ])))
+    }
+    sum((log(predicted) - log(catches))^2)
+  }
+  expect_slopes(misfit, c(-1, 1.5, 5, 2))
+})
+
+test_that("code keeps its meaning", {
+  count <- 0
+  c <- 5
+  max <- function(...) "mine"
+  helper <- function(x, y, type = c("one", "two"), z = c(x, 1)) {
+    on.exit(count <<- count + 1)
+    list(missing(y), match.arg(type), z, sys.call(), match.call(), substitute(x))
+  }
+  factorial_of <- function(n) if (n < 2) 1 else n * factorial_of(n - 1)
+  counter <- local({
+    n <- 7
+    function() assign("n", n + 1, envir = parent.env(environment()))
+  })
+  c.own <- function(...) "own"
+  fn <- function(f = sum) {
+    list(
+      helper(f(1:2), type = "t"), c(c, 1), max(1), factorial_of(4), exists("no_such_name"),
+      counter() - environment(counter)$n, identical(f, sum), body(factorial_of), quote(x[1] <- 2),
+      c(structure(1, class = "own")), range(as.Date("2020-01-01")), names(data.frame(f(1))),
+      vapply(c(u = "a"), toupper, ""), matrix(1:4, 2), unlist(list(factor("a"))), as.numeric(),
+      tryCatch(no_such_function(), error = conditionMessage), sapply(list(), sum)
+    )
+  }
+  seen_fn <- seeing_through(fn)
+  expect_identical(seen_fn()[[1]][-4], fn()[[1]][-4])
+  expect_identical(seen_fn(), fn())
+  expect_identical(count, 4)
+  c <- 6
+  max <- function(...) "changed"
+  expect_identical(seen_fn()[2:3], list(c(6, 1), "changed"))
+  expect_invisible(seeing_through(function() invisible(1))())
+})
+
+test_that("an ordinary vector is still changed in place", {
+  skip_if_not(capabilities("profmem"))
+  fill <- seeing_through(function() {
+    v <- numeric(10)
+    tracemem(v)
+    for (i in 1:10) v[i] <- i
+  })
+  expect_silent(fill())
+})
