@@ -1,5 +1,5 @@
 signal_error <- function(kind, message, fields = list()) {
-  if (kind == "unsupported") state$refusal <- message # See differentiated().
+  if (kind == "unsupported") state$refusal <- message # See call_traced().
   condition <- errorCondition(message,
                               class = c(paste0("clmatrix_", kind, "_error"), "clmatrix_error"))
   condition[names(fields)] <- fields

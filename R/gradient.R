@@ -21,7 +21,13 @@
 #' * All [operations on sparse matrices][gpu-sparse-operations].
 #' * `chol()`, `chol2inv()`, `backsolve()`, `forwardsolve()`, `solve()`, `determinant()` and
 #'   `det()`. A triangle that is not read has the derivative 0. At a singular matrix `det()` has its
-#'   cofactors, and the log determinant has `NaN`. The other factorisations are refused.
+#'   cofactors, and the log determinant has `NaN`.
+#' * `gpuSolve()`, by a second solve with the same settings.
+#' * `qr()` and the functions that use it, such as `qr.solve()` and `qr.resid()`; `svd()`; and
+#'   `eigen()` of a symmetric matrix. It is an error to use what the matrix does not determine, such
+#'   as the vectors of equal eigenvalues. Pivoted `chol()` and `qr(LAPACK = TRUE)` are refused.
+#' * `gpuGrad()` itself, [gpuHessian()] and [gpuJacobian()]. Whatever they give that depends on the
+#'   outer function's parameters stays on the device.
 #'
 #' Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
 #' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of
@@ -48,8 +54,7 @@
 #'
 #' A step that would lose a derivative is an error, never a zero, even if `fn` catches it. That
 #' means any download, and so any function that [falls back][gpu-fallback], such as compiled code.
-#' It is also an error to compute with a value kept from an earlier call of `fn`, or to
-#' differentiate inside `fn`.
+#' It is also an error to compute with a value kept from an earlier call of `fn`.
 #'
 #' @param fn A function that gives one number. Its first argument is a `gpuVector` or a `gpuMatrix`.
 #' @return A function of `x`, and of further arguments for `fn`, that returns a list: `value`, an
@@ -66,15 +71,17 @@
 #' gpuGrad(misfit)(c(mean = 20, log_sd = 1))
 #' gpuOptim(gpuVector(c(mean = 20, log_sd = 1)), misfit)$par
 #' @export
-gpuGrad <- function(fn) {
-  if (!is.function(fn)) fail("argument", "gpuGrad", "`fn` must be a function, not ", describe(fn))
+gpuGrad <- function(fn) derivative_function(fn, "gpuGrad", differentiated)
+
+# `compute` takes a function of one argument, a device object and `operation`, and gives a list.
+derivative_function <- function(fn, operation, compute) {
+  if (!is.function(fn)) fail("argument", operation, "`fn` must be a function, not ", describe(fn))
   traced_fn <- seeing_through(fn)
   at <- function(.x, ...) {
-    x <- plain_data(.x, "gpuGrad")
+    x <- plain_data(.x, operation)
     resident <- if (is_device(x)) x else uploaded(x)
-    result <- differentiated(function(x) traced_fn(x, ...), resident, "gpuGrad")
-    if (!is_device(x)) result$gradient <- to_host(result$gradient)
-    result
+    result <- compute(function(x) traced_fn(x, ...), resident, operation)
+    lapply(result, function(part) if (is_device(x) || is_traced(part)) part else to_host(part))
   }
   at_x <- function(x, ...) at(x, ...)
   # `x` is also the usual name for data, which a formal argument of that name would capture.
@@ -82,17 +89,27 @@ gpuGrad <- function(fn) {
   function(...) if (takes_data_x || identical(...names()[1L], "")) at(...) else at_x(...)
 }
 
-differentiated <- function(fn, x, operation, must_vary = FALSE) {
-  if (!is_real(x)) x <- with_attributes_of(as_real(x), x)
-  checked <- function(x) {
-    state$refusal <- NULL
+differentiated <- function(fn, x, operation, must_vary = FALSE, routine = gradient_in) {
+  call_traced(routine, x, function(x) {
     value <- checked_return(fn(x), 1L, operation, "fn", "one number")
-    # A guard in `fn` that turns errors into a penalty must not hide a lost derivative.
-    if (!is.null(state$refusal)) signal_error("unsupported", state$refusal)
-    if (must_vary && !is_traced(value) && is.finite(value[1L])) {
+    if (must_vary && is.null(state$refusal) && !is_traced(value) && is.finite(value[1L])) {
       fail("argument", operation, "at the start `fn` gives a constant, with no derivative; if it ",
            "catches errors, call it without doing so to see what fails on the device")
     }
+    value
+  })
+}
+
+gradient_in <- function(x, frame) .Call(C_gradient, x, frame)
+
+# `routine` calls the `fn` of a frame with `x` traced.
+call_traced <- function(routine, x, fn) {
+  if (!is_real(x)) x <- with_attributes_of(as_real(x), x)
+  if (!.Call(C_is_tracing)) state$refusal <- NULL
+  checked <- function(x) {
+    value <- fn(x)
+    # A guard in `fn` that turns errors into a penalty must not hide a lost derivative.
+    if (!is.null(state$refusal)) signal_error("unsupported", state$refusal)
     value
   }
   frame <- list2env(list(fn = checked), parent = emptyenv())
@@ -100,7 +117,7 @@ differentiated <- function(fn, x, operation, must_vary = FALSE) {
   previous <- state$device
   on.exit(state$device <- previous)
   state$device <- .Call(C_device_id, x)
-  .Call(C_differentiate, x, frame)
+  routine(x, frame)
 }
 
 # Whether `x` depends on the parameters of a function that is being differentiated.

@@ -16,8 +16,10 @@
 #' in float is often more than the default `tol`.
 #'
 #' A solve that does not converge raises a `clmatrix_convergence_error`. Its `solution` is the
-#' iterate with the smallest residual, and it also has `residual` and `iterations`. `gpuSolve()`
-#' cannot be differentiated.
+#' iterate with the smallest residual, and it also has `residual` and `iterations`.
+#'
+#' [gpuGrad()] differentiates the solution with respect to `a` and `b`, by one more solve, with the
+#' transpose of `a`. A solution that is being differentiated has `NA` for its two attributes.
 #'
 #' @param a A square matrix: a [gpuSparse()], a `gpuMatrix`, or what either can be made from.
 #' @param b A vector, or a matrix whose columns are solved for in turn.

@@ -64,7 +64,12 @@ eigen <- function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
   x <- reshaped(x, c(NROW(x), NCOL(x)))
   check_square(x, "eigen")
   only.values <- check_flag(only.values, "eigen")
-  if (missing(symmetric)) symmetric <- isTRUE(all(x == t(x))) || isSymmetric.gpuArray(x)
+  if (missing(symmetric)) {
+    values <- without_derivative(x)
+    symmetric <- isTRUE(all(values == t(values))) || isSymmetric.gpuArray(values)
+    # Both halves were read, so both have a derivative.
+    if (symmetric && is_traced(x)) x <- x / 2L + t(x) / 2L
+  }
   if (!check_flag(symmetric, "eigen")) {
     return(general_eigen(x, only.values))
   }

@@ -41,7 +41,13 @@ and Minkowski distances from \code{gpuDistance()}.
 \item All \link[=gpu-sparse-operations]{operations on sparse matrices}.
 \item \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{forwardsolve()}, \code{solve()}, \code{determinant()} and
 \code{det()}. A triangle that is not read has the derivative 0. At a singular matrix \code{det()} has its
-cofactors, and the log determinant has \code{NaN}. The other factorisations are refused.
+cofactors, and the log determinant has \code{NaN}.
+\item \code{gpuSolve()}, by a second solve with the same settings.
+\item \code{qr()} and the functions that use it, such as \code{qr.solve()} and \code{qr.resid()}; \code{svd()}; and
+\code{eigen()} of a symmetric matrix. It is an error to use what the matrix does not determine, such
+as the vectors of equal eigenvalues. Pivoted \code{chol()} and \code{qr(LAPACK = TRUE)} are refused.
+\item \code{gpuGrad()} itself, \code{\link[=gpuHessian]{gpuHessian()}} and \code{\link[=gpuJacobian]{gpuJacobian()}}. Whatever they give that depends on the
+outer function's parameters stays on the device.
 }
 
 Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
@@ -75,8 +81,7 @@ Nothing changes outside the call.
 
 A step that would lose a derivative is an error, never a zero, even if \code{fn} catches it. That
 means any download, and so any function that \link[=gpu-fallback]{falls back}, such as compiled code.
-It is also an error to compute with a value kept from an earlier call of \code{fn}, or to
-differentiate inside \code{fn}.
+It is also an error to compute with a value kept from an earlier call of \code{fn}.
 }
 
 \examples{

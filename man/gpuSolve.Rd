@@ -58,8 +58,10 @@ Rounding can keep the residual as high as the machine epsilon times the conditio
 in float is often more than the default \code{tol}.
 
 A solve that does not converge raises a \code{clmatrix_convergence_error}. Its \code{solution} is the
-iterate with the smallest residual, and it also has \code{residual} and \code{iterations}. \code{gpuSolve()}
-cannot be differentiated.
+iterate with the smallest residual, and it also has \code{residual} and \code{iterations}.
+
+\code{\link[=gpuGrad]{gpuGrad()}} differentiates the solution with respect to \code{a} and \code{b}, by one more solve, with the
+transpose of \code{a}. A solution that is being differentiated has \code{NA} for its two attributes.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

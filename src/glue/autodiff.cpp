@@ -1,33 +1,95 @@
 // Exports for R/gradient.R.
 #include <algorithm>
 
-#include "autodiff/tape.h"
+#include "autodiff/derivatives.h"
 #include "glue/download.h"
 #include "glue/labels.h"
+#include "graph/recording.h"
 #include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
 
-// Calls `fn(x)` in `frame`, with `x` traced. It must give one number, on the device or not.
-Rcpp::List differentiate(SEXP x, Rcpp::Environment frame) {
-  const auto [value, gradient] =
-      autodiff::differentiate(from_r<Array>(x), [&](const Array& traced) {
-        frame.assign("x", Rcpp::RObject(to_r_like(traced, x)));
-        const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
-        const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
-        if (is_device_object(result)) return from_r<Array>(result);
-        const double number = first_number(result);
-        return Array::on_host(&number, Layout::r, Type::float64, {});
-      });
-  const double number = value.number();
-  // An infinite constant, too, says that the function is not defined there.
-  const bool is_defined = value.node()->trace() != 0 ? !std::isnan(number) : std::isfinite(number);
-  const Rcpp::RObject slopes(
-      to_r(is_defined ? gradient : number_like(R_NaN, gradient), {}, names_of(x), dimnames_of(x)));
-  return Rcpp::List::create(Rcpp::Named("value", number), Rcpp::Named("gradient", slopes));
+using Rcpp::Named;
+
+// Calls `fn(x)` in `frame`, with a traced array in the likeness of `x`. It must give a device
+// object or one ordinary number.
+autodiff::Function function_in(Rcpp::Environment frame, SEXP x) {
+  return [frame, x](const Array& traced) {
+    frame.assign("x", Rcpp::RObject(to_r_like(traced, x)));
+    const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
+    const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
+    if (is_device_object(result)) return from_r<Array>(result);
+    const double number = first_number(result);
+    return Array::on_host(&number, Layout::r, Type::float64, {});
+  };
 }
-EXPORT_TO_R(differentiate);
+
+// The one number that a function gave. Where it is missing, or an infinite constant, the function
+// is not defined and has no derivatives.
+class Value {
+ public:
+  explicit Value(const autodiff::Differentiated& found)
+      : value_(found.value.reshaped({})), is_constant_(found.is_constant) {
+    if (!is_followed(value_)) number_ = value_.number();
+  }
+
+  [[nodiscard]] Rcpp::RObject for_r() const {
+    return number_ ? Rf_ScalarReal(*number_) : to_r(value_);
+  }
+
+  [[nodiscard]] Array if_defined(const Array& derivative) const {
+    const Array unknown = number_like(R_NaN, derivative);
+    if (number_) {
+      return (is_constant_ ? std::isfinite(*number_) : !std::isnan(*number_)) ? derivative
+                                                                              : unknown;
+    }
+    const Array is_defined =
+        is_constant_ ? apply("is.finite", {value_}) : apply("!", {apply("is.na", {value_})});
+    return apply("ifelse", {is_defined, derivative, unknown}, derivative.shape());
+  }
+
+ private:
+  Array value_;
+  bool is_constant_;
+  std::optional<double> number_;
+};
+
+Rcpp::RObject labelled_as(const Array& gradient, SEXP x) {
+  return to_r(gradient, {}, names_of(x), dimnames_of(x));
+}
+
+Rcpp::List gradient(SEXP x, const Rcpp::Environment& frame) {
+  const auto found = autodiff::gradient(from_r<Array>(x), function_in(frame, x));
+  const Value value(found);
+  return Rcpp::List::create(Named("value", value.for_r()),
+                            Named("gradient", labelled_as(value.if_defined(found.derivative), x)));
+}
+EXPORT_TO_R(gradient);
+
+Rcpp::List hessian(SEXP x, const Rcpp::Environment& frame) {
+  const auto [found, matrix] = autodiff::hessian(from_r<Array>(x), function_in(frame, x));
+  const Value value(found);
+  return Rcpp::List::create(Named("value", value.for_r()),
+                            Named("gradient", labelled_as(value.if_defined(found.derivative), x)),
+                            Named("hessian", Rcpp::RObject(to_r(value.if_defined(matrix)))));
+}
+EXPORT_TO_R(hessian);
+
+// `fn` must give a device object. The row of a missing element is NaN.
+Rcpp::List jacobian(SEXP x, const Rcpp::Environment& frame) {
+  const auto found = autodiff::jacobian(from_r<Array>(x), function_in(frame, x));
+  const Array& matrix = found.derivative;
+  const Array value = flat(found.value);
+  const Array defined =
+      matrix.length() == 0
+          ? matrix
+          : apply("ifelse", {apply("is.na", {value}), number_like(R_NaN, matrix), matrix},
+                  matrix.shape());
+  return Rcpp::List::create(Named("value", Rcpp::RObject(to_r(value))),
+                            Named("jacobian", Rcpp::RObject(to_r(defined))));
+}
+EXPORT_TO_R(jacobian);
 
 bool is_being_traced(SEXP x) {
   const Resident* resident = resident_in(x);
@@ -42,7 +104,7 @@ EXPORT_TO_R(is_tracing);
 SEXP without_derivative(SEXP x) {
   if (!is_being_traced(x)) return x;
   const Untraced untraced;
-  const Array values = detached(from_r<Array>(x));
+  const Array values = alias(from_r<Array>(x));
   return to_r_like(has_dim(values.shape()) ? values : flat(values), x);
 }
 EXPORT_TO_R(without_derivative);

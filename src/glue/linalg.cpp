@@ -2,8 +2,8 @@
 #include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/elementwise.h"
+#include "graph/recording.h"
 #include "graph/shorthand.h"
-#include "graph/tracing.h"
 #include "graph/views.h"
 #include "linalg/primitives.h"
 
@@ -91,9 +91,10 @@ SEXP invert_matrix(SEXP a, SEXP tol) {
 EXPORT_TO_R(invert_matrix);
 
 Rcpp::List log_determinant(const Array& x) {
-  const auto [log_modulus, sign, known] = primitives::determinant(x);
-  const Rcpp::RObject modulus =
-      is_traced(x) ? kept(log_modulus) : Rcpp::RObject(Rf_ScalarReal(known));
+  const auto [log_modulus, sign] = primitives::determinant(x);
+  const Rcpp::RObject modulus = is_followed(log_modulus)
+                                    ? kept(log_modulus)
+                                    : Rcpp::RObject(Rf_ScalarReal(untraced_number(log_modulus)));
   return Rcpp::List::create(Named("modulus", modulus), Named("sign", sign));
 }
 EXPORT_TO_R(log_determinant);

@@ -4,7 +4,6 @@
 #include "glue/operands.h"
 #include "graph/elementwise.h"
 #include "graph/products.h"
-#include "graph/tracing.h"
 #include "graph/views.h"
 #include "sparse/solve.h"
 
@@ -143,11 +142,8 @@ Rcpp::List solve_iteratively(SEXP a, const Array& b, SEXP start, sparse::Method 
   const Square square = is_dense ? Square(from_r<Array>(a)) : Square(from_r<Matrix>(a));
   std::optional<Array> guess;
   if (start != R_NilValue) guess = from_r<Array>(start);
-  refuse_traced("gpuSolve",
-                {from_r<Array>(is_dense ? a : slot(a, ".values")), b, guess.value_or(b)});
-  const Untraced untraced;
-  const sparse::Solution solution =
-      sparse::solve(square, b, guess, {method, uses_jacobi, tolerance, most_iterations, restart});
+  const sparse::Solution solution = sparse::traced_solve(
+      square, b, guess, {method, uses_jacobi, tolerance, most_iterations, restart});
   return Rcpp::List::create(Named("x", Rcpp::RObject(to_r(solution.x))),
                             Named("residual", solution.residual),
                             Named("iterations", static_cast<int>(solution.iterations)),

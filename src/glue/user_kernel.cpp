@@ -80,7 +80,7 @@ Array array_for(const UserKernel& kernel, const Parameter& parameter, SEXP value
   return from_host(value, type, shape, kernel.device());
 }
 
-std::vector<double> numbers_for(const UserKernel& kernel, const Parameter& parameter, SEXP value) {
+void check_count(const UserKernel& kernel, const Parameter& parameter, SEXP value) {
   const bool is_value = parameter.role == Role::value;
   const Index count = is_value ? parameter.width : 1;
   if (shape_of(value).length() != count) {
@@ -88,8 +88,10 @@ std::vector<double> numbers_for(const UserKernel& kernel, const Parameter& param
          is_value ? "declared " + parameter.type_name : "the length of a local array",
          ", so it takes ", count, count == 1 ? " number" : " numbers", ", not ", shape_of(value));
   }
-  if (!is_device_object(value)) return Rcpp::as<std::vector<double>>(value);
-  const auto array = from_r<Array>(value);
+}
+
+std::vector<double> numbers_in(const Array& array) {
+  const Index count = array.length();
   std::vector<double> numbers(count);
   if (is_real(array.type())) {
     array.download(numbers.data());
@@ -109,6 +111,57 @@ Array fresh_copy(const Array& x) {
                        x.shape());
 }
 
+bool takes_numbers(const Parameter& parameter) {
+  return parameter.role == Role::value || parameter.role == Role::scratch;
+}
+
+// There is an input for each parameter that is not given ordinary numbers.
+class KernelCall final : public Immediate {
+ public:
+  using Numbers = std::vector<std::optional<std::vector<double>>>;
+
+  KernelCall(std::shared_ptr<UserKernel> kernel, Range range, Numbers numbers)
+      : kernel_(std::move(kernel)), range_(range), numbers_(std::move(numbers)) {}
+
+  [[nodiscard]] std::string_view name() const override { return kernel_->name(); }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    std::vector<ArraySpec> specs;
+    auto input = inputs.begin();
+    for (std::size_t i = 0; i < numbers_.size(); ++i) {
+      if (numbers_[i]) continue;
+      const Array& array = *input++;
+      if (kernel_->parameters()[i].role != Role::output) continue;
+      specs.push_back({array.type(), array.shape()});
+    }
+    return specs;
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    Arguments arguments = kernel_->new_arguments();
+    std::vector<Array> outputs;
+    auto input = inputs.begin();
+    for (std::size_t i = 0; i < numbers_.size(); ++i) {
+      const Parameter& parameter = kernel_->parameters()[i];
+      if (const auto& given = numbers_[i]; takes_numbers(parameter)) {
+        kernel_->add_numbers(arguments, parameter, given ? *given : numbers_in(*input++));
+      } else if (parameter.role == Role::output) {
+        arguments.add(outputs.emplace_back(fresh_copy(*input++)).buffer());
+      } else {
+        arguments.add((input++)->buffer());
+      }
+    }
+    kernel_->launch(range_, arguments);
+    return outputs;
+  }
+
+ private:
+  std::shared_ptr<UserKernel> kernel_;
+  Range range_;
+  Numbers numbers_;
+};
+
 Device& device_for(const std::string& name, const std::vector<SEXP>& values) {
   std::vector<Array> resident;
   for (SEXP value : values) {
@@ -124,7 +177,8 @@ Rcpp::List run_kernel(const std::string& source, const std::string& name,
                       const std::vector<std::string>& roles, SEXP value_list,
                       const std::vector<double>& global, const std::vector<double>& local) {
   const std::vector<SEXP> values = elements_of(value_list);
-  UserKernel kernel(device_for(name, values), source, name);
+  const auto shared = std::make_shared<UserKernel>(device_for(name, values), source, name);
+  const UserKernel& kernel = *shared;
   const std::vector<Parameter>& parameters = kernel.parameters();
   const auto agrees = [](const Parameter& parameter, const std::string& role) {
     return role == name_of(parameter.role);
@@ -135,19 +189,23 @@ Rcpp::List run_kernel(const std::string& source, const std::string& name,
   }
   const Range range = kernel.range(global, local);
 
-  Arguments arguments;
-  std::vector<Array> outputs;
+  std::vector<Array> inputs;
+  KernelCall::Numbers numbers(parameters.size());
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const Parameter& parameter = parameters[i];
-    if (parameter.role == Role::value || parameter.role == Role::scratch) {
-      kernel.add_numbers(arguments, parameter, numbers_for(kernel, parameter, values.at(i)));
+    SEXP value = values.at(i);
+    if (!takes_numbers(parameters[i])) {
+      inputs.push_back(array_for(kernel, parameters[i], value));
       continue;
     }
-    Array array = array_for(kernel, parameter, values.at(i));
-    if (parameter.role == Role::output) array = outputs.emplace_back(fresh_copy(array));
-    arguments.add(array.buffer());
+    check_count(kernel, parameters[i], value);
+    if (is_device_object(value)) {
+      inputs.push_back(from_r<Array>(value));
+    } else {
+      numbers[i] = Rcpp::as<std::vector<double>>(value);
+    }
   }
-  kernel.launch(range, arguments);
+  const std::vector<Array> outputs =
+      run_now(std::make_shared<KernelCall>(shared, range, std::move(numbers)), inputs);
 
   Rcpp::List results(outputs.size());
   for (R_xlen_t i = 0; i < results.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "graph/selection.h"
 
@@ -10,8 +11,14 @@ namespace clm {
 // The derivatives of the final value with respect to traced arrays, as far as they are summed.
 class Adjoints {
  public:
+  // For the tape that marks its nodes with this bit of their trace.
+  explicit Adjoints(std::uint64_t bit) : earlier_bit_(std::exchange(wanted_bit, bit)) {}
+  Adjoints(const Adjoints&) = delete;
+  Adjoints& operator=(const Adjoints&) = delete;
+  ~Adjoints() { wanted_bit = earlier_bit_; }
+
   // The rest do nothing for an `x` that is not wanted.
-  [[nodiscard]] static bool wants(const Array& x) { return x.node()->trace() != 0; }
+  [[nodiscard]] static bool wants(const Array& x) { return (x.node()->trace() & wanted_bit) != 0; }
 
   // `amounts` has an element for each of `x`.
   void add(const Array& x, const Array& amounts);
@@ -25,6 +32,8 @@ class Adjoints {
  private:
   void add_to_distinct(const Array& x, const Selection& selection, const Array& amounts);
 
+  static inline std::uint64_t wanted_bit = 0;
+  std::uint64_t earlier_bit_;
   std::unordered_map<const Node*, Array> sums_;
 };
 

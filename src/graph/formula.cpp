@@ -1,10 +1,12 @@
 #include "graph/formula.h"
 
 #include <cctype>
+#include <limits>
 #include <map>
 #include <utility>
 
 #include "graph/shorthand.h"
+#include "graph/tracing.h"
 #include "runtime/error.h"
 
 namespace clm {
@@ -135,13 +137,35 @@ struct Scope {
     };
     if (term.name == "ifelse") return choose(value_of(term.arguments[0]), later(1), later(2));
     if (term.name == "edge") {
+      const auto limit = [&] {
+        return without_slope_across(term.arguments[0], value_of(term.arguments[1]));
+      };
       return choose(operands.back(), later(2),
-                    [&] { return choose(value_of(term.arguments[0]), later(1), later(2)); });
+                    [&] { return choose(value_of(term.arguments[0]), limit, later(2)); });
+    }
+    if (term.name == "shortcut") {
+      const Array tested = value_of(term.arguments.at(0));
+      const Array applies = call("==", {tested, value_of(term.arguments.at(1))});
+      return is_traced(tested) ? chain(applies, value_of(term.arguments.at(2))) : applies;
     }
     std::vector<Array> values;
     values.reserve(term.arguments.size());
     for (const Term& argument : term.arguments) values.push_back(value_of(argument));
     return call(term.name, std::move(values));
+  }
+
+  // A limit says nothing of the slope beside the edge. This adds a 0 whose derivative is NaN with
+  // respect to whatever `test` finds equal, if a second derivative is being taken.
+  Array without_slope_across(const Term& test, Array limit) {
+    if (Tracer::active == nullptr) return limit;
+    if (test.name != "==") {
+      for (const Term& part : test.arguments) limit = without_slope_across(part, limit);
+      return limit;
+    }
+    const Array gap = apply("-", {value_of(test.arguments[0]), value_of(test.arguments[1])});
+    const Array unknown = number_like(std::numeric_limits<double>::quiet_NaN(), gap);
+    return apply("+",
+                 {limit, chain(gap, zero_unless(are_equal(gap, number_like(0, gap)), unknown))});
   }
 
   Array variable(std::string_view name) {
@@ -202,6 +226,10 @@ Array times_derivative(const Array& factor, const kernels::Operation& operation,
                        const Array& result) {
   const Formula& formula = formula_for(operation, operand);
   Scope scope{operation, operands, result, formula};
+  if (formula.whole.name == "ldexp") {
+    return apply("ldexp", {chain(factor, scope.value_of(formula.whole.arguments[0])),
+                           scope.value_of(formula.whole.arguments[1])});
+  }
   if (formula.whole.name != "/") return chain(factor, scope.value_of(formula.whole));
   return apply("chain_over", {factor, scope.value_of(formula.whole.arguments[0]),
                               scope.value_of(formula.whole.arguments[1])});

@@ -16,11 +16,14 @@ namespace clm {
 //   score(s), score(n, d)     the slope, given that of the log density is s, or n / d
 //   edge(test, limit, slope)  `slope`, but `limit` where `test` holds and the flag is off; for the
 //                             edge of the support, where the density is 0 and its score infinite
+// Formulas are differentiated in turn, so a branch must be right near its point as well as at it.
+// For one that is right only where x is k, the test is shortcut(x, k, needed): that is x == k, but
+// when a second derivative is taken through x it holds only where `needed` does too.
 Array derivative(const kernels::Operation& operation, std::size_t operand,
                  const std::vector<Array>& operands, const Array& result);
 
-// `factor` times that derivative. Where the formula is a quotient, this is right even if the
-// derivative alone would leave the range, as that of 1 / x does in log(1 / (1 + exp(400))).
+// `factor` times that derivative. Where the formula is a quotient or an ldexp(), this is right even
+// if the derivative alone would leave the range, as that of 1 / x does in log(1 / (1 + exp(400))).
 Array times_derivative(const Array& factor, const kernels::Operation& operation,
                        std::size_t operand, const std::vector<Array>& operands,
                        const Array& result);

@@ -32,7 +32,8 @@ class Move final : public Identity {
   }
 
   void vjp(const Backward& step) const override {
-    step.adjoints.add(step.inputs[0], step.adjoint().moved_to(step.inputs[0].device()));
+    const Array& source = step.inputs[0];
+    step.adjoints.add(source, moved({step.adjoint()}, {&source.device()}).front());
   }
 
  private:

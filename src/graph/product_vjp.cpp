@@ -4,6 +4,7 @@
 #include "graph/products.h"
 #include "graph/reductions.h"
 #include "graph/shorthand.h"
+#include "graph/tracing.h"
 #include "runtime/error.h"
 
 namespace clm {
@@ -40,7 +41,7 @@ std::optional<Array> of_squares(const Side& side) {
   const Array is_close =
       apply("&", {apply("<", {side.totals, apply("*", {sizes, number_like(least_ratio, sizes)})}),
                   apply("!=", {side.weights, number_like(0, side.weights)})});
-  if (reduce_all(is_close, Reducer::max).number() != 0) return std::nullopt;
+  if (untraced_number(reduce_all(is_close, Reducer::max)) != 0) return std::nullopt;
 
   const Array half =
       apply("-", {apply("*", {own, reduce(side.weights, Reducer::sum, Axis::each_row)}),
@@ -58,6 +59,8 @@ Array slope_of(Term term, double exponent, const Array& difference) {
     case Term::present_square:
       return chain(number(2), difference);
     case Term::power:
+      // The general form would lose its own derivative at 0.
+      if (exponent == 2) return slope_of(Term::square, exponent, difference);
       return chain(chain(number(exponent), apply("sign", {difference})),
                    apply("^", {apply("abs", {difference}), number(exponent - 1)}));
     default:
@@ -113,8 +116,8 @@ void Product::vjp(const Backward& step) const {
       with_rows(present(second), shape_.columns, shape_.depth, !shape_.right_transposed);
   const Array& totals = step.result();
   Array weights = step.adjoint();
-  // The root of a sum of squares has an infinite slope where rows are equal.
-  if (shape_.term == Term::square) {
+  // The root of a sum of powers has an infinite slope where rows are equal.
+  if (shape_.term != Term::product) {
     weights = zero_where(apply("==", {totals, number_like(0, totals)}), weights);
   }
   if (step.inputs.size() == 1) {

@@ -4,6 +4,7 @@
 #include "graph/evaluate.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
+#include "graph/tracing.h"
 
 namespace clm {
 namespace {
@@ -64,7 +65,9 @@ Scaled Scaled::ahead(Index distance) const {
   return {moved_up(fraction_), moved_up(exponent_)};
 }
 
-void Scaled::compute() const { evaluate({fraction_.node(), exponent_.node()}); }
+void Scaled::compute() const {
+  untraced([&] { evaluate({fraction_.node(), exponent_.node()}); });
+}
 
 Array Scaled::value() const { return apply("ldexp", {fraction_, exponent_}); }
 

@@ -1,6 +1,7 @@
 #include "graph/scaled.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
+#include "graph/tracing.h"
 
 namespace clm {
 namespace {
@@ -21,7 +22,8 @@ Array of_running_products(const Array& x, const Array& result, const Array& adjo
   const Array is_safe =
       apply("&", {is_moderate(result),
                   apply("|", {is_moderate(terms), are_equal(adjoint, number_like(0, adjoint))})});
-  if (reduce_all(is_safe, Reducer::min).number() == 1) {
+  // A second derivative of this quotient would cancel.
+  if (!is_traced(x) && untraced_number(reduce_all(is_safe, Reducer::min)) == 1) {
     return apply("/", {sums_from_the_end(terms), x});
   }
   // Zeros and extremes need the recurrence itself. Each round doubles the stretch that is summed.

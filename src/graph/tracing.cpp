@@ -1,8 +1,31 @@
 #include "graph/tracing.h"
 
+#include "graph/adjoints.h"
+#include "graph/shorthand.h"
 #include "runtime/error.h"
 
 namespace clm {
+namespace {
+
+class Alias final : public Immediate {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "identity"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[0].type(), inputs[0].shape()}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {detached(inputs[0])};
+  }
+
+  void vjp(const Backward& step) const override {
+    step.adjoints.add(step.inputs[0], step.adjoint());
+  }
+};
+
+}  // namespace
 
 void refuse_traced(std::string_view operation, const std::vector<Array>& arrays) {
   for (const Array& array : arrays) {
@@ -12,5 +35,12 @@ void refuse_traced(std::string_view operation, const std::vector<Array>& arrays)
          "write in place of a download");
   }
 }
+
+double untraced_number(const Array& x) {
+  if (const std::optional<double> known = x.constant_value()) return *known;
+  return untraced([&] { return x.number(); });
+}
+
+Array alias(const Array& x) { return run_now<Alias>({x}); }
 
 }  // namespace clm

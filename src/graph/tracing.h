@@ -55,4 +55,10 @@ auto untraced(const Compute& compute) {
   return compute();
 }
 
+// The one element of an array that may be traced, for a decision that no derivative depends on.
+double untraced_number(const Array& x);
+
+// The same elements in a node of their own, with the same derivative.
+Array alias(const Array& x);
+
 }  // namespace clm

@@ -76,7 +76,7 @@ const std::vector<Operation>& all_operations() {
           .with_derivatives("b", "a"),
       arithmetic("/", 2, Cost::heavy, "FN(divided)(a, b)").with_derivatives("1 / b", "-y / b"),
       arithmetic("^", 2, Cost::heavy, "b == 2 ? FN(times)(a, a) : FN(power)(a, b)")
-          .with_derivatives("ifelse(b == 2, 2 * a, b * a^(b - 1))", "y * log(a)"),
+          .with_derivatives("ifelse(shortcut(b, 2, 0), 2 * a, b * a^(b - 1))", "y * log(a)"),
       arithmetic("%%", 2, Cost::heavy, "FN(modulo)(a, b, status)", "FN(modulo)(a, b)")
           .with_derivatives("1", "-(a %/% b)"),
       arithmetic("%/%", 2, Cost::heavy, "FN(quotient)(a, b)", "FN(quotient)(a, b)")
@@ -201,13 +201,14 @@ const std::vector<Operation>& all_operations() {
               "edge(m == 0, a == 1, score(ifelse(a == 0, -1, a - c) / (1 + c / b), m))"),
       math("dgamma", 4, "FN(dgamma)(a, b, c, d != 0)")
           .with_derivatives(
-              "(a >= 0) * ifelse(b == 1, score(-1, c), "
+              "(a >= 0) * ifelse(shortcut(b, 1, a == 0), score(-1, c), "
               "edge(a == 0, (b - 1) * 0^(b - 2) / c / c, "
               "score(-ratio_less(a, c, b - 1), a)))",
               "edge(b == 0, (a >= 0) * (exp(-a / c) / a), score(gamma_score(a, b, c)))",
               "(a >= 0) * score(ratio_less(a, c, b), c)"),
       math("dbeta", 4, "FN(dbeta)(a, b, c, d != 0)")
-          .with_derivatives("p = ifelse(b == 1, 1, a); q = ifelse(c == 1, 1, 1 - a); "
+          .with_derivatives("p = ifelse(shortcut(b, 1, a == 0), 1, a); "
+                            "q = ifelse(shortcut(c, 1, a == 1), 1, 1 - a); "
                             "edge(p == 0, (b - 1) * 0^(b - 2) * c * (c + 1), "
                             "edge(q == 0, (1 - c) * 0^(c - 2) * b * (b + 1), "
                             "(a * (1 - a) >= 0) * score((b - 1) * q - (c - 1) * p, p * q)))",
@@ -236,7 +237,7 @@ const std::vector<Operation>& all_operations() {
               "z = (log_of_ratio(a, 1) - b) / c; (a > 0) * score((z - 1) / c * (z + 1))"),
       math("dweibull", 4, "FN(dweibull)(a, b, c, d != 0)")
           .with_derivatives(
-              "t = b * log_of_ratio(a, c); (a >= 0) * ifelse(b == 1, score(-1, c), "
+              "t = b * log_of_ratio(a, c); (a >= 0) * ifelse(shortcut(b, 1, a == 0), score(-1, c), "
               "edge(a == 0, (b - 1) * 0^(b - 2) * b / c / c, "
               "score(ifelse(t < -1, b - 1 - b * exp(t), -1 - b * expm1(t)), a)))",
               "t = log_of_ratio(a, c); (a >= 0) * score(1 / b - t * expm1(b * t))",
@@ -264,7 +265,7 @@ const std::vector<Operation>& all_operations() {
           .with_derivatives("1"),
 
       // For derivatives. In a chain of them, a 0 wins even over what is infinite or missing.
-      choice("chain", 2, Domain::real, "a == 0 || b == 0 ? 0 : a * b"),
+      choice("chain", 2, Domain::real, "a == 0 || b == 0 ? 0 : a * b").with_derivatives("b", "a"),
       part("chain_over", 3, Cost::heavy,
            "a == 0 || b == 0 || isinf(c) ? 0 : FN(product_over)(a, b, c)")
           .with_derivatives("b / c", "a / c", "-y / c"),
@@ -299,8 +300,10 @@ const std::vector<Operation>& all_operations() {
                             "(a^2 / b + (1 - a^2) / s) / s / 2"),
 
       // These two take numbers out of the range of their type and back: see graph/scaled.h.
-      real_function("exponent", 1, "a == 0 || !isfinite(a) ? 0 : (T)ilogb(a)"),
-      real_function("ldexp", 2, "ldexp(a, (int)clamp(b, K(-4096.0), K(4096.0)))"),
+      real_function("exponent", 1, "a == 0 || !isfinite(a) ? 0 : (T)ilogb(a)")
+          .with_derivatives("0"),
+      real_function("ldexp", 2, "ldexp(a, (int)clamp(b, K(-4096.0), K(4096.0)))")
+          .with_derivatives("ldexp(1, b)", "0"),
 
       // Of a in the range from b to b + c.
       addressing("nearest_place", 3, "clamp(a - b, (T)0, c)"),

@@ -147,10 +147,11 @@ void UserKernel::add_scratch(Arguments& arguments, const Parameter& parameter, d
   }
   const double bytes =
       count * static_cast<double>(parameter.number.bytes * parameter.padded_width());
-  local_bytes_ += bytes;
-  if (local_bytes_ > static_cast<double>(device_.description().local_memory)) {
+  scratch_bytes_ += bytes;
+  const double total = local_bytes_ + scratch_bytes_;
+  if (total > static_cast<double>(device_.description().local_memory)) {
     fail(ErrorKind::device, name_, "with `", parameter.name, "` it needs ", std::setprecision(15),
-         local_bytes_, " bytes of local memory, and ", device_.label(), " has ",
+         total, " bytes of local memory, and ", device_.label(), " has ",
          device_.description().local_memory);
   }
   arguments.add_local_memory(static_cast<std::size_t>(bytes));

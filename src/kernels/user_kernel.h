@@ -42,6 +42,11 @@ class UserKernel {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
 
+  // Starts the arguments of a launch.
+  Arguments new_arguments() {
+    scratch_bytes_ = 0;
+    return Arguments();
+  }
   // Appends the numbers of a value, or the count of a scratch array. NA is a NaN.
   void add_numbers(Arguments& arguments, const Parameter& parameter,
                    const std::vector<double>& numbers);
@@ -62,7 +67,8 @@ class UserKernel {
   cl_program program_ = nullptr;
   OwnedKernel kernel_;
   std::vector<Parameter> parameters_;
-  double local_bytes_ = 0;
+  double local_bytes_ = 0;  // Of the arrays that its source declares.
+  double scratch_bytes_ = 0;
 };
 
 }  // namespace clm::kernels

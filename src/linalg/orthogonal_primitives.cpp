@@ -1,7 +1,10 @@
 #include <algorithm>
 
-#include "graph/elementwise.h"
+#include "graph/adjoints.h"
+#include "graph/assignment.h"
+#include "graph/shorthand.h"
 #include "graph/tracing.h"
+#include "linalg/orthogonal_vjp.h"
 #include "linalg/primitives.h"
 
 namespace clm::primitives {
@@ -31,6 +34,20 @@ class Qr final : public Immediate {
                            Shape::vector(inputs[0].columns()))};
   }
 
+  void vjp(const Backward& step) const override {
+    const auto adjoint = [&](std::size_t i) {
+      return step.output_adjoints[i].value_or(number_like(0, step.outputs[i]));
+    };
+    const Array x = as_matrix(step.inputs[0]);
+    const Selection moved =
+        Selection::crossing(Selection::regular({}, Shape::vector(x.rows())),
+                            Selection::listed(step.outputs[3], false), x.rows(), x.device());
+    const auto rank = static_cast<Index>(untraced_number(step.outputs[2]));
+    const Array amounts =
+        qr_vjp(moved.read(x), {step.outputs[0], step.outputs[1]}, rank, {adjoint(0), adjoint(1)});
+    step.adjoints.add(x, assign(number_like(0, x), moved, amounts));
+  }
+
  private:
   double tolerance_;
 };
@@ -49,6 +66,21 @@ class Reflect final : public Immediate {
 
   [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
     return {linalg::reflect_packed(inputs[0], inputs[1], count_, times_, inputs[2])};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Packed factors{step.inputs[0], step.inputs[1]};
+    const Array& y = step.inputs[2];
+    if (Adjoints::wants(y)) {
+      using linalg::Times;
+      const Times back = times_ == Times::q ? Times::q_transposed : Times::q;
+      step.adjoints.add(y, primitives::reflect_packed(factors.packed, factors.heads, count_, back,
+                                                      step.adjoint()));
+    }
+    if (!Adjoints::wants(factors.packed) && !Adjoints::wants(factors.heads)) return;
+    const Packed amounts = reflectors_vjp(factors, count_, times_, y, step.adjoint());
+    step.adjoints.add(factors.packed, amounts.packed);
+    step.adjoints.add(factors.heads, amounts.heads);
   }
 
  private:
@@ -75,6 +107,14 @@ class SymmetricEigen final : public Immediate {
     return vectors ? std::vector{values, *vectors} : std::vector{values};
   }
 
+  void vjp(const Backward& step) const override {
+    const Array& x = step.inputs[0];
+    const Array vectors =
+        wants_vectors_ ? step.outputs[1] : primitives::symmetric_eigen(x, true).vectors.value();
+    step.adjoints.add(x, eigen_vjp(step.result(), vectors, step.output_adjoints[0],
+                                   wants_vectors_ ? step.output_adjoints[1] : std::nullopt));
+  }
+
  private:
   bool wants_vectors_;
 };
@@ -99,21 +139,30 @@ class Svd final : public Immediate {
     return {values, left, right};
   }
 
+  void vjp(const Backward& step) const override {
+    const Array& x = step.inputs[0];
+    const std::vector<Adjoint>& adjoints = step.output_adjoints;
+    const linalg::Svd given{step.outputs[0], step.outputs[1], step.outputs[2]};
+    const Index count = given.values.length();
+    if (std::min(left_count_, right_count_) >= count) {
+      return step.adjoints.add(x, svd_vjp(given, adjoints[0], adjoints[1], adjoints[2]));
+    }
+    // A recording that was made under no tape may have kept too few vectors.
+    const linalg::Svd all =
+        primitives::svd(x, std::max(left_count_, count), std::max(right_count_, count));
+    step.adjoints.add(x, svd_vjp(all, adjoints[0], widened(adjoints[1], given.left, all.left),
+                                 widened(adjoints[2], given.right, all.right)));
+  }
+
  private:
   Index left_count_;
   Index right_count_;
 };
 
-std::vector<Array> run_untraced(const std::shared_ptr<const Immediate>& primitive,
-                                const std::vector<Array>& inputs) {
-  refuse_traced(primitive->name(), inputs);
-  return run_now(primitive, inputs);
-}
-
 }  // namespace
 
 linalg::Qr qr(const Array& x, double tolerance) {
-  const std::vector<Array> outputs = run_untraced(std::make_shared<Qr>(tolerance), {x});
+  const std::vector<Array> outputs = run_now(std::make_shared<Qr>(tolerance), {x});
   std::vector<Index> pivot(x.columns());
   outputs[3].download(pivot.data());
   return {outputs[0], outputs[1], static_cast<Index>(outputs[2].number()), std::move(pivot)};
@@ -121,17 +170,24 @@ linalg::Qr qr(const Array& x, double tolerance) {
 
 Array reflect_packed(const Array& packed, const Array& heads, Index count, linalg::Times times,
                      const Array& y) {
-  return run_untraced(std::make_shared<Reflect>(count, times), {packed, heads, y}).front();
+  // A primitive's result must be a new node.
+  if (count == 0 || y.length() == 0) return linalg::reflect_packed(packed, heads, count, times, y);
+  return run_now<Reflect>({packed, heads, y}, count, times);
 }
 
+// Here and below, a derivative needs all the vectors, and would have to compute them afterwards.
 linalg::Eigensystem symmetric_eigen(const Array& x, bool wants_vectors) {
-  const auto outputs = run_untraced(std::make_shared<SymmetricEigen>(wants_vectors), {x});
+  const auto outputs =
+      run_now(std::make_shared<SymmetricEigen>(wants_vectors || is_traced(x)), {x});
   return {outputs[0], wants_vectors ? std::optional(outputs[1]) : std::nullopt};
 }
 
 linalg::Svd svd(const Array& x, Index left_count, Index right_count) {
-  const auto outputs = run_untraced(std::make_shared<Svd>(left_count, right_count), {x});
-  return {outputs[0], outputs[1], outputs[2]};
+  const Index least = is_traced(x) ? std::min(x.rows(), x.columns()) : 0;
+  const auto outputs = run_now(
+      std::make_shared<Svd>(std::max(left_count, least), std::max(right_count, least)), {x});
+  return {outputs[0], linalg::submatrix(outputs[1], 0, 0, x.rows(), left_count),
+          linalg::submatrix(outputs[2], 0, 0, x.columns(), right_count)};
 }
 
 }  // namespace clm::primitives

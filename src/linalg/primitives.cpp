@@ -1,11 +1,11 @@
-// The primitives that have derivatives. The rest are in orthogonal_primitives.cpp.
+// Those of triangular factorisations. The rest are in orthogonal_primitives.cpp.
 #include "linalg/primitives.h"
 
 #include <cmath>
-#include <limits>
 
 #include "graph/adjoints.h"
 #include "graph/products.h"
+#include "graph/reductions.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
 #include "linalg/cholesky.h"
@@ -120,7 +120,76 @@ std::vector<ArraySpec> with_factors(std::vector<ArraySpec> specs, const Array& s
   return specs;
 }
 
-Lu factors_in(const std::vector<Array>& outputs) { return {outputs.end()[-2], outputs.back()}; }
+// The inputs of these two are a matrix, one more array, and the factors of that matrix. They
+// compute from the factors, and their derivatives go to the matrix.
+std::vector<Array> beside_factors(const Array& square, const Array& other,
+                                  const std::vector<Array>& ending_in_factors) {
+  return {square, other, ending_in_factors.end()[-2], ending_in_factors.back()};
+}
+
+// The other array is the right side.
+class FactoredSolve final : public Immediate {
+ public:
+  explicit FactoredSolve(bool is_transposed) : is_transposed_(is_transposed) {}
+
+  [[nodiscard]] std::string_view name() const override { return "solve"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[2].type(), inputs[1].shape()}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    const Lu lu(inputs[2], inputs[3]);
+    return {is_transposed_ ? lu.solve_transposed(inputs[1]) : lu.solve(inputs[1])};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Array& square = step.inputs[0];
+    const Array right = run_now<FactoredSolve>(beside_factors(square, step.adjoint(), step.inputs),
+                                               !is_transposed_);
+    step.adjoints.add(step.inputs[1], right);
+    if (!Adjoints::wants(square)) return;
+    step.adjoints.add(square, is_transposed_ ? of_coefficients(step.result(), right)
+                                             : of_coefficients(right, step.result()));
+  }
+
+ private:
+  bool is_transposed_;
+};
+
+// The other array is one number, which multiplies them.
+class Cofactors final : public Immediate {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "det"; }
+
+  [[nodiscard]] std::vector<ArraySpec> output_shapes(
+      const std::vector<Array>& inputs) const override {
+    return {{inputs[2].type(), inputs[2].shape()}};
+  }
+
+  [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
+    return {linalg::scaled_cofactors(Lu(inputs[2], inputs[3]), inputs[1])};
+  }
+
+  void vjp(const Backward& step) const override {
+    const Array& square = step.inputs[0];
+    const Array& multiplier = step.inputs[1];
+    const Array& adjoint = step.adjoint();
+    if (Adjoints::wants(multiplier)) {
+      const Array plain =
+          run_now<Cofactors>(beside_factors(square, number_like(1, multiplier), step.inputs));
+      step.adjoints.add(multiplier, reduce_all(chain(adjoint, plain), Reducer::sum));
+    }
+    if (!Adjoints::wants(square)) return;
+    // The two terms cancel as the matrix nears a singular one, so that is left to be an error.
+    const Array ratios =
+        transpose(solve(square, adjoint, 1000 * linalg::epsilon_of(square.type())));
+    const Array trace = reduce_all(linalg::diagonal_of(ratios), Reducer::sum);
+    step.adjoints.add(
+        square, apply("-", {apply("*", {step.result(), trace}), multiply(step.result(), ratios)}));
+  }
+};
 
 // The inputs are the matrix and, unless the result is to be its inverse, the right side.
 class Solve final : public Immediate {
@@ -141,7 +210,8 @@ class Solve final : public Immediate {
   }
 
   void vjp(const Backward& step) const override {
-    const Array right = factors_in(step.outputs).solve_transposed(step.adjoint());
+    const Array right =
+        run_now<FactoredSolve>(beside_factors(step.inputs[0], step.adjoint(), step.outputs), true);
     if (step.inputs.size() == 2) step.adjoints.add(step.inputs[1], right);
     if (Adjoints::wants(step.inputs[0])) {
       step.adjoints.add(step.inputs[0], of_coefficients(right, step.result()));
@@ -176,16 +246,17 @@ class Determinant final : public Immediate {
 
   void vjp(const Backward& step) const override {
     const Array& x = step.inputs[0];
-    const Lu lu = factors_in(step.outputs);
     if (const std::optional<Array>& adjoint = step.output_adjoints[log_modulus]) {
-      const bool is_singular = step.result().number() == -std::numeric_limits<double>::infinity();
-      const Array inverse = is_singular ? number_like(std::numeric_limits<double>::quiet_NaN(), x)
-                                        : lu.solve_transposed(identity_like(x));
-      step.adjoints.add(x, chain(inverse, recycle(*adjoint, inverse.shape())));
+      const Array identity = identity_like(step.outputs.end()[-2]);
+      const Array inverse = run_now<FactoredSolve>(beside_factors(x, identity, step.outputs), true);
+      // NaN if the matrix is singular, and otherwise 0.
+      const Array spoiler = zero_unless(apply("is.infinite", {step.result()}),
+                                        number_like(std::nan(""), step.result()));
+      step.adjoints.add(x, chain(apply("+", {inverse, spoiler}), recycle(*adjoint, x.shape())));
     }
     if (const std::optional<Array>& adjoint = step.output_adjoints[modulus]) {
-      step.adjoints.add(x,
-                        linalg::scaled_cofactors(lu, apply("*", {*adjoint, step.outputs[sign]})));
+      const Array multiplier = apply("*", {*adjoint, step.outputs[sign]});
+      step.adjoints.add(x, run_now<Cofactors>(beside_factors(x, multiplier, step.outputs)));
     }
   }
 };
@@ -204,20 +275,16 @@ Array solve(const Array& a, const std::optional<Array>& b, double tolerance) {
   return run_now<Solve>(b ? std::vector{a, *b} : std::vector{a}, tolerance);
 }
 
-linalg::Determinant determinant(const Array& x) {
+SignedLogarithm determinant(const Array& x) {
   if (x.rows() == 0 && x.columns() == 0) {
-    return {Array::constant(0, real_type({x}), {}, &x.device()), 1, 0};
+    return {Array::constant(0, real_type({x}), {}, &x.device()), 1};
   }
   const std::vector<Array> outputs = run_now(std::make_shared<Determinant>(), {x});
   const Array& log_modulus = outputs[Determinant::log_modulus];
-  if (is_traced(log_modulus)) {
+  if (Tracer::active != nullptr && is_traced(log_modulus)) {
     Tracer::active->note_exponential(log_modulus, outputs[Determinant::modulus]);
   }
-  // A traced output has been stored, and is no longer known on the host.
-  const std::optional<double> known = log_modulus.constant_value();
-  const std::optional<double> sign = outputs[Determinant::sign].constant_value();
-  return {log_modulus, (sign ? *sign : outputs[Determinant::sign].number()) == 1 ? 1 : -1,
-          known ? *known : untraced([&] { return log_modulus.number(); })};
+  return {log_modulus, static_cast<int>(untraced_number(outputs[Determinant::sign]))};
 }
 
 }  // namespace clm::primitives

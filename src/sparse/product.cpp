@@ -35,9 +35,7 @@ class SparseProduct final : public Immediate {
     const Array& x = step.inputs[1];
     if (Adjoints::wants(x)) step.adjoints.add(x, product(a.transposed(), step.adjoint()));
     if (!Adjoints::wants(a.values())) return;
-    const Array terms =
-        chain(rows_at(step.adjoint(), a.entry_rows()), rows_at(x, a.entry_columns()));
-    step.adjoints.add(a.values(), reduce(terms, Reducer::sum, Axis::each_row));
+    step.adjoints.add(a.values(), sampled_product(a, step.adjoint(), x));
   }
 
  private:
@@ -53,6 +51,11 @@ class SparseProduct final : public Immediate {
 
 Array product(const Matrix& a, const Array& x) {
   return run_now<SparseProduct>({a.values(), x}, a);
+}
+
+Array sampled_product(const Matrix& a, const Array& x, const Array& y) {
+  const Array terms = chain(rows_at(x, a.entry_rows()), rows_at(y, a.entry_columns()));
+  return reduce(terms, Reducer::sum, Axis::each_row);
 }
 
 }  // namespace clm::sparse

@@ -29,4 +29,9 @@ struct Solution {
 Solution solve(const std::variant<Matrix, Array>& a, const Array& b,
                const std::optional<Array>& start, const SolveSettings& settings);
 
+// The same as a primitive of the graph. A traced or recorded solution that has converged has NA for
+// its residual and iterations, which are not downloaded.
+Solution traced_solve(const std::variant<Matrix, Array>& a, const Array& b,
+                      const std::optional<Array>& start, const SolveSettings& settings);
+
 }  // namespace clm::sparse

@@ -32,4 +32,27 @@ expect_gradients <- function(at, ..., tolerance = 1e-7, type = "double") {
   for (code in eval(substitute(alist(...)))) expect_gradient(code, at, env, tolerance, type)
 }
 
+# The Hessian of an expression in `x`, against differences of its gradient along one direction.
+expect_hessian <- function(code, at, env, tolerance = 1e-6) {
+  # Squared, so that a linear step has a second derivative to get wrong.
+  fn <- function(x) {
+    value <- eval(code, c(list(x = x), device_makers), env)
+    weighted_total(value) + weighted_total(value)^2 / 8
+  }
+  along <- sin(seq_along(at))
+  slopes <- function(step) c(gradient_at(at + step * along, fn))
+  problem <- tryCatch({
+    got <- gpuHessian(fn)(at)
+    want <- c(slopes(0), (slopes(1e-5) - slopes(-1e-5)) / 2e-5)
+    value_difference(c(got$gradient, got$hessian %*% along, use.names = FALSE), unname(want),
+                     tolerance, 1, FALSE)
+  }, error = conditionMessage)
+  expect(is.null(problem), paste0(deparse1(code), "\n", problem))
+}
+
+expect_hessians <- function(at, ..., tolerance = 1e-6) {
+  env <- parent.frame()
+  for (code in eval(substitute(alist(...)))) expect_hessian(code, at, env, tolerance)
+}
+
 gradient_at <- function(at, fn) gpuGrad(fn)(at)$gradient

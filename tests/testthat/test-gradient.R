@@ -78,8 +78,7 @@ test_that("a step that would lose the derivative is an error", {
   ours <- alist(
     as.character(s), as.data.frame(m), x[], serialize(x, NULL), quantile(x), summary(x),
     dpois(x, 1), dbinom(1, x, 0.5), gpuDistance(m, method = "maximum"),
-    rep(x, s), gpuGrad(sum)(x), gpuOptim(x, sum, identity),
-    qr(m), qr(m, LAPACK = TRUE), qr.solve(diag(2), m), svd(m), eigen(m), eigen(crossprod(m)),
+    rep(x, s), gpuOptim(x, sum, identity), qr(m, LAPACK = TRUE), eigen(m),
     rcond(m), prcomp(m), chol(crossprod(m), pivot = TRUE)
   )
   for (code in ours) lost(code, "clmatrix_unsupported_error")
@@ -194,7 +193,7 @@ test_that("a guard in fn cannot turn a lost derivative into a zero", {
   downloading <- guarded(function(x) sum((x - 3)[]^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
   swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(stats::runmed(x, 1)),
-                     function(x) qr(x)$rank)
+                     function(x) rcond(diag(x)))
   for (f in swallowing) {
     expect_error(gpuOptim(gpuVector(c(1, 1)), function(x) guarded(f)(x) + sum(x^2)), "derivative",
                  class = "clmatrix_unsupported_error")

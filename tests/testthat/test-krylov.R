@@ -152,8 +152,6 @@ test_that("bad arguments are refused", {
                    list(restart = 0), list(preconditioner = "ilu"))) {
     expect_error(do.call(gpuSolve, c(list(plane, loads), bad)), class = "clmatrix_argument_error")
   }
-  expect_error(gpuGrad(function(x) sum(gpuSolve(plane, x)))(loads),
-               class = "clmatrix_unsupported_error")
 })
 
 test_that("a solve stays on the device, is counted and keeps to the memory limit", {

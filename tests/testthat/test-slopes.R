@@ -139,7 +139,7 @@ test_that("densities are right where the sum of their parameters overflows", {
 test_that("the parts of derivatives can be differentiated in turn", {
   at <- c(0.31, 0.72, 1.3)
   parts <- alist(
-    chain_over(a, b, c),
+    chain(a, b), chain_over(a, b, c), ldexp(a, 3),
     fma(a, b, c), over_squares(a, b), log_of_ratio(a, b),
     logistic_slope(a, b, 0), logistic_slope(a, b, 1), ratio_less(a, b, c),
     ratio_times_exp(a, b, c), times_dnorm(a, b, c), normal_hazard(a, b),
