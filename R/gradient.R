@@ -76,6 +76,9 @@ gpuGrad <- function(fn) derivative_function(fn, "gpuGrad", differentiated)
 # `compute` takes a function of one argument, a device object and `operation`, and gives a list.
 derivative_function <- function(fn, operation, compute) {
   if (!is.function(fn)) fail("argument", operation, "`fn` must be a function, not ", describe(fn))
+  if (is_compiled(fn)) {
+    return(gpuCompile(derivative_function(uncompiled(fn), operation, compute)))
+  }
   traced_fn <- seeing_through(fn)
   at <- function(.x, ...) {
     x <- plain_data(.x, operation)

@@ -57,8 +57,10 @@ random_draws <- function(operation, n, first, second, type, device) {
   }
   device <- device_id(device, operation)
   if (is.null(type)) type <- default_type(device)
-  # Every generator of R's has this many good bits.
-  seed <- floor(stats::runif(4L) * c(2^16, 2^16, 2^26, 2^26))
-  .Call(C_random_draws, operation, count, first, second, type, device,
-        seed[1L] * 2^16 + seed[2L], seed[3L] * 2^26 + seed[4L])
+  key <- random_key()
+  if (!is.null(state$on_key)) key <- state$on_key(key, device)
+  .Call(C_random_draws, operation, count, first, second, type, device, key)
 }
+
+# Every generator of R's has this many good bits.
+random_key <- function() as.integer(stats::runif(4L) * c(2^16, 2^16, 2^26, 2^26))

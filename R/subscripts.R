@@ -1,8 +1,8 @@
 # C++ resolves ordinary indexes (glue/subscript.cpp), and calls here for those on a device.
 #
 # A subscript is an index resolved against an extent: `count` positions, from 1, which either run
-# from `start` by `step` or are listed in `positions`, on the host or the device. `most` is the
-# largest, which may lie past the extent. `distinct` is TRUE if none can come twice.
+# from `start` by `step` or are listed in `positions`, on the host or the device. None is above
+# `most`, which may lie past the extent. `distinct` is TRUE if none can come twice.
 
 regular_subscript <- function(start, count, step = 1) {
   list(positions = NULL, start = start, step = step, period = 0, leap = 0, count = count,
@@ -87,7 +87,8 @@ numeric_subscript <- function(index, extent, x) {
   if (length(index) == 0L) {
     regular_subscript(1, 0)
   } else {
-    listed_subscript(index, max(bounds$most, 0), bounds$has_missing)
+    # A recording then depends only on whether the index is within the extent.
+    listed_subscript(index, if (bounds$most > extent) bounds$most else extent, bounds$has_missing)
   }
 }
 

@@ -83,6 +83,7 @@ watch_templates <- local({
     alist(
       gpuDevice = { if (missing(x)) note_effect("asks for the current device"); BODY },
       max.col = { if (startsWith("random", ties.method[1L])) note_effect("draws R's random numbers"); BODY },
+      identical = { x <- comparable(x); y <- comparable(y); BODY },
       new.env = { .made <- BODY; note_made(.made); .made },
       list2env = { .made <- BODY; note_made(.made); .made },
       structure = { .made <- BODY; check_classes(.made); .made },
@@ -235,4 +236,15 @@ check_arguments <- function(args) {
 
 check_tried <- function(result, silent) {
   if (inherits(result, "try-error") && !silent) note_effect("prints an error with try()")
+}
+
+# For identical(), which would tell a recorded number from the ordinary one that it stands for.
+comparable <- function(x) {
+  changed_leaves(x, function(part) {
+    if (!is_device(part)) {
+      return(part)
+    }
+    if (!.Call(C_is_recorded_number, part)) note_effect("compares an array with identical()")
+    if (is.null(tracing$watcher)) part else to_host(part)
+  })
 }

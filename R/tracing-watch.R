@@ -7,12 +7,14 @@
 #   of them, the call does the same.
 # * `on_read(read)` gives what the code sees of a variable that is not a function.
 # * `effect` is NULL, or says why the function must run as written.
+# * `on_effect(effect)` is called before the effect happens, and may jump out of the call.
 # * `code` has what substitute() is to give for each argument.
-watched_call <- function(fn, args, on_read = function(read) read$value, code = NULL) {
+watched_call <- function(fn, args, on_read = function(read) read$value, code = NULL,
+                         on_effect = function(effect) NULL) {
   note_effect("records another function")
   watcher <- list2env(parent = emptyenv(), list(
-    on_read = on_read, reads = list(), noted = utils::hashtab(), shown = utils::hashtab(),
-    copies = utils::hashtab("address"), made = utils::hashtab("address")
+    on_read = on_read, on_effect = on_effect, reads = list(), noted = utils::hashtab(),
+    shown = utils::hashtab(), copies = utils::hashtab("address"), made = utils::hashtab("address")
   ))
   # Compiling code that runs once is wasted, and the compiler would read its variables.
   level <- compiler::enableJIT(0L)
@@ -37,7 +39,14 @@ given_argument <- function(code, i) parent.frame()$.values[[i]]
 
 # A condition that nothing within the call has handled.
 heard <- function(condition) {
-  note_effect(if (inherits(condition, "warning")) {
+  # To jump out of these would be to ignore them.
+  limits <- gettext(paste("reached", c("elapsed", "CPU"), "time limit"), domain = "R")
+  if (inherits(condition, "interrupt") || any(condition[["message"]] %in% limits)) {
+    return()
+  }
+  note_effect(if (inherits(condition, "error")) {
+    "gives an error"
+  } else if (inherits(condition, "warning")) {
     "gives a warning"
   } else if (inherits(condition, "message")) {
     "gives a message"
@@ -56,6 +65,7 @@ note_effect <- function(...) {
   if (!is.null(watcher)) {
     tracing$watcher <- NULL
     watcher$effect <- paste0(...)
+    watcher$on_effect(watcher$effect)
   }
   NULL
 }

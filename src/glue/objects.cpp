@@ -11,6 +11,7 @@
 #include "graph/elementwise.h"
 #include "graph/pinning.h"
 #include "graph/recording.h"
+#include "graph/reductions.h"
 
 namespace clm::glue {
 namespace {
@@ -125,6 +126,13 @@ SEXP number_to_r(const Array& scalar) {
   return Rf_ScalarLogical(ISNAN(number) ? NA_LOGICAL : static_cast<int>(number));
 }
 
+// Whether it is known to count fewer flags than an integer holds.
+bool is_short_count(const Array& scalar) {
+  if (scalar.node()->as<Reduce>() == nullptr) return false;
+  const Node& flags = *scalar.node()->inputs().front();
+  return flags.type() == Type::logical && flags.length() <= std::numeric_limits<int>::max();
+}
+
 // While recording, what stands for that number, in its type. A logical is for a branch, and so is
 // read, as is a count too large for an integer.
 std::optional<Array> recorded_number(const Array& scalar) {
@@ -132,7 +140,7 @@ std::optional<Array> recorded_number(const Array& scalar) {
   if (is_real(scalar.type())) {
     return scalar.device().description().has_double ? cast(scalar, Type::float64) : scalar;
   }
-  if (scalar.type() == Type::index) {
+  if (scalar.type() == Type::index && !is_short_count(scalar)) {
     const Array most = Array::constant(std::numeric_limits<int>::max(), Type::index);
     if (apply(">", {apply("abs", {scalar}), most}).number() == 1) return std::nullopt;
   }

@@ -2,6 +2,7 @@
 #include "graph/random.h"
 
 #include "glue/objects.h"
+#include "graph/shorthand.h"
 
 namespace clm::glue {
 namespace {
@@ -13,11 +14,21 @@ Array parameter_of(SEXP value, Type type, Device& device) {
   return from_r<Array>(value);
 }
 
+// Two of the digits from random_key(), which are on the device while a function is recorded.
+Array whole_number_in(SEXP key, Index first, double base) {
+  if (!is_device_object(key)) {
+    return Array::constant(INTEGER(key)[first] * base + INTEGER(key)[first + 1], Type::index);
+  }
+  const Array digits = cast(from_r<Array>(key), Type::index);
+  const Array high = apply("*", {slice(digits, first, 1), Array::constant(base, Type::index)});
+  return apply("+", {high, slice(digits, first + 1, 1)}, {});
+}
+
 SEXP random_draws(SEXP family, Index count, SEXP first, SEXP second, Type type, Device* device,
-                  Index key, Index first_counter) {
+                  SEXP key) {
   const auto distribution = choose<Distribution>(
       family, "family", {{"gpuRunif", Distribution::uniform}, {"gpuRnorm", Distribution::normal}});
-  const Stream stream{static_cast<std::uint32_t>(key), first_counter};
+  const Stream stream{whole_number_in(key, 0, 0x1p16), whole_number_in(key, 2, 0x1p26)};
   return to_r(rescaled(distribution, draws(distribution, stream, type, count, *device),
                        parameter_of(first, type, *device), parameter_of(second, type, *device)));
 }

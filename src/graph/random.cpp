@@ -16,9 +16,7 @@ Array draws(Distribution distribution, const Stream& stream, Type type, Index co
             Device& device) {
   const Array drawn =
       apply(text(name_of(distribution), ".", name_of(type)),
-            {Array::positions(Shape::vector(count), &device),
-             Array::constant(static_cast<double>(stream.first_counter), Type::index),
-             Array::constant(stream.key, Type::index)});
+            {Array::positions(Shape::vector(count), &device), stream.first_counter, stream.key});
   return distribution == Distribution::normal ? apply("rnorm.finish", {drawn}) : drawn;
 }
 

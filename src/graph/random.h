@@ -10,8 +10,8 @@ enum class Distribution { uniform, normal };
 
 // Names an endless run of draws. The key alone would be shared by some two of 100,000 streams.
 struct Stream {
-  std::uint32_t key;
-  Index first_counter;  // Below 2^53.
+  Array key;            // One index, below 2^32.
+  Array first_counter;  // One index, below 2^53.
 };
 
 // The start of a stream, in standard form. Like any elementwise array it is computed where it is

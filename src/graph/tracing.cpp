@@ -1,6 +1,7 @@
 #include "graph/tracing.h"
 
 #include "graph/adjoints.h"
+#include "graph/recording.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
 
@@ -31,8 +32,7 @@ void refuse_traced(std::string_view operation, const std::vector<Array>& arrays)
   for (const Array& array : arrays) {
     if (!is_traced(array)) continue;
     fail(ErrorKind::unsupported, operation, "this would lose the derivative of ", array.shape(),
-         " that depends on the parameters; ?gpuGrad lists what can be differentiated, and what to ",
-         "write in place of a download");
+         " that depends on the parameters; ?gpuGrad lists what can be differentiated");
   }
 }
 
@@ -41,6 +41,12 @@ double untraced_number(const Array& x) {
   return untraced([&] { return x.number(); });
 }
 
-Array alias(const Array& x) { return run_now<Alias>({x}); }
+// A replay has no use for the step.
+Array alias(const Array& x) {
+  const Unrecorded unrecorded;
+  Array copy = run_now<Alias>({x});
+  if (Recorder* recorder = unrecorded.paused()) recorder->note_copy(x, copy);
+  return copy;
+}
 
 }  // namespace clm

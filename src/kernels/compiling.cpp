@@ -74,10 +74,14 @@ bool should_compile(const Device& device, Host host, const Expression& expressio
   int& compiles = compiles_in_family[scope + family_of(operations)];
   const int doublings = is_rationed ? std::clamp(compiles + 1 - free_compiles, 0, 30) : 0;
   const Index runs = tuning.runs_to_compile * (host == Host::product ? product_slowness : 1);
-  history.interpreted_steps += static_cast<double>(length * expression.steps().size());
-  history.is_compiled = ++history.runs >= (is_due_at_once ? 1 : runs) << doublings ||
+  Repeated* repeated = Repeated::active;
+  const Index times = repeated != nullptr ? repeated->times_ : 1;
+  history.runs += times;
+  history.interpreted_steps += static_cast<double>(times * length * expression.steps().size());
+  history.is_compiled = history.runs >= (is_due_at_once ? 1 : runs) << doublings ||
                         history.interpreted_steps > tuning.steps_worth_a_compile;
   if (history.is_compiled && is_rationed) ++compiles;
+  if (!history.is_compiled && repeated != nullptr) repeated->may_compile_later_ = true;
   return history.is_compiled;
 }
 

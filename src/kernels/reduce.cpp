@@ -121,7 +121,7 @@ class ReduceKernel {
           device_.pool().take(largest_accumulator * plan_.parts * outputs * jobs_.size());
       if (Tickets::are_usable(device_.description()) && groups <= Tickets::count &&
           plan_.parts <= plan_.team * most_parts_for_one_item) {
-        parts.tickets = tickets.emplace(device_).memory();
+        parts.tickets = tickets.emplace(device_).buffer();
       }
     }
     const double group_work =
@@ -147,7 +147,7 @@ class ReduceKernel {
   struct Parts {
     Index count;
     Buffer states = nullptr;
-    cl_mem tickets = nullptr;
+    Buffer tickets = nullptr;
   };
 
   [[nodiscard]] Source body() const {

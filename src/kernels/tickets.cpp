@@ -1,13 +1,17 @@
 #include "kernels/tickets.h"
 
 #include <map>
+#include <utility>
 
 namespace clm::kernels {
 namespace {
 
+// A deleter of its own tells these buffers from the pool's.
+struct DeleteTickets : std::default_delete<const Allocation> {};
+
 // Never destroyed, since the driver may be gone by then.
-std::map<int, Allocation>& idle_tickets() {
-  static auto* const by_device = new std::map<int, Allocation>;
+std::map<int, Buffer>& idle_tickets() {
+  static auto* const by_device = new std::map<int, Buffer>;
   return *by_device;
 }
 
@@ -18,19 +22,22 @@ bool Tickets::are_usable(const Description& description) {
   return description.tuned("reduce.last_group", static_cast<Index>(has_ptx)) != 0;
 }
 
-Tickets::Tickets(Device& device) : device_id_(device.id()) {
-  if (auto idle = idle_tickets().extract(device_id_)) {
-    allocation_ = std::move(idle.mapped());
-    return;
-  }
+bool Tickets::are_in(const Buffer& buffer) {
+  return std::get_deleter<DeleteTickets>(buffer) != nullptr;
+}
+
+Tickets::Tickets(Device& device)
+    : device_id_(device.id()), buffer_(std::exchange(idle_tickets()[device_id_], nullptr)) {
+  if (buffer_ && !buffer_->is_lost) return;
   static const std::array<cl_uint, count> zeros{};
-  allocation_ = allocate(device.context(), sizeof zeros, CL_MEM_READ_WRITE);
-  if (allocation_.memory == nullptr) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "clCreateBuffer");
-  check(clEnqueueWriteBuffer(device.queue(), allocation_.memory, CL_FALSE, 0, sizeof zeros,
+  buffer_.reset(new Allocation(allocate(device.context(), sizeof zeros, CL_MEM_READ_WRITE)),
+                DeleteTickets());
+  if (buffer_->memory == nullptr) check(CL_MEM_OBJECT_ALLOCATION_FAILURE, "clCreateBuffer");
+  check(clEnqueueWriteBuffer(device.queue(), buffer_->memory, CL_FALSE, 0, sizeof zeros,
                              zeros.data(), 0, nullptr, nullptr),
         "clEnqueueWriteBuffer");
 }
 
-void Tickets::give_back() { idle_tickets()[device_id_] = std::move(allocation_); }
+void Tickets::give_back() { idle_tickets()[device_id_] = std::move(buffer_); }
 
 }  // namespace clm::kernels

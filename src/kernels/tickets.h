@@ -13,14 +13,16 @@ class Tickets {
   // OpenCL does not order the memory accesses of different groups, but PTX can.
   static bool are_usable(const Description& description);
 
+  static bool are_in(const Buffer& buffer);
+
   explicit Tickets(Device& device);
-  [[nodiscard]] cl_mem memory() const { return allocation_.memory; }
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   // For once the whole launch is queued.
   void give_back();
 
  private:
   int device_id_;
-  Allocation allocation_;
+  Buffer buffer_;
 };
 
 }  // namespace clm::kernels

@@ -1,0 +1,125 @@
+# What a recording of gpuCompile() takes as inputs, and what must stay the same for it to hold.
+
+# Code that gives, in a frame of `fn`, each argument in a list of its own, or NULL if it is missing.
+code_for_arguments <- function(fn) {
+  names <- as.character(names(formals(fn)))
+  lapply(stats::setNames(nm = names), function(name) {
+    if (name == "...") {
+      return(as.call(list(list, quote(...))))
+    }
+    given <- stats::setNames(list(list, as.name(name)), c("", name))
+    call("if", as.call(list(missing, as.name(name))), NULL, as.call(given))
+  })
+}
+
+# The `arguments` of the call in `frame`, and the `settings` that it is made under. NULL if an
+# argument fails, which it then does again if the function asks for it.
+call_in <- function(frame, code) {
+  arguments <- list()
+  name <- NULL
+  has_failed <- tryCatch({
+    for (name in names(code)) arguments <- c(arguments, eval(code[[name]], frame))
+    FALSE
+  }, error = function(error) {
+    if (name == "...") stop(error)
+    delayedAssign(name, stop(error), assign.env = frame)
+    TRUE
+  })
+  if (has_failed) {
+    return(NULL)
+  }
+  # cbind(...) and the like make labels of the caller's code.
+  dots <- if (!is.null(code[["..."]])) as.list(substitute(list(...), frame))
+  device <- device_id(NULL, "gpuCompile")
+  list(arguments = arguments, device = device,
+       settings = list(device, getOption("clmatrix.type"), names(arguments), length(arguments),
+                       dots[vapply(dots, is.language, NA)]))
+}
+
+structural_attributes <- c("dim", "dimnames", "names", "class", "tsp", "row.names", "levels")
+
+# `x` with `change()` applied to all that is no list, at any depth of lists and attributes.
+with_leaves <- function(x, change) {
+  is_list <- base::typeof(x) == "list" && !isS4(x)
+  if (is_list || is_device(x) || (is.atomic(x) && !is.object(x))) {
+    names <- names(attributes(x))
+    for (name in names[!names %in% structural_attributes]) {
+      attr(x, name) <- with_leaves(attr(x, name, exact = TRUE), change)
+    }
+  }
+  if (!is_list) {
+    return(change(x))
+  }
+  parts <- unclass(x)
+  parts[] <- lapply(parts, with_leaves, change)
+  oldClass(parts) <- oldClass(x)
+  parts
+}
+
+# Ordinary numbers are inputs only where they are known to vary.
+is_input <- function(leaf, varies) {
+  .Call(C_is_whole_array, leaf) || (varies && is.numeric(leaf) && !is.object(leaf) && length(leaf))
+}
+
+# The `inputs` in `x`, and a `pattern` of the rest, which is quick to compare and holds no array.
+parted <- function(x, varies) {
+  inputs <- list()
+  pattern <- with_leaves(x, function(leaf) {
+    if (!is_input(leaf, varies)) {
+      return(if (isS4(leaf)) .Call(C_address_of, leaf) else leaf)
+    }
+    inputs[[length(inputs) + 1L]] <<- leaf
+    signature <- if (is.object(leaf)) .Call(C_array_signature, leaf) else base::typeof(leaf)
+    call("input", signature, length(leaf), attributes(leaf))
+  })
+  list(inputs = inputs, pattern = pattern)
+}
+
+is_same <- function(x, y) identical(x, y, num.eq = FALSE, single.NA = FALSE)
+
+# What a new recording assumes of an argument or a variable, which `key` names.
+new_assumption <- function(cache, key, value) {
+  if (!key %in% cache$varying) {
+    numbers <- parted(value, TRUE)$inputs
+    numbers <- numbers[!vapply(numbers, is.object, NA)]
+    if (!is.null(cache$earlier[[key]]) && !is_same(cache$earlier[[key]], numbers)) {
+      cache$varying <- c(cache$varying, key)
+      numbers <- NULL
+    }
+    cache$earlier[[key]] <- numbers
+  }
+  varies <- key %in% cache$varying
+  list(varies = varies, pattern = parted(value, varies)$pattern)
+}
+
+# The inputs of a recording for this call, or NULL if it does not hold.
+inputs_for <- function(recording, call) {
+  if (!identical(recording$settings, call$settings)) {
+    return(NULL)
+  }
+  values <- c(call$arguments, looked_up(recording$variables))
+  inputs <- list()
+  for (i in seq_along(values)) {
+    assumed <- recording$assumptions[[i]]
+    parts <- parted(values[[i]], assumed$varies)
+    if (!is_same(parts$pattern, assumed$pattern)) {
+      return(NULL)
+    }
+    inputs <- c(inputs, parts$inputs)
+  }
+  # A variable that closures with different environments read had one stand-in.
+  addresses <- function(values) lapply(unname(values), function(value) .Call(C_address_of, value))
+  holds <- is_same(looked_up(recording$fixed), recording$fixed$values) &&
+    identical(addresses(looked_up(recording$aliases)), addresses(values[recording$aliases$of]))
+  if (holds) inputs
+}
+
+# Reads from watched_call(), in the form for looked_up().
+lookups <- function(reads) {
+  list(envs = lapply(reads, `[[`, "env"), names = lapply(reads, function(read) as.name(read$name)),
+       are_functions = vapply(reads, function(read) read$mode == "function", NA))
+}
+
+looked_up <- function(lookups) {
+  .Call(C_looked_up, lookups$envs, lookups$names, lookups$are_functions)
+}

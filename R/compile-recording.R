@@ -1,0 +1,178 @@
+# Making a recording for gpuCompile(). The function first runs on stand-ins, and is stopped before
+# any effect. It then runs on the real arguments, which gives the call's value and the form of the
+# results, and checks the recording.
+
+# Has a `reason` if it cannot be kept, and an `outcome` if the call has been made.
+new_recording <- function(cache, call, frame) {
+  own_call <- intersect(c("substitute", "match.call", "sys.call"), all.names(body(cache$fn)))
+  if (length(own_call)) {
+    return(list(reason = paste0("looks at its own call with ", own_call[1L], "()")))
+  }
+  seed <- random_seed()
+  trial <- undisturbed(on_stand_ins(cache, call))
+  if (is.null(trial$reason) && has_drawn_more(seed, trial$key_places)) trial$reason <- random_effect
+  restore_seed(seed)
+  if (!is.null(trial$reason)) {
+    return(trial["reason"])
+  }
+  given <- names(cache$arguments)[vapply(cache$arguments, function(x) !is.null(eval(x, frame)), NA)]
+  code <- stats::setNames(lapply(given, as.name), replace(given, given == "...", ""))
+  outcome <- withVisible(eval(as.call(c(seeing_through(cache$fn), code)), frame))
+  c(with_results(trial, outcome$value), list(outcome = outcome, visible = outcome$visible))
+}
+
+# Evaluates `code` so that its fallbacks are not reported, and after earlier work has warned.
+undisturbed <- function(code) {
+  gpuSync()
+  kept <- mget(c("fallbacks", "fallbacks_by"), state, ifnotfound = list(NULL))
+  settings <- options(clmatrix.fallback = "quiet")
+  on.exit({
+    options(settings)
+    list2env(kept, state)
+    state$on_key <- NULL
+  })
+  code
+}
+
+on_stand_ins <- function(cache, call) {
+  made <- list(settings = call$settings, assumptions = list(), input_count = 0L)
+  variables <- list()
+  new_input <- function(value) {
+    made$input_count <<- made$input_count + 1L
+    .Call(C_stand_in, value, call$device)
+  }
+  standing_in <- function(value, key) {
+    assumed <- new_assumption(cache, key, value)
+    made$assumptions <<- c(made$assumptions, list(assumed))
+    with_leaves(value, function(leaf) if (is_input(leaf, assumed$varies)) new_input(leaf) else leaf)
+  }
+  on_read <- function(read) {
+    variables <<- c(variables, list(read))
+    standing_in(read$value, paste("variable", read$name))
+  }
+  state$on_key <- function(key, device) {
+    if (device != call$device) note_effect("draws on another device than the current one")
+    made$key_places <<- c(made$key_places, made$input_count)
+    new_input(key)
+  }
+
+  watched <- NULL
+  recording <- callCC(function(give_up) {
+    on_effect <- function(effect) give_up(list(reason = effect))
+    .Call(C_record_function, function() {
+      keys <- paste("argument", names(call$arguments), seq_along(call$arguments))
+      arguments <- Map(standing_in, call$arguments, keys[seq_along(call$arguments)])
+      watched <<- watched_call(cache$fn, arguments, on_read, on_effect = on_effect)
+      made$leaves <<- all_leaves(watched$value)
+      made$are_results <<- vapply(made$leaves, function(x) .Call(C_is_being_recorded, x), NA)
+      withCallingHandlers(do.call(gpuSync, made$leaves[made$are_results]), warning = function(w) {
+        on_effect("gives a warning")
+      })
+      made$leaves[made$are_results]
+    })
+  })
+  if (!is.null(recording$reason)) {
+    return(recording)
+  }
+  c(recording, made, sorted_reads(watched$reads, variables, length(call$arguments)))
+}
+
+# Parts the reads into `variables`, which had stand-ins, `aliases` of those, and `fixed` ones.
+sorted_reads <- function(reads, variables, argument_count) {
+  places <- vapply(reads, function(read) {
+    is_its_variable <- function(variable) {
+      variable$name == read$name &&
+        identical(.Call(C_address_of, variable$value), .Call(C_address_of, read$value))
+    }
+    Position(is_its_variable, variables, nomatch = 0L)
+  }, 0L)
+  is_alias <- vapply(seq_along(reads), function(i) {
+    places[i] > 0L && !identical(reads[[i]]$env, variables[[places[i]]]$env)
+  }, NA)
+  fixed <- reads[places == 0L]
+  list(variables = lookups(variables),
+       aliases = c(lookups(reads[is_alias]), list(of = argument_count + places[is_alias])),
+       fixed = c(lookups(fixed), list(values = lapply(fixed, `[[`, "value"))))
+}
+
+all_leaves <- function(x) {
+  leaves <- list()
+  with_leaves(x, function(leaf) {
+    leaves[length(leaves) + 1L] <<- list(leaf)
+    leaf
+  })
+  leaves
+}
+
+# Adds what result_from() needs, or a `reason` if the trial did not give `value`.
+with_results <- function(trial, value) {
+  leaves <- all_leaves(value)
+  if (length(leaves) != length(trial$leaves) ||
+        !all(unlist(Map(leaves_agree, trial$leaves, leaves, trial$are_results)))) {
+    return(list(reason = "gives another result when its single numbers stay on the device"))
+  }
+  place <- 0L
+  trial$skeleton <- list(with_leaves(value, function(leaf) {
+    place <<- place + 1L
+    if (trial$are_results[place] && is_device(leaf)) .Call(C_blank_like, leaf) else leaf
+  }))
+  trial$leaves <- NULL
+  trial
+}
+
+leaves_agree <- function(recorded, actual, is_result) {
+  if (!is_device(recorded) || is_split(recorded)) {
+    return(!isS4(recorded) && is_same(unname_parts(recorded), unname_parts(actual)))
+  }
+  is_data <- .Call(C_is_whole_array, actual) || is.numeric(actual) || is.logical(actual)
+  if (!is_data || is_split(actual) || length(recorded) != length(actual)) {
+    return(FALSE)
+  }
+  # Fused in other ways, the two may round differently.
+  is_float <- "float" %in% c(typeof(recorded), typeof(actual))
+  isTRUE(all.equal(recorded, actual, if (is_float) 1e-2 else 1e-5, check.attributes = FALSE))
+}
+
+unname_parts <- function(x) if (is.atomic(x)) as.vector(unclass(x)) else x
+
+result_from <- function(recording, results) {
+  place <- 0L
+  taken <- 0L
+  with_leaves(recording$skeleton[[1L]], function(leaf) {
+    place <<- place + 1L
+    if (!recording$are_results[place]) {
+      return(leaf)
+    }
+    taken <<- taken + 1L
+    .Call(C_result_like, results[[taken]], leaf)
+  })
+}
+
+random_seed <- function() globalenv()$.Random.seed
+
+restore_seed <- function(seed) {
+  if (!is.null(seed)) assign(".Random.seed", seed, envir = globalenv())
+}
+
+# Whether R's generator has moved on from `seed` by more than these keys, as it does to break ties.
+has_drawn_more <- function(seed, keys) {
+  reached <- random_seed()
+  if (is.null(seed)) {
+    return(is.null(keys) && !is.null(reached))
+  }
+  restore_seed(seed)
+  for (key in keys) random_key()
+  !identical(random_seed(), reached)
+}
+
+# Calls `replay()` with a fresh key among the inputs for each of the recording's random draws.
+with_keys <- function(recording, inputs, replay) {
+  if (is.null(recording$key_places)) {
+    return(replay(inputs))
+  }
+  seed <- random_seed()
+  for (place in recording$key_places) inputs <- append(inputs, list(random_key()), place)
+  results <- replay(inputs)
+  if (!is.list(results)) restore_seed(seed)
+  results
+}

@@ -1,0 +1,177 @@
+// Exports for R/compile*.R.
+#include "glue/download.h"
+#include "glue/labels.h"
+#include "graph/shorthand.h"
+#include "replay/player.h"
+
+namespace clm::glue {
+namespace {
+
+using Rcpp::Named;
+
+// What one recording may keep of a device's memory.
+constexpr double most_captured_share = 1.0 / 16;
+
+// A device object as it is, and ordinary numbers on `device` in the widest type that it has.
+Array input_from(SEXP value, Device* device) {
+  if (is_device_object(value)) return from_r<Array>(value);
+  const bool is_number = Rf_xlength(value) == 1 && Rf_isArray(value) == 0;
+  const Type real = device->description().has_double ? Type::float64 : Type::float32;
+  return from_host(value, TYPEOF(value) == INTSXP ? Type::integer : real,
+                   is_number ? Shape() : shape_of(value), *device);
+}
+
+// Whether a recording can take it as an input.
+bool is_whole_array(SEXP value) { return holds_array(value) && !is_split(value); }
+EXPORT_TO_R(is_whole_array);
+
+// What a recording assumes of a device object, beside its attributes.
+SEXP array_signature(const Array& x) {
+  return Rcpp::NumericVector::create(x.device().id(), static_cast<double>(x.type()),
+                                     static_cast<double>(x.length()));
+}
+EXPORT_TO_R(array_signature);
+
+// Two are identical() only for one object. Comparing device objects themselves would download.
+SEXP address_of(SEXP object) { return R_MakeExternalPtr(object, R_NilValue, object); }
+EXPORT_TO_R(address_of);
+
+bool is_being_followed() { return Recorder::active != nullptr || Tracer::active != nullptr; }
+EXPORT_TO_R(is_being_followed);
+
+bool is_being_recorded(SEXP value) {
+  return resident_in(value) != nullptr && is_whole_array(value) &&
+         is_recorded(from_r<Array>(value));
+}
+EXPORT_TO_R(is_being_recorded);
+
+bool is_recorded_number(SEXP value) {
+  return is_being_recorded(value) && shape_of(value) == Shape();
+}
+EXPORT_TO_R(is_recorded_number);
+
+SEXP stand_in(SEXP value, Device* device) {
+  return to_r_like(Recorder::active->add_input(input_from(value, device)), value);
+}
+EXPORT_TO_R(stand_in);
+
+// An object like `x` that takes no memory.
+SEXP blank_like(SEXP x) {
+  const Array array = from_r<Array>(x);
+  return to_r_like(Array::constant(0, array.type(), array.shape(), &array.device()), x);
+}
+EXPORT_TO_R(blank_like);
+
+bool captures_too_much(const Recording& recording) {
+  const auto is_over = [&](long most_holders) {
+    double share = 0;
+    for (const Recording::Value& value : recording.values) {
+      const NodePtr& node = value.captured;
+      if (!node || node->device_if_placed() == nullptr || node.use_count() > most_holders) continue;
+      share += node->backlog().pinned_bytes / static_cast<double>(node->device().pool().limit());
+    }
+    return share > most_captured_share;
+  };
+  if (!is_over(std::numeric_limits<long>::max())) return false;
+  // What R holds as well costs nothing.
+  session().collect_garbage(Collection::full);
+  return is_over(1);
+}
+
+Rcpp::RawVector raw_of(const std::vector<char>& bytes) { return {bytes.begin(), bytes.end()}; }
+
+// `run` makes its own stand-ins, and gives a list of the results.
+Rcpp::List record_function(const Rcpp::Function& run) {
+  Recording recording = record({}, [&](const std::vector<Array>&) {
+    const Rcpp::List given = run();
+    std::vector<Array> results;
+    for (SEXP result : elements_of(given)) results.push_back(from_r<Array>(result));
+    return results;
+  });
+  if (captures_too_much(recording)) recording.obstacle = "makes too much data of its own to keep";
+  if (!recording.obstacle.empty()) return Rcpp::List::create(Named("reason", recording.obstacle));
+
+  std::vector<char> expected;
+  double guards = 0;
+  for (const Recording::Step& step : recording.steps) {
+    expected.insert(expected.end(), step.expected.begin(), step.expected.end());
+    guards += step.is_guard() ? 1 : 0;
+  }
+  const double steps = static_cast<double>(recording.steps.size()) - guards;
+  const Rcpp::XPtr<replay::Player> player(new replay::Player(std::move(recording)));
+  return Rcpp::List::create(Named("player", player), Named("steps", steps), Named("guards", guards),
+                            Named("expected", raw_of(expected)));
+}
+EXPORT_TO_R(record_function);
+
+// A list of plain vectors for result_like(). If a guard does not hold, the bytes that the guards
+// read. If a step refuses its data, NULL: the function will meet that error itself, and may catch
+// it.
+SEXP replay_function(SEXP player, SEXP given, Device* device) {
+  std::vector<Array> inputs;
+  for (SEXP value : elements_of(given)) inputs.push_back(input_from(value, device));
+  replay::Outcome outcome;
+  try {
+    outcome = Rcpp::XPtr<replay::Player>(player)->run(std::move(inputs));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::device || error.kind() == ErrorKind::driver) throw;
+    return R_NilValue;
+  }
+  if (const auto* miss = std::get_if<replay::Miss>(&outcome)) return raw_of(*miss);
+  const auto& results = std::get<std::vector<Array>>(outcome);
+  Rcpp::List list(results.size());
+  for (R_xlen_t i = 0; i < list.size(); ++i) {
+    results[i].device().flush();
+    list[i] = to_r(flat(results[i]));
+  }
+  return list;
+}
+EXPORT_TO_R(replay_function);
+
+// With the type and attributes of `model`, and on the host if that is.
+SEXP result_like(const Array& result, SEXP model) {
+  if (is_device_object(model)) {
+    const Array blank = from_r<Array>(model);
+    return to_r_like(cast(result, blank.type()).reshaped(blank.shape()), model);
+  }
+  const Rcpp::Shield<SEXP> downloaded(download({result}));
+  const Rcpp::Shield<SEXP> values(Rf_coerceVector(downloaded, TYPEOF(model)));
+  SHALLOW_DUPLICATE_ATTRIB(values, model);
+  return values;
+}
+EXPORT_TO_R(result_like);
+
+// As get0() gives each name, from its environment.
+Rcpp::List looked_up(SEXP environments, SEXP names, const Rcpp::LogicalVector& are_functions) {
+  Rcpp::List values(are_functions.size());
+  Rcpp::unwindProtect([&] {
+    for (R_xlen_t i = 0; i < values.size(); ++i) {
+      SEXP name = VECTOR_ELT(names, i);
+      for (SEXP env = VECTOR_ELT(environments, i); env != R_EmptyEnv; env = ENCLOS(env)) {
+        if (R_existsVarInFrame(env, name) == 0) continue;
+        SEXP value = Rf_eval(name, env);
+        if (are_functions[i] != 0 && Rf_isFunction(value) == 0) continue;
+        SET_VECTOR_ELT(values, i, value);
+        break;
+      }
+    }
+    return R_NilValue;
+  });
+  return values;
+}
+EXPORT_TO_R(looked_up);
+
+bool has_schedule(SEXP player) { return Rcpp::XPtr<replay::Player>(player)->has_schedule(); }
+EXPORT_TO_R(has_schedule);
+
+// A weak reference keeps its value for as long as its key lives, and R saves it as empty.
+SEXP unsaved_reference(SEXP key, SEXP value) {
+  return R_MakeWeakRef(key, value, R_NilValue, FALSE);
+}
+EXPORT_TO_R(unsaved_reference);
+
+SEXP referenced_value(SEXP reference) { return R_WeakRefValue(reference); }
+EXPORT_TO_R(referenced_value);
+
+}  // namespace
+}  // namespace clm::glue
