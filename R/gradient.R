@@ -3,7 +3,7 @@
 #' `gpuGrad()` turns a function of a vector or matrix into one that also gives its gradient, by
 #' reverse-mode differentiation. The gradient is exact to rounding and costs a small multiple of the
 #' function, however many parameters there are. [gpuOptim()] does this itself when `par` is a
-#' `gpuVector` and there is no `gr`.
+#' `gpuVector` or a list, and there is no `gr`.
 #'
 #' `fn` is run at every call, so its loops and branches may depend on the parameters. The backward
 #' pass is made of ordinary device operations, and fuses as they do. Until it has run, the

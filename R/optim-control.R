@@ -31,8 +31,8 @@ control_rules <- list(
 check_parameters <- function(par) {
   is_vector <- if (is_device(par)) is(par, "gpuVector") else is.numeric(par)
   if (!is_vector || length(par) == 0L) {
-    fail("type", "gpuOptim", "`par` must be a numeric vector or a gpuVector, with at least one ",
-         "element, not ", describe(par))
+    fail("type", "gpuOptim", "`par` must be a numeric vector, a gpuVector or a named list of ",
+         "arrays, with at least one element, not ", describe(par))
   }
 }
 
@@ -57,10 +57,14 @@ optim_control <- function(given, par, method, earlier) {
   control
 }
 
-with_defaults <- function(given) {
+check_control_list <- function(given) {
   if (!is.list(given) || sum(nzchar(names(given))) != length(given)) {
     fail("argument", "gpuOptim", "`control` must be a list with a name for each element")
   }
+}
+
+with_defaults <- function(given) {
+  check_control_list(given)
   control <- default_control()
   is_known <- names(given) %in% names(control)
   if (!all(is_known)) {
@@ -115,8 +119,8 @@ starting_matrix <- function(control, earlier, size) {
 # A list of `lower` and `upper` for each parameter, or NULL if nothing is bounded or fixed.
 optim_box <- function(start, lower, upper, control) {
   size <- length(start)
-  lower <- checked_bound(lower, start, "lower")
-  upper <- checked_bound(upper, start, "upper")
+  lower <- checked_bound(lower, start, "lower", -Inf)
+  upper <- checked_bound(upper, start, "upper", Inf)
   if (all(lower == -Inf) && all(upper == Inf) && is.null(control$fixed)) {
     return(NULL)
   }
@@ -139,7 +143,7 @@ optim_box <- function(start, lower, upper, control) {
   box
 }
 
-checked_bound <- function(bound, start, name) {
+checked_bound <- function(bound, start, name, none) {
   bound <- to_host(bound)
   if (is.list(bound) && all(lengths(bound) == 1L)) bound <- unlist(bound)
   is_number <- is.numeric(bound) || all(is.na(bound))
@@ -148,7 +152,7 @@ checked_bound <- function(bound, start, name) {
     fail("argument", "gpuOptim", "`", name, "` must be numbers that recycle to the ",
          plain_number(length(start)), " parameters; it is ", describe(bound))
   }
-  replace(as.double(bound), is.na(bound), if (name == "lower") -Inf else Inf)
+  replace(as.double(bound), is.na(bound), none)
 }
 
 # One for each parameter, and NA for those that it does not name. Names that are no parameter's,

@@ -1,27 +1,4 @@
-# What gpuOptim() reports from finite differences: the Hessian, and the check of `gr`.
-
-final_hessian <- function(objective, par, box, control, has_converged) {
-  found <- .Call(C_difference_hessian, par, optim_run(objective), optim_vectors(par, box, control),
-                 control)
-  hessian <- matrix(replace(found$values, is.nan(found$values), NA), length(par))
-  if (!is.null(names(par))) dimnames(hessian) <- list(names(par), names(par))
-  doubt <- hessian_doubt(found, has_converged)
-  if (!is.null(doubt)) {
-    warning("[gpuOptim] the Hessian cannot be trusted for standard errors: ", doubt, call. = FALSE)
-  }
-  list(hessian = hessian, hessian_error = found$error)
-}
-
-hessian_doubt <- function(found, has_converged) {
-  causes <- "; parameters may be redundant, or `fn` not smooth or too coarsely rounded"
-  if (!isTRUE(found$error < 1)) {
-    paste0("in some direction its curvature could not be measured", causes)
-  } else if (found$error > 0.05) {
-    paste0("variances may be off by ", round(100 * found$error), "%", causes)
-  } else if (has_converged && !found$is_definite) {
-    "it is not definite, as can happen at a bound"
-  }
-}
+# The check of `gr` against finite differences.
 
 # `f` as a function of ordinary vectors, with an ordinary result.
 from_host <- function(f, par) {

@@ -22,7 +22,7 @@ kept_on_host <- function(values) {
 
 held_inverse_hessian <- function(fit) {
   held <- unclass(fit)$inverse_hessian
-  if (inherits(held, "gpuLowRank")) check_low_rank(held, length(fit$par))
+  if (inherits(held, "gpuLowRank")) check_low_rank(held, parameter_count(fit$par))
   held
 }
 

@@ -20,7 +20,7 @@ optim_vectors <- function(start, box, control) {
 # Functions that check what the user's give back. With no `gradient`, C++ takes differences.
 optim_objective <- function(fn, gr, start) {
   if (is.null(gr) && is_device(start)) {
-    return(c(automatic_objective(fn), is_automatic = TRUE))
+    return(c(automatic_objective(fn), fn = fn, is_automatic = TRUE))
   }
   value <- function(x) {
     force(x)

@@ -14,14 +14,14 @@
 #' @export
 print.gpuOptim <- function(x, digits = getOption("digits"), ...) {
   most_shown <- 10L
-  size <- length(x$par)
+  size <- parameter_count(x$par)
   cat("gpuOptim ", x$message, "\n",
       "value ", format(x$value, digits = digits), ", largest gradient ",
       format(x$history$gradient[nrow(x$history)], digits = 2L), "\n",
       x$iterations, " iterations, ", x$counts[[1L]], " values, ", x$counts[[2L]], " gradients\n",
       if (size > most_shown) c("first ", most_shown, " of ", plain_number(size), " "),
       "parameters:\n", sep = "")
-  print(utils::head(plain_parameters(x$par), most_shown), digits = digits, ...)
+  print(utils::head(coef(x), most_shown), digits = digits, ...)
   invisible(x)
 }
 

@@ -8,6 +8,18 @@
 #' a TMB object as they are. For objectives in C or C++, see the header
 #' `system.file("include", "clmatrix.h", package = "clmatrix")`.
 #'
+#' @section Fitting a model:
+#' `par` may be a named list of vectors, matrices and arrays, the *blocks*. `fn` then gets such a
+#' list, on the device, and is differentiated as by [gpuGrad()]. A `gr` gives a list too, or all the
+#' blocks end to end. Bounds, `control$fixed` and `control$parscale` may go by block, as in
+#' `lower = list(sigma = 0)`. A list of single numbers becomes a numeric vector, as in [optim()],
+#' unless `fn` fails on that, as `par$mean` does.
+#'
+#' If `fn` is a negative log-likelihood, the result has [methods][gpuOptim-inference] for `coef()`,
+#' `vcov()`, `confint()`, `logLik()` and `summary()`, and can be given to
+#' [profile][profile.gpuOptim] and [gpuDelta()]. For these it keeps `fn` and its data in memory. A
+#' fit of blocks is saved with them, and any other without.
+#'
 #' @section Where the work is done:
 #' With a numeric `par`, `fn` and `gr` get numeric vectors. BFGS on up to 500 parameters, and L-BFGS
 #' on any number, then run on the host and open no device, unless `control$device` names one.
@@ -43,7 +55,8 @@
 #'   \item{`ndeps`}{Steps for the finite differences of the gradient and the Hessian, in units of
 #'     `parscale`. If not given, they follow the curvature and the measured noise of `fn`.}
 #'   \item{`fixed`}{Parameters to keep at their starting values: names, positions or a logical
-#'     vector. Equal bounds do the same.}
+#'     vector; or names of blocks, or a list of such choices within blocks. Equal bounds do the
+#'     same.}
 #'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian starts from the sizes in
 #'     `par` if they are far from `parscale`, grows when steps fall short, and starts again from a
 #'     better diagonal if the steps show that the parameters' scales differ widely. `"none"` gives
@@ -60,24 +73,27 @@
 #'     Hessian, and of a `gpuVector` `par`. Also give `"float"` if `fn` computes in float.}
 #' }
 #'
-#' @param par The starting point: a numeric vector or a `gpuVector`. Or an earlier result, to go on
-#'   from its parameters and its inverse Hessian.
+#' @param par The starting point: a numeric vector, a `gpuVector` or a named list of arrays. Or an
+#'   earlier result, to go on from its parameters and its inverse Hessian.
 #' @param fn The function to minimise, of the parameters and `...`. It must be finite at the start;
 #'   elsewhere a value that is not finite makes the step shorter.
 #' @param gr Its gradient. If `NULL`, `fn` is differentiated as by [gpuGrad()] when `par` is a
-#'   `gpuVector`, and by central differences when it is numeric.
+#'   `gpuVector` or a list, and by central differences when it is numeric.
 #' @param ... Passed to `fn` and `gr`.
 #' @param method `"BFGS"`; or `"L-BFGS"`, also called `"L-BFGS-B"`, which remembers only the latest
 #'   steps and so suits any number of parameters. All take bounds.
-#' @param lower,upper Bounds; `NA` is none. If they have names of parameters, they bound just those.
-#'   Otherwise they are recycled. A start outside them is moved inside, and `fn` and `gr` are never
-#'   called outside them.
+#' @param lower,upper Bounds; `NA` is none. If they have names of parameters or of blocks, they
+#'   bound just those. Otherwise they are recycled. A start outside them is moved inside, and `fn`
+#'   and `gr` are never called outside them.
 #' @param control A list: see below.
-#' @param hessian Whether to compute the Hessian at the end, from differences along directions in
-#'   which it is well scaled. A warning says if it cannot be trusted for standard errors.
+#' @param hessian Whether to compute the Hessian at the end. With an automatic gradient it is exact,
+#'   wherever [gpuHessian()] has one. Otherwise it comes from differences along directions in which
+#'   it is well scaled. A warning says if it cannot be trusted for standard errors, and names the
+#'   parameters that are not identified.
 #' @return A list of class `gpuOptim`, which has [print()] and [plot()] methods:
 #' \describe{
-#'   \item{`par`, `value`, `gradient`}{The best point found, and `fn` and its gradient there.}
+#'   \item{`par`, `value`, `gradient`}{The best point found, and `fn` and its gradient there, in
+#'     the form of the starting point.}
 #'   \item{`counts`}{The calls of `fn` and of `gr`, apart from those for finite differences, the
 #'     gradient check and the Hessian.}
 #'   \item{`convergence`, `message`}{0 at a minimum or if a tolerance was met, and the message says
@@ -111,6 +127,11 @@
 #' x <- gpuMatrix(rnorm(2000), 200, type = "float")
 #' y <- gpuVector(rnorm(200), type = "float")
 #' gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x %*% b - y)^2) / 2)
+#'
+#' # A regression, with its parameters in blocks.
+#' design <- cbind(1, cars$speed)
+#' misfit <- function(p) -sum(dnorm(cars$dist, design %*% p$beta, p$sigma, log = TRUE))
+#' summary(gpuOptim(list(beta = c(0, 0), sigma = 10), misfit, lower = list(sigma = 0)))
 #' @export
 gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BFGS-B"),
                      lower = -Inf, upper = Inf, control = list(), hessian = FALSE) {
@@ -121,18 +142,26 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   }
   earlier <- if (inherits(par, "gpuOptim")) par
   if (!is.null(earlier)) par <- earlier$par
-  if (is.list(par) && all(lengths(par) == 1L)) par <- unlist(par)
-  check_parameters(par)
-  control <- optim_control(control, par, method, earlier)
-  start <- optim_start(par, control)
+  problem <- list2env(list(fn = fn, gr = gr, bind = argument_binder(...)), parent = emptyenv())
+  if (is.list(par) && is.null(earlier) && is_list_for_vector(par, problem$bind(fn))) {
+    par <- unlist(par)
+  }
+  vector <- par
+  if (is.list(par)) {
+    check_blocks(par)
+    control <- control_by_block(control, par)
+    lower <- bound_by_block(lower, par, "lower")
+    upper <- bound_by_block(upper, par, "upper")
+    vector <- blocks_as_vector(par, control$device)
+  }
+  check_parameters(vector)
+  control <- optim_control(control, vector, method, earlier)
+  start <- optim_start(vector, control)
   box <- optim_box(start, lower, upper, control)
-  if (is.null(gr) && is_device(start)) fn <- seeing_through(fn)
-  user_fn <- function(x) fn(x, ...)
-  user_gr <- if (!is.null(gr)) function(x) gr(x, ...)
-  objective <- optim_objective(user_fn, user_gr, start)
+  objective <- problem_objective(problem, par, start)
   if (control$check_gradient && !is.null(gr)) check_gradient(objective, start, box, control)
 
-  result <- dressed_result(run_optimizer(start, objective, box, control), par)
+  result <- dressed_result(run_optimizer(start, objective, box, control), vector)
   if (control$trace > 0) cat(result$message, "\n", sep = "")
   if (result$convergence == 2L) {
     warning("[gpuOptim] interrupted; the result holds the best point so far", call. = FALSE)
@@ -140,7 +169,12 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
     end <- optim_start(result$par, control)
     result <- c(result, final_hessian(objective, end, box, control, result$convergence == 0L))
   }
-  structure(result, class = c("gpuOptim", "list"))
+  if (is.list(par)) {
+    result[c("par", "gradient")] <- lapply(result[c("par", "gradient")], as_blocks_like, par)
+  }
+  problem$box <- box
+  problem$control <- replace(control, c("inverse_hessian", "progress"), list(NULL, FALSE))
+  structure(result, class = c("gpuOptim", "list"), model = model_record(problem, is.list(par)))
 }
 
 # So that stats4::mle() can keep a result in a slot of class "list".

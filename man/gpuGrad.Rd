@@ -20,7 +20,7 @@ argument that is named \code{x}, as in \code{gpuGrad(fn)(beta, x = design)}, goe
 \code{gpuGrad()} turns a function of a vector or matrix into one that also gives its gradient, by
 reverse-mode differentiation. The gradient is exact to rounding and costs a small multiple of the
 function, however many parameters there are. \code{\link[=gpuOptim]{gpuOptim()}} does this itself when \code{par} is a
-\code{gpuVector} and there is no \code{gr}.
+\code{gpuVector} or a list, and there is no \code{gr}.
 }
 \details{
 \code{fn} is run at every call, so its loops and branches may depend on the parameters. The backward

@@ -17,33 +17,36 @@ gpuOptim(
 )
 }
 \arguments{
-\item{par}{The starting point: a numeric vector or a \code{gpuVector}. Or an earlier result, to go on
-from its parameters and its inverse Hessian.}
+\item{par}{The starting point: a numeric vector, a \code{gpuVector} or a named list of arrays. Or an
+earlier result, to go on from its parameters and its inverse Hessian.}
 
 \item{fn}{The function to minimise, of the parameters and \code{...}. It must be finite at the start;
 elsewhere a value that is not finite makes the step shorter.}
 
 \item{gr}{Its gradient. If \code{NULL}, \code{fn} is differentiated as by \code{\link[=gpuGrad]{gpuGrad()}} when \code{par} is a
-\code{gpuVector}, and by central differences when it is numeric.}
+\code{gpuVector} or a list, and by central differences when it is numeric.}
 
 \item{...}{Passed to \code{fn} and \code{gr}.}
 
 \item{method}{\code{"BFGS"}; or \code{"L-BFGS"}, also called \code{"L-BFGS-B"}, which remembers only the latest
 steps and so suits any number of parameters. All take bounds.}
 
-\item{lower, upper}{Bounds; \code{NA} is none. If they have names of parameters, they bound just those.
-Otherwise they are recycled. A start outside them is moved inside, and \code{fn} and \code{gr} are never
-called outside them.}
+\item{lower, upper}{Bounds; \code{NA} is none. If they have names of parameters or of blocks, they
+bound just those. Otherwise they are recycled. A start outside them is moved inside, and \code{fn}
+and \code{gr} are never called outside them.}
 
 \item{control}{A list: see below.}
 
-\item{hessian}{Whether to compute the Hessian at the end, from differences along directions in
-which it is well scaled. A warning says if it cannot be trusted for standard errors.}
+\item{hessian}{Whether to compute the Hessian at the end. With an automatic gradient it is exact,
+wherever \code{\link[=gpuHessian]{gpuHessian()}} has one. Otherwise it comes from differences along directions in which
+it is well scaled. A warning says if it cannot be trusted for standard errors, and names the
+parameters that are not identified.}
 }
 \value{
 A list of class \code{gpuOptim}, which has \code{\link[=print]{print()}} and \code{\link[=plot]{plot()}} methods:
 \describe{
-\item{\code{par}, \code{value}, \code{gradient}}{The best point found, and \code{fn} and its gradient there.}
+\item{\code{par}, \code{value}, \code{gradient}}{The best point found, and \code{fn} and its gradient there, in
+the form of the starting point.}
 \item{\code{counts}}{The calls of \code{fn} and of \code{gr}, apart from those for finite differences, the
 gradient check and the Hessian.}
 \item{\code{convergence}, \code{message}}{0 at a minimum or if a tolerance was met, and the message says
@@ -71,6 +74,20 @@ It also serves as the \code{optim} argument of \code{\link[stats4:mle]{stats4::m
 a TMB object as they are. For objectives in C or C++, see the header
 \code{system.file("include", "clmatrix.h", package = "clmatrix")}.
 }
+\section{Fitting a model}{
+
+\code{par} may be a named list of vectors, matrices and arrays, the \emph{blocks}. \code{fn} then gets such a
+list, on the device, and is differentiated as by \code{\link[=gpuGrad]{gpuGrad()}}. A \code{gr} gives a list too, or all the
+blocks end to end. Bounds, \code{control$fixed} and \code{control$parscale} may go by block, as in
+\code{lower = list(sigma = 0)}. A list of single numbers becomes a numeric vector, as in \code{\link[=optim]{optim()}},
+unless \code{fn} fails on that, as \code{par$mean} does.
+
+If \code{fn} is a negative log-likelihood, the result has \link[=gpuOptim-inference]{methods} for \code{coef()},
+\code{vcov()}, \code{confint()}, \code{logLik()} and \code{summary()}, and can be given to
+\link[=profile.gpuOptim]{profile} and \code{\link[=gpuDelta]{gpuDelta()}}. For these it keeps \code{fn} and its data in memory. A
+fit of blocks is saved with them, and any other without.
+}
+
 \section{Where the work is done}{
 
 With a numeric \code{par}, \code{fn} and \code{gr} get numeric vectors. BFGS on up to 500 parameters, and L-BFGS
@@ -111,7 +128,8 @@ found during the run, so \code{parscale} is seldom needed.}
 \item{\code{ndeps}}{Steps for the finite differences of the gradient and the Hessian, in units of
 \code{parscale}. If not given, they follow the curvature and the measured noise of \code{fn}.}
 \item{\code{fixed}}{Parameters to keep at their starting values: names, positions or a logical
-vector. Equal bounds do the same.}
+vector; or names of blocks, or a list of such choices within blocks. Equal bounds do the
+same.}
 \item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian starts from the sizes in
 \code{par} if they are far from \code{parscale}, grows when steps fall short, and starts again from a
 better diagonal if the steps show that the parameters' scales differ widely. \code{"none"} gives
@@ -146,5 +164,10 @@ sqrt(diag(solve(fit$hessian)))
 x <- gpuMatrix(rnorm(2000), 200, type = "float")
 y <- gpuVector(rnorm(200), type = "float")
 gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x \%*\% b - y)^2) / 2)
+
+# A regression, with its parameters in blocks.
+design <- cbind(1, cars$speed)
+misfit <- function(p) -sum(dnorm(cars$dist, design \%*\% p$beta, p$sigma, log = TRUE))
+summary(gpuOptim(list(beta = c(0, 0), sigma = 10), misfit, lower = list(sigma = 0)))
 \dontshow{\}) # examplesIf}
 }

@@ -170,8 +170,7 @@ Rcpp::List difference_hessian(SEXP par, const Rcpp::Environment& run, const Rcpp
   const HostVector values =
       Eigen::Map<const HostVector>(hessian.matrix.data(), hessian.matrix.size());
   return Rcpp::List::create(Rcpp::Named("values") = vector_to_r(values, R_NilValue),
-                            Rcpp::Named("error") = hessian.error,
-                            Rcpp::Named("is_definite") = hessian.is_definite);
+                            Rcpp::Named("error") = hessian.error);
 }
 EXPORT_TO_R(difference_hessian);
 
@@ -183,6 +182,23 @@ Rcpp::List difference_gradient(SEXP par, const Rcpp::Environment& run, const Rcp
                             Rcpp::Named("error") = vector_to_r(estimate.error, R_NilValue));
 }
 EXPORT_TO_R(difference_gradient);
+
+// An object that keeps the environment `value` alive. R saves a weak reference as an empty one, so
+// the holder is saved with its value only if `is_saved`.
+SEXP new_holder(SEXP value, bool is_saved) {
+  const Rcpp::Shield<SEXP> holder(
+      R_MakeExternalPtr(nullptr, R_NilValue, is_saved ? value : R_NilValue));
+  if (!is_saved) R_SetExternalPtrTag(holder, R_MakeWeakRef(holder, value, R_NilValue, FALSE));
+  return holder;
+}
+EXPORT_TO_R(new_holder);
+
+SEXP held_value(SEXP holder) {
+  if (TYPEOF(holder) != EXTPTRSXP) return R_NilValue;
+  SEXP weak = R_ExternalPtrTag(holder);
+  return TYPEOF(weak) == WEAKREFSXP ? R_WeakRefValue(weak) : R_ExternalPtrProtected(holder);
+}
+EXPORT_TO_R(held_value);
 
 }  // namespace
 }  // namespace clm::glue

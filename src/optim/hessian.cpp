@@ -112,7 +112,6 @@ Hessian hessian_of(const Problem<Vector>& problem, const Settings& settings,
       whole.matrix(free.position(i), free.position(j)) = (part(i, j) + part(j, i)) / 2;
     }
   }
-  whole.is_definite = spectrum_of(in_basis(found.matrix, curvature.whitening())).values[0] > -1e-3;
   whole.error = is_singular(curvature) || !part.allFinite() ? INFINITY : found.error;
   return whole;
 }

@@ -12,7 +12,6 @@ struct Hessian {
   // An estimate of the largest relative error in the curvature along any direction, and so in any
   // variance. Parameters that have no effect are left out.
   double error;
-  bool is_definite = true;  // As at a minimum of what was minimised.
 };
 
 // At the problem's start. Steps that are given are taken along the axes; else they are found.

@@ -41,8 +41,8 @@ test_that("standard errors are right for a function that computes in float", {
 })
 
 test_that("a parameter without effect, or near an error, does not spoil the Hessian", {
-  fit <- gpuOptim(c(1, 0.5), function(p) if (abs(p[2]) > 1) stop("outside") else (p[1] - 2)^2,
-                  hessian = TRUE)
+  misfit <- function(p) if (abs(p[2]) > 1) stop("outside") else (p[1] - 2)^2
+  expect_warning(fit <- gpuOptim(c(1, 0.5), misfit, hessian = TRUE), "not identified.*: 2$")
   expect_equal(fit$hessian, diag(c(2, 0)))
 })
 

@@ -138,6 +138,8 @@ test_that("gradients pass through the pieces, and the data stays where it is", {
   want <- gpuGrad(misfit)(beta, gpuMatrix(design), gpuVector(y))
   x <- gpuMatrix(design, device = 1:2)
   y <- gpuVector(y, device = 1:2)
+  expect_equal(gpuHessian(misfit)(beta, x, y),
+               gpuHessian(misfit)(beta, gpuMatrix(design), gpuVector(y)))
   cost <- counted(got <- gpuGrad(misfit)(beta, x, y))
   expect_equal(got, want, tolerance = 1e-12)
   expect_lt(cost$download_bytes, 2000)
