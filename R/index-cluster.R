@@ -10,21 +10,22 @@ call_shards <- function(index, operation, task, ...) {
   call_workers(index@.residence$workers, operation, task, ..., from = index@.residence)
 }
 
-# `x` is a matrix, an index or a function that loads a shard.
-cluster_index <- function(x, metric, type, cluster) {
+# `x` is a matrix, a file, an index or a function that loads a shard.
+cluster_index <- function(x, metric, type, values, cluster) {
   if (!is.null(type)) type <- check_choice(type, c("float", "double"), "gpuIndex")
   workers <- cluster_workers(cluster, "gpuIndex")
   if (is.null(type)) type <- workers$type
   residence <- new_residence(workers)
   new_cluster_index <- function(width, column_names) {
-    new_sharded("gpuClusterIndex", metric, type, width, column_names, .residence = residence)
+    new_sharded("gpuClusterIndex", metric, type, values, width, column_names,
+                .residence = residence)
   }
   if (!is.function(x)) {
-    call_workers(workers, "gpuIndex", "start_shard", list(metric, type, ncol(x), colnames(x)),
-                 to = residence)
+    call_workers(workers, "gpuIndex", "start_shard",
+                 list(metric, type, values, ncol(x), colnames(x)), to = residence)
     return(with_rows(new_cluster_index(ncol(x), colnames(x)), x, "gpuIndex"))
   }
-  loaded <- call_workers(workers, "gpuIndex", "load_shard", list(metric, type, x),
+  loaded <- call_workers(workers, "gpuIndex", "load_shard", list(metric, type, values, x),
                          shard_numbers(workers), to = residence)
   columns <- lapply(loaded, `[`, c("width", "column_names"))
   odd <- Position(function(own) !base::identical(own, columns[[1L]]), columns)
@@ -54,31 +55,22 @@ cluster_index_with_loader <- function(index, loader, operation) {
   with_loaded(index, loaded, operation)
 }
 
-# New rows go where they even out the shards.
-cluster_index_with_parts <- function(index, parts, operation) {
-  shards <- seq_along(index@.residence$keys)
-  for (part in parts) {
-    if (nrow(part) == 0L) next
-    part <- unname(to_host(part))
-    sizes <- shard_sizes(index, length(shards))
-    wanted <- base::pmax((sum(sizes) + nrow(part)) / length(shards) - sizes, 0)
-    ends <- round(cumsum(wanted) / sum(wanted) * nrow(part))
-    shares <- diff(c(0, ends))
-    blocks <- Map(function(end, count) list(row_block(part, end - count, count)), ends, shares)
-    grown <- new_residence(index@.residence$workers)
-    call_shards(index, operation, "grow_shard", each = blocks, to = grown)
-    index@.residence <- grown
-    index <- with_runs(index, shards, shares, operation)
+# New rows go where they even out the shards. Those of a file travel as its bytes.
+cluster_index_with_part <- function(index, part, operation) {
+  if (nrow(part) == 0L) {
+    return(index)
   }
-  index
-}
-
-# The vectors in order, as the rows of ordinary matrices.
-cluster_index_parts <- function(index, operation) {
-  runs <- index@.runs
-  stored <- lapply(call_shards(index, operation, "as.matrix"), unname)
-  parts <- Map(row_block, stored[runs$shard], skipped_in_shard(runs), runs$rows)
-  if (length(parts) == 0L) stored[1L] else parts
+  if (!is_vector_file(part)) part <- unname(to_host(part))
+  shards <- seq_len(shard_count(index))
+  sizes <- shard_sizes(index, length(shards))
+  wanted <- base::pmax((sum(sizes) + nrow(part)) / length(shards) - sizes, 0)
+  ends <- round(cumsum(wanted) / sum(wanted) * nrow(part))
+  shares <- diff(c(0, ends))
+  blocks <- Map(function(end, count) {
+    block <- part_block(part, end - count, count)
+    list(if (is_vector_file(block)) with_bytes(block) else block)
+  }, ends, shares)
+  with_runs(with_changed_shards(index, operation, "grow_shard", blocks), shards, shares, operation)
 }
 
 search_workers <- function(index, query, counts, masks) {
@@ -89,15 +81,15 @@ search_workers <- function(index, query, counts, masks) {
 
 # The rest runs on the workers.
 
-start_shard <- function(metric, type, width, column_names) {
-  list(keep = empty_index(current_device(), metric, type, width, column_names))
+start_shard <- function(metric, type, values, width, column_names) {
+  list(keep = empty_index(current_device(), metric, type, values, width, column_names))
 }
 
-grow_shard <- function(shard, rows) list(keep = with_rows(shard, rows, "rbind"))
+grow_shard <- function(shard, rows) list(keep = with_part(shard, rows))
 
-load_shard <- function(metric, type, loader, ...) {
+load_shard <- function(metric, type, values, loader, ...) {
   x <- index_data(call_user_function(loader, ...), "gpuIndex")
-  shard_with_loaded(start_shard(metric, type, ncol(x), colnames(x))$keep, x, "gpuIndex")
+  shard_with_loaded(start_shard(metric, type, values, ncol(x), colnames(x))$keep, x, "gpuIndex")
 }
 
 load_more <- function(shard, loader, ...) {

@@ -33,39 +33,85 @@ joined_names <- function(names, rows) {
   }
 }
 
-# The same index with the rows of a matrix or of another index after its own.
+# The same index with the rows of a matrix, a file or another index after its own.
 with_rows <- function(index, x, operation) {
   if (ncol(x) != ncol(index)) {
     fail("shape", operation, "the index holds vectors of length ", ncol(index), ", not ", ncol(x))
   }
-  labels <- index@.labels
-  labels[1L] <- list(joined_names(list(labels[[1L]], rownames(x)), c(nrow(index), nrow(x))))
-  parts <- if (is_index(x)) stored_parts(x, operation) else if (is_split(x)) pieces(x) else list(x)
-  if (!is.null(labels[[2L]]) && !identical(colnames(x), labels[[2L]])) {
-    columns <- in_order_of(stats::setNames(seq_len(ncol(x)), colnames(x)), labels[[2L]], operation)
-    if (is.unsorted(columns)) parts <- lapply(parts, function(part) part[, columns, drop = FALSE])
-  }
-  index <- if (is_cluster_index(index)) {
-    cluster_index_with_parts(index, parts, operation)
-  } else if (is_sharded(index)) {
-    is_spread <- is_split(x) || (is_sharded(x) && !is_cluster_index(x))
-    stays <- is_spread && setequal(gpuDevice(x), gpuDevice(index))
-    split_index_with_parts(index, parts, stays, operation)
-  } else {
-    Reduce(with_part, parts, index)
-  }
-  index@.labels <- labels
+  names <- joined_names(list(rownames(index), rownames(x)), c(nrow(index), nrow(x)))
+  index <- with_vectors(index, x, operation)
+  index@.labels[1L] <- list(names)
   index
 }
 
-# For an index on one device. The result has no names.
+# The same, but for the row names. Only one part of `x` at a time need be in memory.
+with_vectors <- function(index, x, operation) {
+  columns <- seq_len(ncol(x))
+  if (!is.null(colnames(index)) && !identical(colnames(x), colnames(index))) {
+    columns <- in_order_of(stats::setNames(columns, colnames(x)), colnames(index), operation)
+  }
+  is_spread <- is_split(x) || (is_sharded(x) && !is_cluster_index(x))
+  stays <- is_spread && !is_cluster_index(index) && setequal(gpuDevice(x), gpuDevice(index))
+  readers <- if (is_index(x)) {
+    part_readers(x, operation)
+  } else if (is_vector_file(x)) {
+    file_readers(x, rows_per_file_piece(index, x))
+  } else {
+    lapply(if (is_split(x)) pieces(x) else list(x), function(part) function() part)
+  }
+  for (read in readers) {
+    part <- read()
+    if (is.unsorted(columns)) part <- part[, columns, drop = FALSE]
+    index <- if (is_cluster_index(index)) {
+      cluster_index_with_part(index, part, operation)
+    } else if (is_sharded(index)) {
+      split_index_with_part(index, part, stays && is_device(part), operation)
+    } else {
+      with_part(index, part)
+    }
+  }
+  index
+}
+
+# A part is a matrix or a block of a file.
+part_block <- function(part, skipped, count) {
+  if (is_vector_file(part)) file_block(part, skipped, count) else row_block(part, skipped, count)
+}
+
+# So many `rows` as runs of at most `step`.
+blocks_of <- function(rows, step) {
+  skipped <- seq(0, by = step, length.out = ceiling(rows / step))
+  new_runs(skipped, base::pmin(step, rows - skipped))
+}
+
+# What passes through the host's memory does so in pieces of this many bytes.
+host_piece_bytes <- 2^27
+
+rows_per_host_piece <- function(width, bytes = 8) max(host_piece_bytes %/% (width * bytes), 1)
+
+rows_per_file_piece <- function(index, file) {
+  ids <- if (!is_cluster_index(index)) gpuDevice(index)
+  min(rows_per_host_piece(ncol(file), file$number_bytes),
+      vapply(ids, rows_per_upload, 0, index = index))
+}
+
+# For an index on one device.
 with_part <- function(index, part) {
+  if (nrow(part) > 0L && is_vector_file(part)) {
+    return(with_file_part(index, part))
+  }
   device <- gpuDevice(index)
-  step <- rows_per_upload(index, device)
-  for (skipped in seq(0, by = step, length.out = ceiling(nrow(part) / step))) {
-    rows <- row_block(part, skipped, min(step, nrow(part) - skipped))
-    rows <- gpuMatrix(rows, type = typeof(index), device = device)
-    index <- new_index(.Call(C_index_with_rows, index, rows), index@.metric, list(NULL, NULL))
+  stays_on_host <- values_place(index) == "host" && !is_device(part)
+  step <- if (stays_on_host) rows_per_host_piece(ncol(index)) else rows_per_upload(index, device)
+  blocks <- blocks_of(nrow(part), step)
+  for (i in seq_along(blocks$count)) {
+    rows <- row_block(part, blocks$skipped[i], blocks$count[i])
+    index <- rebuilt_index(index, if (stays_on_host) {
+      .Call(C_index_with_bytes, index, writeBin(as.double(rows), raw()), nrow(rows), 8, FALSE,
+            c(0, 1, nrow(rows)))
+    } else {
+      .Call(C_index_with_rows, index, gpuMatrix(rows, type = typeof(index), device = device))
+    })
   }
   index
 }
@@ -74,16 +120,26 @@ with_part <- function(index, part) {
 rows_per_upload <- function(index, device) {
   limits <- .Call(C_device_columns)
   bytes <- min(limits$max_buffer[device], limits$memory[device] / 8)
-  max(bytes %/% (ncol(index) * if (typeof(index) == "float") 4 else 8), 1)
+  max(bytes %/% (ncol(index) * element_bytes[[typeof(index)]]), 1)
 }
 
-# The vectors as the rows of some matrices, without names.
-stored_parts <- function(index, operation) {
-  if (is_cluster_index(index)) {
-    cluster_index_parts(index, operation)
-  } else if (is_sharded(index)) {
-    split_index_parts(index)
-  } else {
-    lapply(.Call(C_index_pieces, index), t)
+# The vectors in order, as functions that each give some as the rows of a matrix without names. It
+# is on the device that holds them, unless they come from a cluster or from several shards.
+part_readers <- function(index, operation) {
+  if (!is_sharded(index)) {
+    return(piece_readers(index, .Call(C_index_pieces, index)))
   }
+  if (has_parts_on_devices(index)) {
+    return(split_index_readers(index))
+  }
+  blocks <- blocks_of(nrow(index), rows_per_host_piece(ncol(index)))
+  Map(function(skipped, count) function() sharded_rows(index, new_runs(skipped, count), operation),
+      blocks$skipped, blocks$count)
+}
+
+# For an index on one device: one for each run.
+piece_readers <- function(index, runs) {
+  force(index)
+  Map(function(skipped, count) function() .Call(C_index_rows, index, new_runs(skipped, count)),
+      runs$skipped, runs$count)
 }

@@ -9,9 +9,36 @@ setClass("gpuShardedIndex", representation("VIRTUAL", .runs = "list", .width = "
 
 is_sharded <- function(index) !is.null(attr(index, ".runs", exact = TRUE))
 
-new_sharded <- function(class, metric, type, width, column_names, ...) {
-  new(class, .version = index_version, .metric = metric, .type = type, .width = as.integer(width),
-      .labels = list(NULL, column_names), .runs = list(shard = integer(), rows = numeric()), ...)
+new_sharded <- function(class, metric, type, values, width, column_names, ...) {
+  index <- new(class, .version = index_version, .metric = metric, .type = type,
+               .width = as.integer(width), .labels = list(NULL, column_names),
+               .runs = list(shard = integer(), rows = numeric()), ...)
+  with_values_place(index, values)
+}
+
+shard_count <- function(index) {
+  length(if (is_cluster_index(index)) index@.residence$keys else placed_shards(index))
+}
+
+# What this package's function `task` gives for each shard, with its own element of `each`.
+ask_shards <- function(index, operation, task, each) {
+  if (is_cluster_index(index)) {
+    return(call_shards(index, operation, task, each = each))
+  }
+  Map(function(shard, own) do.call(task, c(list(shard), own), quote = TRUE), placed_shards(index),
+      each)
+}
+
+# The same for a task that gives a new shard to `keep`. The old index keeps the old ones.
+with_changed_shards <- function(index, operation, task, each) {
+  if (is_cluster_index(index)) {
+    changed <- new_residence(index@.residence$workers)
+    call_shards(index, operation, task, each = each, to = changed)
+    index@.residence <- changed
+  } else {
+    index@.shards <- lapply(ask_shards(index, operation, task, each), `[[`, "keep")
+  }
+  index
 }
 
 # Notes that `shards` have been given so many more `rows`, in this order.
@@ -42,14 +69,45 @@ whole_positions <- function(positions, runs, shard) {
   positions + shifts[findInterval(positions - 1L, ends) + 1L]
 }
 
+# Runs of positions in the whole index as runs of a `shard` and a `count`, and as the runs of `each`
+# shard.
+located_runs <- function(index, wanted) {
+  runs <- index@.runs
+  apart <- 2^32 # More than a shard has rows, so that runs of two shards are never joined.
+  found <- .Call(C_runs_at, new_runs(runs$shard * apart + skipped_in_shard(runs), runs$rows),
+                 wanted)
+  shard <- as.integer(found$skipped %/% apart)
+  list(shard = shard, count = found$count, each = lapply(seq_len(shard_count(index)), function(i) {
+    new_runs(found$skipped[shard == i] %% apart, found$count[shard == i])
+  }))
+}
+
+# The vectors at these runs of positions, in an ordinary matrix.
+sharded_rows <- function(index, wanted, operation) {
+  located <- located_runs(index, wanted)
+  rows <- do.call(rbind, ask_shards(index, operation, "shard_rows", lapply(located$each, list)))
+  if (!is.unsorted(located$shard)) {
+    return(rows)
+  }
+  rows[order(order(rep(located$shard, located$count))), , drop = FALSE]
+}
+
+shard_rows <- function(shard, runs) {
+  blocks <- blocks_of(sum(runs$count), rows_per_upload(shard, gpuDevice(shard)))
+  parts <- Map(function(skipped, count) {
+    t(to_host(t(.Call(C_index_rows, shard, .Call(C_runs_at, runs, new_runs(skipped, count))))))
+  }, blocks$skipped, blocks$count)
+  do.call(rbind, c(list(matrix(0, 0L, ncol(shard))), parts))
+}
+
 # As C_search_index. The best k of all are among the best k of each shard.
 search_shards <- function(index, query, k, subset) {
   runs <- index@.runs
   is_on_cluster <- is_cluster_index(index)
   shards <- if (is_on_cluster) index@.residence$keys else placed_shards(index)
   query <- to_host(query)
-  k <- .Call(C_checked_search, query, index@.width, k,
-             if (is.null(subset)) sum(runs$rows) else subset[[2L]])
+  queries <- .Call(C_query_count, query, index@.width)
+  k <- .Call(C_checked_count, k, sum(runs$rows))
   masks <- vector("list", length(shards))
   counts <- shard_sizes(index, length(shards))
   if (!is.null(subset)) {
@@ -65,5 +123,5 @@ search_shards <- function(index, query, k, subset) {
     .Call(C_search_indexes, shards[used], query, counts[used], masks[used])
   }
   for (i in seq_along(used)) found[[i]]$index <- whole_positions(found[[i]]$index, runs, used[i])
-  .Call(C_merge_matches, found, k, index@.metric)
+  .Call(C_merge_matches, found, queries, k, index@.metric)
 }

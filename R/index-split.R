@@ -17,9 +17,9 @@ setClass(
   }
 )
 
-empty_split_index <- function(ids, metric, type, width, column_names) {
-  shards <- lapply(ids, empty_index, metric, type, width, NULL)
-  new_sharded("gpuSplitIndex", metric, type, width, column_names, .shards = shards,
+empty_split_index <- function(ids, metric, type, values, width, column_names) {
+  shards <- lapply(ids, empty_index, metric, type, values, width, NULL)
+  new_sharded("gpuSplitIndex", metric, type, values, width, column_names, .shards = shards,
               .devices = stats::setNames(ids, device_table()$name[ids]))
 }
 
@@ -38,39 +38,41 @@ placed_shards <- function(index) {
 
 shard_devices <- function(index) vapply(placed_shards(index), gpuDevice, 0L)
 
-# `parts` have no row names, and the index's columns. If `stays`, each is on one of its devices.
-split_index_with_parts <- function(index, parts, stays, operation) {
+# `part` has the index's columns. If `stays`, it is on one of the index's devices.
+split_index_with_part <- function(index, part, stays, operation) {
   ids <- shard_devices(index)
   # A loaded index may have several shards on one device, and the first of those grows.
   growing <- which(!duplicated(ids))
   row_bytes <- 1.3 * index@.width * element_bytes[[index@.type]] + 16
-  for (part in parts) {
-    shares <- if (stays) {
-      nrow(part) * (ids[growing] == gpuDevice(part))
-    } else {
-      row_shares(nrow(part), ids[growing], row_bytes, operation, search_speeds(ids[growing]))
-    }
-    index <- with_runs(index, growing, shares, operation)
-    for (i in which(shares > 0)) {
-      block <- row_block(part, sum(shares[seq_len(i - 1L)]), shares[i])
-      index@.shards[[growing[i]]] <- with_part(index@.shards[[growing[i]]], block)
-    }
+  if (values_place(index) == "host") row_bytes <- min(row_bytes, index@.width + 32)
+  shares <- if (stays) {
+    nrow(part) * (ids[growing] == gpuDevice(part))
+  } else {
+    row_shares(nrow(part), ids[growing], row_bytes, operation, search_speeds(ids[growing]))
+  }
+  index <- with_runs(index, growing, shares, operation)
+  for (i in which(shares > 0)) {
+    block <- part_block(part, sum(shares[seq_len(i - 1L)]), shares[i])
+    index@.shards[[growing[i]]] <- with_part(index@.shards[[growing[i]]], block)
   }
   index
 }
 
-# The vectors in order, as the rows of matrices on the shards' devices.
-split_index_parts <- function(index) {
+# Once its rows have been shuffled, a part for each run would cost more than a trip to the host.
+has_parts_on_devices <- function(index) {
+  !is_cluster_index(index) && length(index@.runs$rows) <= max(256, nrow(index) / 4096)
+}
+
+# As part_readers(). No part spans two pieces of a shard, so that none need be copied.
+split_index_readers <- function(index) {
   runs <- index@.runs
-  stored <- lapply(placed_shards(index), function(shard) .Call(C_index_pieces, shard))
-  parts <- Map(function(pieces, skipped, count) {
-    sizes <- vapply(pieces, ncol, 0L)
-    before <- cumsum(sizes) - sizes
-    first <- base::pmax(skipped - before, 0) + 1
-    last <- base::pmin(skipped + count - before, sizes)
-    lapply(which(first <= last), function(i) t(pieces[[i]][, first[i]:last[i], drop = FALSE]))
-  }, stored[runs$shard], skipped_in_shard(runs), runs$rows)
-  if (length(parts) == 0L) list(t(stored[[1L]][[1L]])) else unlist(parts, recursive = FALSE)
+  shards <- placed_shards(index)
+  stored <- lapply(shards, function(shard) .Call(C_index_pieces, shard))
+  unlist(Map(function(shard, pieces, skipped, count) {
+    starts <- base::pmax(pieces$skipped, skipped)
+    counts <- base::pmin(pieces$skipped + pieces$count, skipped + count) - starts
+    piece_readers(shard, new_runs(starts[counts > 0], counts[counts > 0]))
+  }, shards[runs$shard], stored[runs$shard], skipped_in_shard(runs), runs$rows))
 }
 
 # Rows searched in a second, for one query and for a batch, once a search outlasts its launches.

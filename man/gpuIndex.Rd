@@ -6,8 +6,6 @@
 \alias{rbind.gpuIndex}
 \alias{dim,gpuIndex-method}
 \alias{dimnames,gpuIndex-method}
-\alias{dimnames<-,gpuIndex-method}
-\alias{[,gpuIndex-method}
 \alias{cbind.gpuIndex}
 \alias{typeof,gpuIndex-method}
 \alias{as.matrix.gpuIndex}
@@ -18,7 +16,8 @@ gpuIndex(
   x,
   metric = c("dot", "cosine", "euclidean"),
   type = NULL,
-  device = NULL
+  device = NULL,
+  values = c("device", "host")
 )
 
 \method{rbind}{gpuIndex}(..., deparse.level = 1)
@@ -26,10 +25,6 @@ gpuIndex(
 \S4method{dim}{gpuIndex}(x)
 
 \S4method{dimnames}{gpuIndex}(x)
-
-\S4method{dimnames}{gpuIndex}(x) <- value
-
-\S4method{[}{gpuIndex}(x, i, j, ..., drop = TRUE)
 
 \method{cbind}{gpuIndex}(..., deparse.level = 1)
 
@@ -40,24 +35,25 @@ gpuIndex(
 \S4method{show}{gpuIndex}(object)
 }
 \arguments{
-\item{x}{The vectors, one in each row: a matrix, data frame, \code{gpuMatrix} or other index. It may
-have no rows. For a cluster, also a function that returns one of those.}
+\item{x}{The vectors, one in each row: a matrix, data frame, \code{gpuMatrix} or other index, or the
+path of a file. It may have no rows. For a cluster, also a function that returns one of those.}
 
 \item{metric}{What \code{\link[=gpuSearch]{gpuSearch()}} ranks by: \code{"dot"}, \code{"cosine"} or \code{"euclidean"}. By default
 \code{"dot"}, or the metric of \code{x} if that is an index.}
 
-\item{type}{\code{"float"} or \code{"double"}. By default that of \code{x} if it is real and on a device, and
-otherwise the option \code{clmatrix.type}.}
+\item{type}{\code{"float"} or \code{"double"}. By default that of \code{x} if it is real and on a device,
+\code{"float"} for a file of halves or floats, and otherwise the option \code{clmatrix.type}.}
 
 \item{device}{One device or several, as for \code{\link[=gpuMatrix]{gpuMatrix()}}, or a cluster. By default where \code{x} is,
 or else the current device.}
+
+\item{values}{Where the vectors are kept: \code{"device"} or \code{"host"}. By default \code{"device"}, or as in
+\code{x} if that is an index.}
 
 \item{...}{For \code{rbind()}, an index and then rows to add: vectors, or anything that \code{x} can be.
 Otherwise ignored.}
 
 \item{deparse.level}{Ignored.}
-
-\item{i, j, drop, value}{Not used: an index has no subsets, and keeps its names.}
 
 \item{object}{An index.}
 }
@@ -75,8 +71,27 @@ be loaded in pieces. Columns are matched as \code{\link[=gpuSearch]{gpuSearch()}
 
 An index takes at most 1.3 times the memory of its values, plus 16 bytes a row and some padding.
 Narrow vectors get no copy if it would take more. \code{dim()}, \code{dimnames()}, \code{typeof()},
-\code{\link[=gpuDevice]{gpuDevice()}} and \code{\link[=gpuDots]{gpuDots()}} work on an index, and \code{as.matrix()} downloads its vectors.
+\code{\link[=gpuDevice]{gpuDevice()}} and \code{\link[=gpuDots]{gpuDots()}} work on an index, and \code{as.matrix()} downloads its vectors. Rows can
+be \link[=gpu-index-edits]{subset, deleted and replaced}.
 }
+\section{Files}{
+
+A \code{.npy} file must hold one matrix of \code{float16}, \code{float32} or \code{float64}, in C's or Fortran's
+order and either byte order. A \code{.fvecs} file is known by its name. Both are read in pieces of at
+most 128 MB, straight into the type of the index. If there are several pieces, progress is
+shown in messages, which \code{\link[=suppressMessages]{suppressMessages()}} hides.
+}
+
+\section{Values on the host}{
+
+With \code{values = "host"} the device holds only the copy: a byte for each column, rounded up to 16
+columns, and 16 bytes a row. So 4.5 times as many vectors of 128 floats fit. The vectors stay in
+the host's memory, in the type of the index, and a search sends those that could be among the
+best. The answers are the same, but slower, most of all where rows are so alike that the copy
+rules out few. Vectors of up to 32 bytes stay on the device, since a copy would be no smaller.
+Shards on several devices are then searched in turn.
+}
+
 \section{Several devices and machines}{
 
 With several devices, each takes a share of the rows in proportion to how fast it searches, which
@@ -97,8 +112,8 @@ Either way, \code{\link[=gpuSearch]{gpuSearch()}} gives the answer that one devi
 \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save]{save()}} and \code{\link[=serialize]{serialize()}} store the vectors, and a loaded index is rebuilt on the
 current device when it is first used. Its stored form is its slots: \code{.version} (2), \code{.metric},
 \code{.labels} (the row and column names) and \code{.pieces}, a list of matrices in the stored form that
-\code{\link[=gpuMatrix]{gpuMatrix()}} describes, whose columns are the vectors in order. Version 1 had arrays of format
-1.
+\code{\link[=gpuMatrix]{gpuMatrix()}} describes, whose columns are the vectors in order. An index with its values on the
+host also has the attribute \code{.values}, \code{"host"}. Version 1 had arrays of format 1.
 
 An index on several devices has such an index for each in \code{.shards}, and \code{.runs}, which says
 which \code{shard} has the next so many \code{rows}. A loaded shard returns to its device if the session

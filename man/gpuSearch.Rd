@@ -4,7 +4,7 @@
 \alias{gpuSearch}
 \title{Find the best rows of an index}
 \usage{
-gpuSearch(index, query, k = 1, rows = NULL)
+gpuSearch(index, query, k = 1, rows = NULL, radius = NULL)
 }
 \arguments{
 \item{index}{From \code{\link[=gpuIndex]{gpuIndex()}}.}
@@ -12,20 +12,27 @@ gpuSearch(index, query, k = 1, rows = NULL)
 \item{query}{One query, as a vector of length \code{ncol(index)}, or a matrix or data frame with a
 query in each row. It may be a device object, and is converted to the type of the index. Where
 both have the same column names, columns are matched by name. It is an error if only some
-of the names are the same.}
+of the names are the same. If it is left out, the queries are the rows of the index.}
 
-\item{k}{How many rows to find for each query, up to the number searched.}
+\item{k}{How many rows to find for each query, up to the number in the index. With \code{radius}, the
+most to find, and by default there is no limit.}
 
 \item{rows}{The rows to search, by default all: positions, negative positions to leave out, row
-names, or a logical for each row. A logical \code{gpuVector} on the index's one device is not sent
-again.}
+names, or a logical for each row. A name chooses every row that has it. A logical \code{gpuVector}
+on the index's one device is not sent again.}
+
+\item{radius}{If given, finds every row whose distance is at most this, or whose dot product or
+cosine is at least this.}
 }
 \value{
 A list of ordinary matrices, with a row for each query and \code{k} columns, best first:
 \item{\code{index}}{The rows' positions in the whole index.}
 \item{\code{score}}{Their dot products, cosines or distances.}
 \item{\code{name}}{Their names, if the index has row names.}
-The row names of \code{query} are carried over.
+The row names of \code{query} are carried over. If \code{rows} leaves fewer than \code{k}, the rest are \code{NA}.
+
+With \code{radius}, a data frame with a row for each match: the position of the \code{query}, and then
+\code{index}, \code{score} and any \code{name}. It is in the order of the queries, and best first for each.
 }
 \description{
 The answer is exact: it is what scoring every stored vector, in the type of the index, would
@@ -35,12 +42,27 @@ give. Send many queries together where you can, since a batch reads the index on
 Ties go to the lower row. A score that involves \code{NA}, \code{NaN} or \code{Inf - Inf} is \code{NaN}, and ranks
 last. The cosine with a zero vector is 0.
 }
+\section{Each row's neighbours}{
+
+With no \code{query}, each row of the index is one, and is not its own match. Its duplicates are. With
+\code{found <- gpuSearch(gpuIndex(x, "euclidean"), k = k)}, other packages take the two matrices so:
+
+\if{html}{\out{<div class="sourceCode">}}\preformatted{# dbscan, for sNN(), sNNclust() and jpclust()
+structure(list(id = found$index, dist = found$score, k = k, sort = TRUE),
+          class = c("kNN", "NN"))
+# uwot's nn_method, which counts each row as its own first neighbour
+list(idx = cbind(seq_len(nrow(x)), found$index), dist = cbind(0, found$score))
+}\if{html}{\out{</div>}}
+}
+
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 cars <- gpuIndex(scale(mtcars), "euclidean", type = "float")
 gpuSearch(cars, scale(mtcars)["Valiant", ], k = 2)
 \donttest{
 gpuSearch(cars, scale(mtcars)[1:2, ], k = 3, rows = mtcars$cyl == 4)
+head(gpuSearch(cars, k = 2)$name)
+gpuSearch(cars, radius = 0.4)
 }
 \dontshow{\}) # examplesIf}
 }

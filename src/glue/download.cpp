@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "glue/device_vector.h"
+#include "graph/on_demand.h"
 #include "graph/recording.h"
 #include "runtime/profile.h"
 
@@ -21,7 +22,7 @@ bool is_on_device(const Array& array) {
 
 void start_all(const std::vector<Array>& pieces) {
   for (const Array& piece : pieces) {
-    if (is_on_device(piece)) piece.start();
+    if (is_on_device(piece) && piece.node()->as<OnDemand>() == nullptr) piece.start();
   }
 }
 

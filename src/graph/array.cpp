@@ -4,6 +4,7 @@
 
 #include "graph/evaluate.h"
 #include "graph/leaves.h"
+#include "graph/on_demand.h"
 #include "graph/pinning.h"
 #include "graph/recording.h"
 #include "graph/shorthand.h"
@@ -180,6 +181,8 @@ void Array::download(void* host, Layout layout) const {
   const Unrecorded unrecorded;
   if (const std::vector<char>* bytes = host_bytes()) {
     decode(type(), layout, bytes->data(), host, length());
+  } else if (const auto* source = node_->as<OnDemand>()) {
+    source->make().download(host, layout);
   } else {
     clm::download(device(), {buffer(), type(), length()}, host, layout);
   }

@@ -8,12 +8,6 @@
 namespace clm::search {
 namespace {
 
-// The sizes of the kernels' structures, in words or keys.
-constexpr Index tally_words = 4;
-constexpr Index query_terms = 8;
-constexpr Index finalist_keys = 2;
-constexpr Index stages = 2;
-
 constexpr Index squad_size = 32;
 constexpr Index shortest_tile = 8;
 
@@ -22,8 +16,6 @@ constexpr Index rows_read_work = 4;
 constexpr double tensor_speedup = 16;
 
 cl_int narrow(Index value) { return static_cast<cl_int>(value); }
-
-Type key_type(Type type) { return type == Type::float32 ? Type::integer : Type::index; }
 
 }  // namespace
 
@@ -70,7 +62,7 @@ Pass::CodedQueries Pass::encode_queries(const Segment& segment, Index count) {
 template <typename... Rest>
 Arguments Pass::scan_arguments(const Segment& segment, Index first_row, const CodedQueries& queries,
                                const Rest&... rest) const {
-  return Arguments(segment.codes, segment.terms, narrow(segment.rows()), narrow(first_row),
+  return Arguments(segment.codes, segment.terms, narrow(segment.rows), narrow(first_row),
                    narrow(ceil_div(index_.width(), chunk_columns)), request_.allowed, queries.codes,
                    queries.terms, buckets_, narrow(room_.buckets), bounds_, room_.slots, rest...);
 }
@@ -86,11 +78,11 @@ void Pass::bound_every_row() {
       bound_on_cpu(segment, std::move(arguments));
     } else {
       device_.launch(source.kernel(device_, "bound_rows"),
-                     {tuning_.group_size, ceil_div(segment.rows(), tuning_.group_size), count_, 1,
+                     {tuning_.group_size, ceil_div(segment.rows, tuning_.group_size), count_, 1,
                       work(tuning_.group_size)},
                      arguments);
     }
-    first_row += segment.rows();
+    first_row += segment.rows;
   }
   find_cutoff(Stage::bounds);
 }
@@ -115,14 +107,14 @@ void Pass::list_candidates(Index step, Index most) {
     Index first_row = 0;
     auto queries = coded.begin();
     for (const Segment& segment : index_.segments()) {
-      const Index pairs = ceil_div(segment.rows(), 2 * every * tuning_.tile.rows * block_vectors);
+      const Index pairs = ceil_div(segment.rows, 2 * every * tuning_.tile.rows * block_vectors);
       const Index items = 2 * pairs * ceil_div(blocks, tuning_.tile.queries) * squad_size;
       device_.launch(
           source.kernel(device_, "bound_tiles"),
           {tuning_.tile_group_size, ceil_div(items, tuning_.tile_group_size), 1, 1, group_work},
           scan_arguments(segment, first_row, *queries++, narrow(count_), narrow(every), tallies_,
                          list));
-      first_row += segment.rows();
+      first_row += segment.rows;
     }
     find_cutoff(Stage::bounds);
   };
@@ -151,14 +143,13 @@ void Pass::score_tiles() {
   source.define("ITEM", item).include("search_tiles.cl");
   Index first_row = 0;
   for (const Segment& segment : index_.segments()) {
-    const Index tiles = ceil_div(segment.rows(), tile) * ceil_div(count_, tile);
-    device_.launch(source.kernel(device_, "score_tiles"),
-                   {tuning_.group_size, tiles, 1, 1, work(tile * tile)},
-                   Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
-                             narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
-                             narrow(count_), room_.slots, narrow(strand_count(index_.width())),
-                             keys_, buckets_, narrow(room_.buckets)));
-    first_row += segment.rows();
+    const Index tiles = ceil_div(segment.rows, tile) * ceil_div(count_, tile);
+    device_.launch(
+        source.kernel(device_, "score_tiles"), {tuning_.group_size, tiles, 1, 1, work(tile * tile)},
+        Arguments(segment.values, segment.factors, narrow(segment.rows), narrow(first_row),
+                  narrow(index_.width()), request_.allowed, queries_, narrow(count_), room_.slots,
+                  narrow(strand_count(index_.width())), keys_, buckets_, narrow(room_.buckets)));
+    first_row += segment.rows;
   }
 }
 
@@ -174,20 +165,20 @@ void Pass::score_by_teams(Finalists finalists) {
   const Index blocks = ceil_div(count_, blocking.queries);
   Index first_row = 0;
   for (const Segment& segment : index_.segments()) {
-    const Index slots = list_ ? room_.slots : segment.rows();
+    const Index slots = list_ ? room_.slots : segment.rows;
     const Index share = power_of_two_at_least(ceil_div(slots * blocks, tuning_.busy_groups));
     const Index tile = std::min(std::max(share, shortest_tile), tuning_.group_size);
     const Index turns = groups_per_query(ceil_div(slots, tile), blocks);
     device_.launch(
         source.kernel(device_, "score"),
         {tuning_.group_size, blocks, turns, 1, work(ceil_div(slots, turns) * rows_read_work)},
-        Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
-                  narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
-                  narrow(count_), tallies_, list_, bounds_, room_.slots, narrow(tile),
+        Arguments(segment.values, segment.factors, narrow(segment.rows), narrow(first_row),
+                  narrow(index_.width()), request_.allowed, queries_, narrow(count_), tallies_,
+                  list_, bounds_, room_.slots, narrow(tile),
                   narrow(tuning_.team_size(index_.width())), narrow(strand_count(index_.width())),
                   narrow(turns), keys_, buckets_, narrow(room_.buckets),
                   finalists == Finalists::scored ? finalists_ : nullptr, narrow(room_.finalists)));
-    first_row += segment.rows();
+    first_row += segment.rows;
   }
 }
 
@@ -200,6 +191,7 @@ void Pass::shortlist() {
 }
 
 Buffer Pass::rank() {
+  if (index_.is_edited()) renumber_finalists();
   Buffer answer = new_answer();
   if (count_ * request_.k * request_.k > tuning_.most_ranked_pairs) {
     const Grid grid{tuning_.group_size, count_, ceil_div(room_.finalists, tuning_.group_size), 1,
@@ -219,8 +211,9 @@ Buffer Pass::rank() {
 }
 
 Buffer Pass::sort() {
+  if (index_.is_edited()) reorder_keys();
   const Buffer order =
-      kernels::order(device_, keys_, key_type(index_.type()), room_.slots, {true, true});
+      kernels::order(device_, keys_, key_type(index_.type()), index_.rows(), {true, true});
   Buffer answer = new_answer();
   device_.launch(selecting_.kernel(device_, "take_first"),
                  {tuning_.group_size, ceil_div(request_.k, tuning_.group_size)},

@@ -4,13 +4,21 @@
 
 namespace clm::search {
 
+// The sizes of the kernels' structures, in words or keys.
+constexpr Index tally_words = 4;
+constexpr Index query_terms = 8;
+constexpr Index finalist_keys = 2;
+constexpr Index stages = 2;
+
+constexpr Type key_type(Type type) { return type == Type::float32 ? Type::integer : Type::index; }
+
 struct Request {
   const VectorIndex& index;
   Tuning tuning;
   Buffer queries;  // A matrix of the index's type, with a query in each row.
   Index query_count;
   Index k;
-  Buffer allowed;  // Null, or a logical for each row.
+  Buffer allowed;  // Null, or a logical for each stored row.
 };
 
 // The sizes of a pass's working arrays, for each query.
@@ -22,7 +30,7 @@ struct Room {
   [[nodiscard]] Index bytes(const Request& request) const;
 };
 
-// The steps that answer some of the queries together. Each queues kernels and waits for nothing.
+// The steps that answer some of the queries together. They queue kernels and do not wait.
 class Pass {
  public:
   // Takes `count` queries from `first` on: of the request, or of the positions in `chosen`.
@@ -33,6 +41,10 @@ class Pass {
   // would leave more than `most` to score.
   void bound_every_row();
   void list_candidates(Index step, Index most);
+
+  // In place of the steps below, and with a wait: for each stored row, whether any query's bounds
+  // let it through. Queries whose lists overflowed are left out, and listed from 0 in `overflowed`.
+  Array candidates(std::vector<Index>& overflowed);
 
   // Finalists are either all the rows that are scored, or those that shortlist() then picks.
   enum class Finalists { scored, shortlisted };
@@ -57,6 +69,11 @@ class Pass {
   // In pass_cpu.cpp.
   void bound_on_cpu(const Segment& segment, Arguments arguments);
   void score_on_cpu(Finalists finalists);
+
+  // In pass_rows.cpp, with candidates().
+  void renumber_finalists();
+  void reorder_keys();
+  [[nodiscard]] Array is_below_tally(Index word, Index slots) const;
 
   void score_tiles();
   void score_by_teams(Finalists finalists);

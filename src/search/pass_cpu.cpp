@@ -33,7 +33,7 @@ void Pass::bound_on_cpu(const Segment& segment, Arguments arguments) {
   arguments.add(static_cast<cl_int>(stretch));
   device_.launch(
       cpu_kernel(index_, "bound_stretch"),
-      {1, ceil_div(segment.rows(), stretch), count_, 1, work(stretch) / products_per_operation},
+      {1, ceil_div(segment.rows, stretch), count_, 1, work(stretch) / products_per_operation},
       arguments);
 }
 
@@ -45,14 +45,14 @@ void Pass::score_on_cpu(Finalists finalists) {
   for (const Segment& segment : index_.segments()) {
     device_.launch(
         cpu_kernel(index_, "score_stretch"),
-        {1, ceil_div(count_, together), ceil_div(segment.rows(), stretch), 1,
+        {1, ceil_div(count_, together), ceil_div(segment.rows, stretch), 1,
          work(stretch * std::min(together, count_)) / products_per_operation},
-        Arguments(segment.values.buffer(), segment.factors, narrow(segment.rows()),
-                  narrow(first_row), narrow(index_.width()), request_.allowed, queries_,
-                  narrow(count_), narrow(together), tallies_, bounds_, room_.slots, narrow(stretch),
+        Arguments(segment.values, segment.factors, narrow(segment.rows), narrow(first_row),
+                  narrow(index_.width()), request_.allowed, queries_, narrow(count_),
+                  narrow(together), tallies_, bounds_, room_.slots, narrow(stretch),
                   narrow(strand_count(index_.width())), keys_, buckets_, narrow(room_.buckets),
                   finalists == Finalists::scored ? finalists_ : nullptr, narrow(room_.finalists)));
-    first_row += segment.rows();
+    first_row += segment.rows;
   }
 }
 

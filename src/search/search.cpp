@@ -13,28 +13,13 @@
 
 #include "runtime/session.h"
 #include "runtime/transfer.h"
-#include "search/pass.h"
+#include "search/method.h"
+#include "search/rescoring.h"
 
 namespace clm::search {
 namespace {
 
-enum class Method {
-  listing,  // A batch scans the codes together, and keeps only a list of rows for each query.
-  ranking,  // Each query has a slot for every row.
-  sorting   // The same, for one query with any k and any number of ties.
-};
-
-constexpr Index fewest_buckets = 1024;
-constexpr Index buckets_per_match = 3;
-constexpr Index spare_finalists = 2048;
 constexpr Index largest_direct_k = 32;
-constexpr Index shortest_list = 1024;
-constexpr Index longest_spare_list = 32768;
-constexpr Index widest_sample_step = 8;
-// Past this share of the rows, scoring a list costs more than scoring every row for the batch.
-constexpr Index listed_share = 8;
-constexpr Index listed_share_of_tiles = 32;
-constexpr Index listed_per_match = 2;
 // Up to here, a second wait for the device costs more than a copy on the host.
 constexpr Index longest_copied_answer = 16384;
 
@@ -45,58 +30,6 @@ struct Pending {
 
   [[nodiscard]] Index operator[](Index i) const { return chosen.empty() ? i : chosen[i]; }
 };
-
-// The scan shares a row between four work-items.
-bool can_scan_codes(const Request& request) {
-  return request.index.has_codes() && request.tuning.group_size >= 4;
-}
-
-bool is_worth_bounding(const Request& request, Index queries) {
-  const VectorIndex& index = request.index;
-  const auto bytes = static_cast<Index>(bytes_of(index.type(), index.rows() * index.width()));
-  return can_scan_codes(request) && bytes >= request.tuning.least_bytes / queries &&
-         request.k <= index.rows() / 4;
-}
-
-Index share_worth_listing(const Request& request) {
-  return std::clamp(listed_share * request.query_count / request.tuning.least_tiled, listed_share,
-                    listed_share_of_tiles);
-}
-
-Method first_method(const Request& request) {
-  if (2 * request.k > request.tuning.most_ranked) return Method::sorting;
-  // A CPU scores a batch exactly about as fast as it could bound it.
-  const bool lists =
-      !request.tuning.serial_items && request.query_count >= request.tuning.least_batch &&
-      is_worth_bounding(request, request.query_count) &&
-      request.k * listed_per_match * share_worth_listing(request) <= request.index.rows();
-  return lists ? Method::listing : Method::ranking;
-}
-
-Room room_for(const Request& request, Method method) {
-  const Index rows = request.index.rows();
-  const Index k = request.k;
-  const Index list = std::clamp(rows / listed_share, shortest_list, longest_spare_list) + 4 * k;
-  const Index buckets = std::max(fewest_buckets, std::min(rows, buckets_per_match * k));
-  return {method == Method::listing ? std::min(rows, list) : rows,
-          method == Method::sorting ? fewest_buckets : power_of_two_at_least(buckets),
-          std::min({rows, 2 * k + spare_finalists, request.tuning.most_ranked})};
-}
-
-Index queries_per_pass(const Request& request, Method method, const Room& room) {
-  if (method == Method::sorting) return 1;
-  const Index most =
-      std::min(request.tuning.pass_bytes / room.bytes(request),
-               std::max(request.tuning.pass_work / (request.index.rows() * request.index.width()),
-                        block_vectors));
-  return most > block_vectors ? most / block_vectors * block_vectors : std::max(most, Index{1});
-}
-
-// About `step` times k rows beat a sample. Many more come close, the more the wider they are.
-Index sample_step(const Request& request, const Room& room) {
-  const Index close = std::max(Index{16}, request.index.width() / 16) * request.k;
-  return std::clamp(room.slots / close, Index{1}, widest_sample_step);
-}
 
 // Brings back the answer for `count` pending queries from `first` on.
 void deliver(const Request& request, const Buffer& answer, const Pending& pending, Index first,
@@ -127,12 +60,7 @@ void deliver(const Request& request, const Buffer& answer, const Pending& pendin
 class Search {
  public:
   explicit Search(const Job& job)
-      : request_{job.index,
-                 tuning_for(job.index.device().description(), job.index.type()),
-                 job.queries.buffer(),
-                 job.queries.rows(),
-                 job.k,
-                 job.allowed ? job.allowed->buffer() : nullptr},
+      : request_(request_for(job)),
         out_(job.out),
         method_(first_method(request_)),
         pending_{request_.query_count, {}} {}
@@ -159,13 +87,11 @@ class Search {
     progress_ += count_;
     // A wait between slices would leave the other devices idle, and a short pass can do without.
     std::optional<Uninterrupted> unsliced;
-    const Index elements = request_.index.rows() * request_.index.width();
+    const Index elements = request_.index.stored_rows() * request_.index.width();
     if (has_company && count_ <= request_.tuning.pass_work / elements) unsliced.emplace();
     pass_.emplace(request_, room, chosen_, first_, count_);
     if (method_ == Method::listing) {
-      const Index most = request_.index.rows() / share_worth_listing(request_);
-      pass_->list_candidates(sample_step(request_, room),
-                             std::max(most, shortest_list) + 4 * request_.k);
+      pass_->list_candidates(sample_step(request_, room), longest_useful_list(request_));
     } else if (bounds) {
       pass_->bound_every_row();
     }
@@ -219,7 +145,12 @@ class Search {
 void find_best(const std::vector<Job>& jobs) {
   std::deque<Search> searches;
   for (const Job& job : jobs) {
-    if (job.queries.rows() > 0) searches.emplace_back(job);
+    if (job.queries.rows() == 0 || job.k == 0) continue;
+    if (job.index.storage() == Storage::host) {
+      find_best_from_host(job);
+    } else {
+      searches.emplace_back(job);
+    }
   }
   const bool has_company = searches.size() > 1;
   for (Search& search : searches) search.queue_pass(has_company);

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "graph/evaluate.h"
+#include "runtime/transfer.h"
 
 namespace clm::search {
 namespace {
@@ -16,9 +17,10 @@ constexpr Index widest_coded = INT_MAX / (127 * 127);  // Dot products of codes 
 // Beside its terms, a row may take this much more than its values. Padding rules out narrow ones.
 constexpr double most_overhead = 0.3;
 
+std::size_t code_bytes(Index width) { return ceil_div(width, chunk_columns) * chunk_columns; }
+
 bool is_worth_coding(Type type, Index width, Metric metric) {
-  const std::size_t padded = ceil_div(width, chunk_columns) * chunk_columns;
-  const std::size_t extra = padded + (metric == Metric::cosine ? size_of(type) : 0);
+  const std::size_t extra = code_bytes(width) + (metric == Metric::cosine ? size_of(type) : 0);
   return width <= widest_coded &&
          static_cast<double>(extra) <= most_overhead * static_cast<double>(bytes_of(type, width));
 }
@@ -34,19 +36,56 @@ Buffer store_tightly(const Array& values) {
   const Buffer& stored = values.node()->buffer();
   if (stored && stored->bytes == bytes) return stored;
   Buffer buffer = allocate_exactly(device, values.type(), values.length());
-  scatter(values.node(), Array::positions(values.shape(), &device).node(), buffer);
+  if (const std::vector<char>* host = values.host_bytes()) {
+    upload(device, {buffer, values.type(), values.length()}, host->data(), Layout::device);
+  } else {
+    scatter(values.node(), Array::positions(values.shape(), &device).node(), buffer);
+  }
   values.node()->store(buffer);
   return buffer;
 }
 
 }  // namespace
 
-std::size_t Segment::bytes() const {
+std::size_t Segment::device_bytes() const {
   std::size_t total = 0;
-  for (const Buffer& buffer : {values.buffer(), factors, centre, codes, terms}) {
+  for (const Buffer& buffer : {values, factors, centre, codes, terms}) {
     if (buffer) total += buffer->bytes;
   }
   return total;
+}
+
+bool are_codes_smaller(Type type, Index width) {
+  return width <= widest_coded &&
+         code_bytes(width) + bytes_of(Type::float32, row_terms) < bytes_of(type, width);
+}
+
+HostValues joined_on_host(const std::vector<Array>& pieces) {
+  const Array& first = pieces.front();
+  Index columns = 0;
+  for (const Array& piece : pieces) columns += piece.columns();
+  const ArraySpec spec{first.type(), Shape::matrix(first.rows(), columns)};
+  if (pieces.size() == 1 && first.host_bytes() != nullptr) {
+    const auto shared = std::static_pointer_cast<const Upload>(first.node()->primitive());
+    if (shared->output_shapes({}).front().shape == spec.shape) return shared;
+  }
+  std::vector<char> bytes(bytes_of(spec.type, spec.shape.length()));
+  char* next = bytes.data();
+  for (const Array& piece : pieces) {
+    piece.download(next, Layout::device);
+    next += bytes_of(spec.type, piece.length());
+  }
+  return std::make_shared<Upload>(spec, std::move(bytes));
+}
+
+Array host_array(const HostValues& values, Device& device) {
+  const auto [type, shape] = values->output_shapes({}).front();
+  return {std::make_shared<Node>(&device, type, shape.length(), values), shape};
+}
+
+Array uploaded_integers(const std::vector<std::int32_t>& values, Device& device) {
+  return Array::uploaded(device, values.data(), Type::integer,
+                         Shape::vector(static_cast<Index>(values.size())));
 }
 
 float rounding_error(const Tuning& tuning, Type type, Index width) {
@@ -69,15 +108,22 @@ kernels::Source search_source(Index group_size) {
   return source;
 }
 
-Segment make_segment(const Array& values, Metric metric) {
+Segment make_segment(const Array& values, Metric metric, Storage storage) {
   Device& device = values.device();
   const Tuning tuning = tuning_for(device.description(), values.type());
   const Type type = values.type();
   const Index rows = values.columns();
   const Index width = values.rows();
   const Index team = tuning.team_size(width);
-  Segment segment{values, nullptr, nullptr, nullptr, nullptr};
-  const Buffer stored = store_tightly(values);
+  Segment segment;
+  segment.rows = rows;
+  if (storage == Storage::host) segment.host_values = joined_on_host({values});
+  // A loaded index holds on to `values`, which must not keep what is uploaded here.
+  const Array own = segment.host_values && values.host_bytes() != nullptr
+                        ? host_array(segment.host_values, device)
+                        : values;
+  const Buffer stored = storage == Storage::device ? store_tightly(own) : own.buffer();
+  if (storage != Storage::host) segment.values = stored;
 
   kernels::Source source = search_source(tuning.group_size);
   source.use_type(type).include("search_encode.cl");
@@ -93,7 +139,8 @@ Segment make_segment(const Array& values, Metric metric) {
     launch("unit_factors", rows * team, stored, rows, static_cast<cl_int>(width),
            static_cast<cl_uint>(team), static_cast<cl_int>(strand_count(width)), segment.factors);
   }
-  if (!is_worth_coding(type, width, metric)) return segment;
+  if (storage == Storage::uncoded) return segment;
+  if (storage == Storage::device && !is_worth_coding(type, width, metric)) return segment;
 
   segment.centre = allocate_exactly(device, type, width);
   segment.codes = allocate_exactly(device, Type::integer, code_words(rows, width));
@@ -104,6 +151,7 @@ Segment make_segment(const Array& values, Metric metric) {
   launch("encode_rows", ceil_div(rows, block_vectors) * block_vectors * team, stored,
          segment.factors, rows, static_cast<cl_int>(width), static_cast<cl_uint>(team), metric,
          segment.centre, segment.rounding, segment.codes, segment.terms);
+  if (storage == Storage::host) segment.factors = nullptr;
   return segment;
 }
 

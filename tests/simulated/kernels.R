@@ -57,6 +57,18 @@ for (least_bytes in c(0, 2^60)) {
   stopifnot(identical(found$index[, 1L], 1:2))
 }
 
+# Edited, with the values on the host. Lists of candidates and of finalists have unused slots.
+rows <- matrix(sin((1:(200 * 16))^2), 200)
+for (values in c("device", "host")) {
+  settings <- list(gpu = TRUE, max_group_size = 64, units = 1, pool.reuse = 0,
+                   search.least_bytes = 0, search.least_batch = 2)
+  found <- clmatrix:::with_device_settings(settings, {
+    index <- gpuIndex(rows, "euclidean", "float", values = values)[c(3:200, 1L), ]
+    c(gpuSearch(index, rows[c(1L, 3L), ])$index, gpuSearch(index, rows[4L, ])$index)
+  })
+  stopifnot(identical(found, c(199L, 1L, 2L)))
+}
+
 # Bounded singly and in a batch, and scored plainly in a batch.
 widest <- if (gpuDevices()$double[1L]) "double" else "float"
 searches <- list(list(1L, "dot"), list(1:4, "euclidean"), list(1:3, "cosine"))

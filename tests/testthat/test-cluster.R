@@ -42,6 +42,17 @@ test_that("workers load their own rows, and take more", {
                class = "clmatrix_argument_error")
 })
 
+test_that("an index on a cluster is edited where it is, and takes files", {
+  expect_edits(gpuIndex(x, "euclidean", device = cluster), x, "euclidean", 8)
+  path <- npy_file(x)
+  expected <- gpuSearch(gpuIndex(unname(x)), k = 2)
+  index <- gpuIndex(path, device = cluster, values = "host")
+  expect_output(print(index), "100 rows.*on the host.*100 rows.*on the host")
+  expect_identical(gpuSearch(index, k = 2), expected)
+  loader <- detached(function(shard, shards) path, path = path)
+  expect_identical(as.matrix(gpuIndex(loader, device = cluster)), as.matrix(rbind(index, path)))
+})
+
 test_that("workers on one machine take different devices", {
   skip_if(nzchar(Sys.getenv("CLMATRIX_DEVICE")) || length(offer_devices()$ids) < 2L)
   index <- gpuIndex(x, device = cluster)

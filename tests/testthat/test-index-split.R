@@ -52,6 +52,24 @@ test_that("added rows are shared out and keep their order", {
   expect_equal(gpuDots(index, x, paired = TRUE)[], rowSums(x^2), tolerance = 1e-5)
 })
 
+test_that("rows are edited in their own shards", {
+  index <- gpuIndex(x, "euclidean", device = 1:2)
+  expect_edits(index, x, "euclidean", 12)
+  expect_identical(counted(index[c(1, 300), ] <- x[1:2, ])$upload_bytes, 2 * 40 * 4)
+  expect_identical(shard_sizes(index, 2), c(200, 100))
+  shuffle <- sample(300, 900, TRUE)
+  shuffled <- gpuIndex(x, device = 1:2)[shuffle, ]
+  expect_false(has_parts_on_devices(shuffled))
+  expect_as_one_device(gpuIndex(unserialize(serialize(shuffled, NULL))), x[shuffle, ], "dot")
+  expect_equal(gpuDots(shuffled, x[1L, ])[], drop(x[shuffle, ] %*% x[1L, ]), tolerance = 1e-5)
+})
+
+test_that("several devices take a file, and can leave the values on the host", {
+  index <- gpuIndex(npy_file(x, by_column = TRUE), device = 1:2, values = "host")
+  expect_output(print(index), "200 rows.*on the host.*100 rows.*on the host")
+  expect_identical(gpuSearch(index[-2, ], k = 3), gpuSearch(gpuIndex(unname(x[-2, ])), k = 3))
+})
+
 test_that("a split index says where it is", {
   index <- gpuIndex(x, device = 1:2)
   expect_identical(gpuDevice(index), 1:2)

@@ -60,16 +60,12 @@ test_that("an index is a value", {
 })
 
 test_that("an index takes at most 1.3 times its values and 16 bytes a row", {
-  in_use <- function() {
-    gc()
-    gpuStats()$bytes_in_use
-  }
   for (width in c(1, 16, 17, 33, 67, 129)) {
-    before <- in_use()
+    before <- bytes_in_use()
     index <- gpuIndex(matrix(1, 4100, width), "cosine")
-    expect_lte(in_use() - before, 4100 * (1.3 * 4 * width + 16))
+    expect_lte(bytes_in_use() - before, 4100 * (1.3 * 4 * width + 16))
     rm(index)
-    expect_identical(in_use(), before)
+    expect_identical(bytes_in_use(), before)
   }
 })
 
@@ -149,7 +145,8 @@ test_that("bad input gets an error that names the cause", {
 
 test_that("an index refuses to be a matrix, and names the way to one", {
   index <- gpuIndex(diag(3))
-  for (f in list(head, gpuMatrix, function(x) cbind(x, 1), function(x) `rownames<-`(x, 1:3))) {
+  for (f in list(function(x) x[, 1], function(x) x[1], gpuMatrix, function(x) cbind(x, 1),
+                 function(x) `colnames<-`(x, 1:3))) {
     expect_error(f(index), "as.matrix", class = "clmatrix_unsupported_error")
   }
 })

@@ -158,9 +158,15 @@ test_that("bad input gets an error that names the cause", {
   for (k in list(0, 5, 1.5, NA, NA_integer_, "2", 1:2, NULL, Inf, factor(2))) {
     fails(gpuSearch(index, 1:2, k), "`k` must be a whole number from 1 to 4", "argument")
   }
-  fails(gpuSearch(index, 1:2, 3, rows = c(1, 1, 2)), "from 1 to 2", "argument")
+  fails(gpuSearch(index, 1:2, 5, rows = 1:2), "from 1 to 4", "argument")
   fails(gpuSearch(gpuIndex(points[0, ]), 1:2), "index is empty", "shape")
-  fails(gpuSearch(index, 1:2, rows = integer()), "`rows` chooses none", "shape")
+  fails(gpuSearch(index, k = 4), "from 1 to 3", "argument")
+  fails(gpuSearch(index[1, ]), "at least two rows", "shape")
+  for (radius in list(NA, "1", 1:2, NaN)) {
+    fails(gpuSearch(index, 1:2, radius = radius), "`radius` must be one number", "argument")
+  }
+  fails(gpuSearch(index, 1:3, radius = 1), "length 2", "shape")
+  fails(gpuSearch(index, 1:2, 0, radius = 1), "`k` must be a whole number", "argument")
   fails(gpuSearch(index, 1:2, rows = "z"), "no row named \"z\"", "index")
   for (rows in list(5, c(-1, 2), NA_real_)) {
     fails(gpuSearch(index, 1:2, rows = rows), "from 1 to 4", "index")
