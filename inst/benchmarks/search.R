@@ -1,5 +1,6 @@
 # Exact search of floats beside PyTorch, from host queries to host answers, in milliseconds.
 # Usage: Rscript search.R [--rows=100000] [--pieces=100]     (the large set has `pieces` x `rows`)
+# The second table is each row's neighbours, in a set of twice `rows`.
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
 set.seed(1)
@@ -76,3 +77,20 @@ results$at_bar <- ifelse(results$clmatrix <= allowed, "yes", "NO")
 print_device()
 print_table(results[c("data", "rows", "width", "queries", "k", "clmatrix", "pytorch", "bar",
                       "at_bar")])
+
+# PyTorch takes the rows in blocks, whose distances fit in memory, and leaves out each row itself.
+index <- gpuIndex(row_maker("normal", 128L)(2 * rows), "euclidean")
+neighbours <- data.frame(
+  data = "each row's neighbours", rows = nrow(index), width = 128L, k = 15L,
+  clmatrix = median_ms(quote(gpuSearch(index, k = 15)), environment(), wait = force),
+  pytorch = pytorch_ms(
+    sprintf("x = torch.randn(%d, 128, dtype=torch.float32)", nrow(index)),
+    paste("[part[:, 1:].cpu() for block in x.split(8192)",
+          "for part in torch.cdist(block, x).topk(16, largest=False)]"),
+    folder
+  ),
+  bar = 75
+)
+neighbours$at_bar <- ifelse(neighbours$clmatrix <= neighbours$bar, "yes", "NO")
+cat("\n")
+print_table(neighbours)
