@@ -230,9 +230,13 @@ family_forms <- list(
     limit <- .Machine$double.eps
     ifelse(eta < -30, limit / (1 + limit), ifelse(eta > 30, 1 / (1 + limit), plogis(eta)))
   },
-  C_logit_mu_eta = function(eta) ifelse(abs(eta) > 30, .Machine$double.eps, dlogis(eta)),
+  C_logit_mu_eta = function(eta) {
+    slope <- dlogis(eta) # As a branch, ifelse() would wait to learn whether it may warn.
+    ifelse(abs(eta) > 30, .Machine$double.eps, slope)
+  },
   C_binomial_dev_resids = function(y, mu, wt) {
-    term <- function(y, mu) ifelse(y == 0, 0, y * log(y / mu))
+    # C's log() does not warn of a negative number.
+    term <- function(y, mu) y * log(ifelse(y == 0, 1, ifelse(y / mu < 0, NaN, y / mu)))
     2 * wt * (term(y, mu) + term(1 - y, 1 - mu))
   }
 )

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "glue/adoption.h"
+#include "glue/delayed.h"
 #include "glue/lending.h"
 #include "glue/migration.h"
 #include "glue/optim_callable.h"
@@ -139,6 +140,7 @@ void register_with_r(DllInfo* library) {
   R_forceSymbols(library, TRUE);
   register_device_vectors(library);
   register_adoption(library);
+  register_delayed_vectors(library);
   register_format_1(library);
   register_optim_callable();
   register_lending();

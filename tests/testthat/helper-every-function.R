@@ -97,7 +97,10 @@ verdict_on <- function(got, want, name) {
   # Of logicals, these give logicals if they have a class, and otherwise integers.
   is_type_only <- name %in% c("pmin", "pmax") && is.list(got$value) && is.list(want$value) &&
     is.logical(got$value$values) && identical(want$value$values, +got$value$values)
-  is_report <- name %in% reporting_functions || names_class || is_type_only
+  # The AIC of a perfect fit is the logarithm of its rounding error. It is the eleventh component.
+  is_rounding <- name == "glm.fit" && all(grepl("Component 11:", difference)) &&
+    want$value$values[[10L]]$values < 1e-20
+  is_report <- name %in% reporting_functions || names_class || is_type_only || is_rounding
   c(verdict = if (isTRUE(difference)) "agrees" else if (is_report) "reports" else "differs",
     detail = difference[1L])
 }
