@@ -96,6 +96,7 @@ check_residence <- function(residence, operation) {
 call_workers <- function(workers, operation, task, common = list(), each = NULL, from = NULL,
                          to = NULL) {
   force(workers) # It may make a call of its own.
+  note_effect("calls the workers of a cluster")
   if (!is.null(from)) check_residence(from, operation)
   ticket <- new_ticket()
   notes <- as.list(released)

@@ -37,11 +37,11 @@ name_of_frame <- function(frame) {
   if (is.character(generic)) {
     return(generic[[1L]])
   }
-  head <- sys.call(frame)[[1L]]
+  head <- as_written(sys.call(frame)[[1L]])
   if (is.call(head) && is.name(head[[1L]]) && as.character(head[[1L]]) %in% c("::", ":::")) {
     return(as.character(head[[3L]]))
   }
-  called <- sys.function(frame)
+  called <- unseen_copy(sys.function(frame))
   home <- topenv(environment(called))
   is_called <- function(name) identical(home[[name]], called)
   if (is.name(head) && is_called(as.character(head))) {
@@ -59,7 +59,7 @@ entry_frame <- function(frame) {
   is_entry <- function(frame) {
     package_of_frame(frame) == "clmatrix" &&
       (!is.null(sys.frame(frame)$.Generic) ||
-         any(vapply(entries, identical, NA, sys.function(frame))))
+         any(vapply(entries, identical, NA, unseen_copy(sys.function(frame)))))
   }
   is_followed <- function(package) package %in% c("clmatrix", "base", "methods")
   Find(is_entry, calling_frames(frame, is_followed), right = TRUE)

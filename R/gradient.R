@@ -79,11 +79,11 @@ derivative_function <- function(fn, operation, compute) {
   if (is_compiled(fn)) {
     return(gpuCompile(derivative_function(uncompiled(fn), operation, compute)))
   }
-  traced_fn <- seeing_through(fn)
+  fn <- seeing_through(fn)
   at <- function(.x, ...) {
     x <- plain_data(.x, operation)
     resident <- if (is_device(x)) x else uploaded(x)
-    result <- compute(function(x) traced_fn(x, ...), resident, operation)
+    result <- compute(function(x) fn(x, ...), resident, operation)
     lapply(result, function(part) if (is_device(x) || is_traced(part)) part else to_host(part))
   }
   at_x <- function(x, ...) at(x, ...)
@@ -110,7 +110,7 @@ call_traced <- function(routine, x, fn) {
   if (!is_real(x)) x <- with_attributes_of(as_real(x), x)
   if (!.Call(C_is_tracing)) state$refusal <- NULL
   checked <- function(x) {
-    value <- fn(x)
+    value <- withCallingHandlers(fn(x), condition = restate)
     # A guard in `fn` that turns errors into a penalty must not hide a lost derivative.
     if (!is.null(state$refusal)) signal_error("unsupported", state$refusal)
     value

@@ -28,7 +28,7 @@ host_function <- function(name) {
 
 # A method may have changed its arguments, but its generic has not.
 frame_of_generic <- function(frame, host) {
-  before <- if (frame > 1L) unseen(sys.function(frame - 1L))
+  before <- if (frame > 1L) unseen_copy(sys.function(frame - 1L))
   is_generic <- (identical(before, host) && !is.primitive(host)) ||
     (is(before, "genericFunction") && before@generic == name_of_frame(frame))
   is_same_call <- is_generic && sys.parents()[frame - 1L] == sys.parents()[frame]

@@ -1,6 +1,6 @@
 # Markers are put in the code where a view cannot help: R would copy `x` at each `x[i] <- value` if
 # `[<-` were a closure, and `for`, `pkg::f` and `family$linkinv` look up no function by its name.
-# A marker is a call of one of the functions at the end, around the code that was there.
+# A marker is a call of a function in R/tracing-markers.R, around the code that was there.
 
 # The code of `fn`, marked.
 traced_closure <- function(fn, is_watched) traced_code(formals(fn), body(fn), is_watched)
@@ -27,7 +27,8 @@ traced_code <- function(formals, body, is_watched) {
     names[is_name(names)]
   })
   traced <- c(traced, list(given = formals, formals = whole[[2L]], body = whole[[3L]],
-                           locals = reader$locals, has_dots = !all(is_name(as.character(reader$valued)))))
+                           locals = reader$locals,
+                           has_dots = !all(is_name(as.character(reader$valued)))))
   if (is.null(reader$has_data)) utils::sethash(tracing[[table]], body, traced)
   traced
 }
@@ -53,26 +54,39 @@ locals_in <- function(code, with_functions = TRUE) {
 marked <- function(marker, ...) as.call(list(our_object(marker), ...))
 
 marker_of <- function(code) {
-  head <- code[[1L]]
-  if (callee(head) == "$" && identical(head[[2L]], topenv())) as.character(head[[3L]]) else ""
+  if (is_our_object(code[[1L]])) as.character(code[[1L]][[3L]]) else ""
 }
 
 # `code` without markers.
 as_written <- function(code) {
-  if (is.pairlist(code) && length(code) > 0L || is.call(code) && "$" %in% all.names(code)) {
-    marker <- if (is.call(code)) marker_of(code) else ""
-    if (marker == "given_argument") note_effect("uses the code of its arguments")
-    if (startsWith(marker, "seen_") || marker == "given_argument") {
-      return(as_written(code[[2L]]))
-    }
-    for (i in seq_along(code)) {
-      if (is.call(code[[i]]) || is.pairlist(code[[i]]) && !is.null(code[[i]])) {
-        part <- as_written(code[[i]])
-        if (is.null(part)) code[i] <- list(NULL) else code[[i]] <- part
-      }
-    }
+  if (!is.call(code) && !is.pairlist(code)) {
+    return(code)
   }
-  code
+  marker <- if (is.call(code)) marker_of(code) else ""
+  if (marker == "given_argument") note_effect("uses the code of its arguments")
+  if (startsWith(marker, "seen_") || marker == "given_argument") {
+    return(as_written(code[[2L]]))
+  }
+  is_formals <- is.pairlist(code)
+  for (i in seq_along(code)) {
+    part <- list(as_written(code[[i]]))
+    if (!identical(part[[1L]], code[[i]])) code[i] <- part
+  }
+  if (is_formals) as.pairlist(code) else code
+}
+
+# A handler that signals an error or a warning anew, if its call has markers.
+restate <- function(condition) {
+  call <- if (is.list(condition)) condition[["call"]]
+  if (!is.call(call) || identical(as_written(call), call)) {
+    return()
+  }
+  condition$call <- as_written(call)
+  if (inherits(condition, "error")) stop(condition)
+  if (inherits(condition, "warning") && !is.null(findRestart("muffleWarning"))) {
+    warning(condition)
+    invokeRestart("muffleWarning")
+  }
 }
 
 quoting_functions <- c("quote", "bquote", "substitute", "expression", "alist", "~")
@@ -96,14 +110,15 @@ marked_code <- function(code, reader) {
     return(marked("seen_value", code))
   }
   if (name %in% quoting_functions || !reader$is_watched && name %in% labelling_functions) {
-    marked_parts(code, seq_along(code)[-1L], reader)
-    reader$called <- c(reader$called, name)
+    reader$called <- c(reader$called, called_in_quoted(code))
+    reader$valued <- c(reader$valued, all.vars(code))
     return(if (name == "substitute") marked("seen_code", code) else code)
   }
   if (name %in% c(".Internal", "UseMethod", native_callers)) {
     return(marked_primitive(code, name, reader))
   }
-  reader$called <- c(reader$called, callee(code))
+  # To look `<<-` up is an effect, since then its target is not known.
+  reader$called <- c(reader$called, if (callee(code) != "<<-") callee(code))
   if (is_assignment(code) && length(code) == 3L) {
     return(marked_assignment(code, reader))
   }
@@ -123,9 +138,9 @@ marked_code <- function(code, reader) {
       code[[3L]] <- marked("seen_sequence", code[[3L]])
       code
     },
-    `$` = , `@` = marked_parts(code, 2L, reader),
+    `$` = , `@` = if (is_our_object(code)) code else marked_parts(code, 2L, reader),
     sys.call = , match.call = marked("seen_code", marked_call(code, reader)),
-    attr = if (reader$is_watched) {
+    attr = , attributes = if (reader$is_watched) {
       marked("seen_attribute", marked_call(code, reader))
     } else {
       marked_call(code, reader)
@@ -133,6 +148,9 @@ marked_code <- function(code, reader) {
     marked_call(code, reader)
   )
 }
+
+# Our own code may evaluate it, with no markers.
+called_in_quoted <- function(code) setdiff(all.names(code), c(all.vars(code), "::", ":::"))
 
 noted_leaf <- function(code, reader) {
   if (is.name(code)) {
@@ -182,19 +200,22 @@ marked_primitive <- function(code, name, reader) {
   if (is.name(routine) && as.character(routine) %in% names(family_forms)) {
     as.call(c(our_object("seen_family"), code, as.character(routine), as.list(code)[-(1:2)]))
   } else if (reader$is_watched) {
-    call("{", marked("check_native", routine), code)
+    call("{", marked("check_native", if (!is.call(routine)) routine), code)
   } else {
     code
   }
 }
 
 before_dispatch <- function(code, first) {
-  unseen <- marked("note_effect", "dispatches on other than its first argument")
+  unknown <- marked("note_effect", "dispatches on other than its first argument")
+  if (length(code) == 3L && is.name(code[[3L]])) {
+    return(marked("bind_methods", code[[2L]], code[[3L]]))
+  }
   if (length(code) != 2L || is.null(first)) {
-    return(unseen)
+    return(unknown)
   }
   object <- if (first == "...") quote(..1) else as.name(first)
-  bquote(if (missing(.(object))) .(unseen) else .(marked("bind_methods", code[[2L]], object)))
+  bquote(if (missing(.(object))) .(unknown) else .(marked("bind_methods", code[[2L]], object)))
 }
 
 marked_assignment <- function(code, reader) {
@@ -205,7 +226,7 @@ marked_assignment <- function(code, reader) {
   if (is_outer && reader$is_watched) {
     code[[3L]] <- marked("seen_shared", code[[3L]], target_of(code))
   }
-  if (callee(target) %in% c("[", "[[") && is_repeatable(target[[2L]])) {
+  if (callee(target) %in% c("[", "[[") && is.language(code[[3L]]) && is_repeatable(target[[2L]])) {
     code[[3L]] <- marked("seen_stored", code[[3L]], target[[2L]], callee(target), is_outer)
   }
   code
@@ -227,54 +248,4 @@ is_repeatable <- function(code) {
   harmless <- c("$", "@", "[", "[[", "diag", "(", "+", "-", "*", ":", "c", "length", "nrow", "ncol",
                 "paste", "paste0", "as.character")
   !is.call(code) || callee(code) %in% harmless && all(vapply(as.list(code), is_repeatable, NA))
-}
-
-seen_value <- function(value) {
-  if (!is.null(tracing$watcher)) {
-    return(admitted(value, deparse1(substitute(value))))
-  }
-  if (is.function(value)) seen(value, view_of(parent.frame())$copies) else value
-}
-
-seen_head <- function(fn) if (is.function(fn)) seen(fn, view_of(parent.frame())$copies) else fn
-
-seen_callee <- function(name) {
-  name <- as.character(substitute(name))
-  env <- parent.frame()
-  fn <- get0(name, env, mode = "function")
-  if (is.null(fn)) eval(call(name), env) # For R's own error.
-  if (name %in% c("[<-", "[[<-") && is.primitive(fn)) {
-    replacing(fn, name)
-  } else {
-    seen(fn, view_of(env)$copies)
-  }
-}
-
-seen_code <- function(code) as_written(code)
-
-seen_sequence <- function(x) if (is.object(x) && is_device(x)) device_elements(x) else x
-
-# R evaluates the value of an assignment first, so its target can still be moved to the device.
-seen_stored <- function(value, target, subscript, is_outer) {
-  if (!is.object(value) || !.Call(C_is_device_object, value)) {
-    return(value)
-  }
-  env <- parent.frame()
-  target <- substitute(target)
-  if (is_outer && !is_within_view(all.vars(target)[1L], parent.env(env))) {
-    return(value)
-  }
-  current <- eval(target, if (is_outer) parent.env(env) else env)
-  if (is.list(current) && !is.object(current) && subscript == "[") {
-    return(device_elements(value))
-  }
-  if (takes_device_values(current, subscript)) {
-    lifted <- beside(current, value)
-    move <- call(if (is_outer) "<<-" else "<-", target, as.call(list(function() lifted)))
-    if (callee(target) == "[") {
-      move[[3L]] <- marked("seen_stored", move[[3L]], target[[2L]], "[", is_outer)
-    }
-    eval(move, env)
-  }
-  value
 }

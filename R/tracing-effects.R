@@ -20,7 +20,7 @@ pure_internals <- c(
   "startsWith", "str2expression", "str2lang", "strrep", "strsplit", "strtoi", "strtrim", "sub",
   "substr", "substr<-", "t.default", "tabulate", "tcrossprod", "tolower", "toupper", "tryWrap",
   "typeof", "unique", "unlist", "utf8ToInt", "validUTF8", "vapply", "vector", "which", "which.max",
-  "which.min", "withVisible", "wrap_meta"
+  "which.min", "withVisible", "wrap_meta", "iconv", "numToBits", "numToInts", "validEnc"
 )
 
 random_effect <- "draws R's random numbers"
@@ -49,9 +49,9 @@ native_callers <- c(".Call", ".External", ".External2", ".C", ".Fortran", ".Call
                     ".External.graphics")
 
 effect_primitives <- c(
-  native_callers, ".Internal", ".Primitive", "UseMethod", "standardGeneric", "::", ":::", "Exec",
-  "Tailcall", "proc.time", "gc.time", "browser", "globalenv", "baseenv", "as.environment",
-  "pos.to.env", "environment<-", "lazyLoadDBfetch", "tracemem", "retracemem", "untracemem"
+  native_callers, ".Internal", ".Primitive", "UseMethod", "standardGeneric", "::", ":::", "<<-",
+  "Exec", "Tailcall", "proc.time", "gc.time", "browser", "globalenv", "baseenv",
+  "as.environment", "pos.to.env", "environment<-", "lazyLoadDBfetch", "tracemem", "retracemem"
 )
 
 # They do nothing but what they are given, or what heard() hears of.
@@ -62,41 +62,48 @@ unwatched_functions <- c(
   "binomial", "quasibinomial", "poisson", "quasipoisson", "gaussian", "Gamma", "inverse.gaussian"
 )
 
-watch_templates <- local({
-  each <- function(names, template) {
-    sapply(names, simplify = FALSE, function(name) {
-      do.call(substitute, list(template, list(NAME = name)))
-    })
-  }
-  c(
-    each(c("print", "cat", "writeLines", "str"),
-         quote({ note_effect("prints with ", NAME, "()"); BODY })),
-    each(c("gpuStats", "gpuUse", "gpuFree", "gpuProfile", "gpuBench", "gpuDevices", "gpuOptim",
-           "gpuSample", "gpuClusterObjective"),
-         quote({ note_effect("calls ", NAME, "()"); BODY })),
-    each(c("parent.frame", "sys.frame", "topenv", "environment", "parent.env"),
-         quote({ .reached <- BODY; check_reach(.reached, NAME); .reached })),
-    each(c("get", "get0", "mget", "exists", "assign"),
-         quote({ envir; check_lookup(x, envir, inherits, NAME, environment()); BODY })),
-    each(c("sys.call", "sys.function"),
-         quote({ if (which != 0L) note_effect("looks at its callers with ", NAME, "()"); BODY })),
-    alist(
-      gpuDevice = { if (missing(x)) note_effect("asks for the current device"); BODY },
-      max.col = { if (startsWith("random", ties.method[1L])) note_effect("draws R's random numbers"); BODY },
-      identical = { x <- comparable(x); y <- comparable(y); BODY },
-      new.env = { .made <- BODY; note_made(.made); .made },
-      list2env = { .made <- BODY; note_made(.made); .made },
-      structure = { .made <- BODY; check_classes(.made); .made },
-      do.call = { if (!quote) check_arguments(args); BODY },
-      try = { on.exit(check_tried(returnValue(), silent)); BODY }
-    )
-  )
-})
+# The same template for each of `names`, with the function's own for NAME.
+for_each_name <- function(names, template) {
+  sapply(names, simplify = FALSE, function(name) {
+    do.call(substitute, list(template, list(NAME = name)))
+  })
+}
 
-watched_closure <- function(fn, watcher) {
-  if (package_of_function(fn) == "methods" && !identical(fn, methods::is)) {
-    note_effect("uses S4 classes")
-  }
+#' @include tracing-templates.R
+NULL
+
+watch_templates <- c(
+  for_each_name(c("print", "cat", "writeLines", "str"),
+                before_body(note_effect("prints with ", NAME, "()"))),
+  for_each_name(c("plot", "biplot", "gpuStats", "gpuUse", "gpuFree", "gpuProfile", "gpuBench",
+                  "gpuDevices", "gpuIndex", "gpuOptim", "gpuSample"),
+                before_body(note_effect("calls ", NAME, "()"))),
+  for_each_name(c("parent.frame", "sys.frame", "topenv", "environment", "parent.env"),
+                after_body(check_reach(.result, NAME), .result)),
+  for_each_name(c("get", "get0", "mget", "exists", "assign"),
+                before_body(envir, check_lookup(x, envir, inherits, NAME, environment()))),
+  for_each_name(c("sys.call", "sys.function"),
+                before_body(if (which != 0L) note_effect("looks at callers with ", NAME, "()"))),
+  for_each_name(c("new.env", "list2env"), after_body(note_made(.result), .result)),
+  for_each_name(c("sweep", "outer"), before_body(seen_what(FUN, parent.frame()))),
+  list(
+    gpuDevice = before_body(if (missing(x)) note_effect("asks for the current device")),
+    max.col = before_body(
+      if (startsWith("random", ties.method[1L])) note_effect("breaks ties at random")
+    ),
+    # The empty symbol cannot be kept in a variable.
+    identical = before_body(if (!is.name(x)) x <- comparable(x),
+                            if (!is.name(y)) y <- comparable(y)),
+    structure = after_body(check_classes(.result), .result),
+    do.call = before_body(envir, if (!quote && is.list(args)) args <- traced_all(args, envir)),
+    try = before_body(cat <- seen(cat))
+  )
+)
+
+watched_closure <- function(fn) {
+  package <- package_of_function(fn)
+  if (package == "methods" && !identical(fn, methods::is)) note_effect("uses S4 classes")
+  if (package == "graphics") note_effect("draws a plot")
   seen_afresh(fn, NULL, tracing$watcher)
 }
 
@@ -108,92 +115,15 @@ watched_builtin <- function(fn) {
   } else if (name %in% effect_primitives) {
     note_effect(if (endsWith(name, ".time")) "reads the clock" else paste0("calls ", name, "()"))
   }
-  if (name %in% names(class_setters)) class_setters[[name]] else seen_afresh(fn, NULL, tracing$watcher)
-}
-
-class_setters <- sapply(c("class<-", "oldClass<-", "attr<-", "attributes<-"), function(name) {
-  set <- baseenv()[[name]]
-  function(...) {
-    x <- set(...)
-    if (is.object(x)) check_classes(x)
-    x
-  }
-})
-
-# Their methods compute, and do nothing else.
-trusted_packages <- c("clmatrix", "base", "stats", "utils", "methods", "Matrix")
-
-is_trusted <- function(fn) {
-  is.primitive(fn) || is_our_function(fn) || package_of_function(fn) %in% trusted_packages[-1L]
-}
-
-check_generic <- function(generic) {
-  if (!is(generic, "genericFunction")) {
-    return(note_effect("uses S4 classes"))
-  }
-  name <- generic@generic[[1L]]
-  methods <- as.list(environment(generic)$.MTable, all.names = TRUE)
-  is_users <- vapply(methods, function(x) !is.primitive(x) && package_of_function(x) == "", NA)
-  if (name == "show") {
-    note_effect("prints with show()")
-  } else if (any(is_users) || !generic@package %in% trusted_packages) {
-    note_effect("calls the S4 generic ", name, "()")
-  }
-}
-
-# Dispatch from C, or from our own code, reaches methods that no view can show.
-unseen_generics <- function() {
-  unique(c(
-    .S3PrimitiveGenerics, getNamespaceExports(topenv()), getNamespaceInfo(topenv(), "S3methods")[, 1L],
-    unlist(lapply(c("Arith", "Compare", "Logic", "Math", "Math2", "Summary"), getGroupMembers)),
-    "Ops", "Math", "Summary", "Complex", "matrixOps", "[", "[[", "$", "[<-", "[[<-", "$<-", "@<-",
-    "!", "unlist", "nchar", "seq", "conditionMessage"
-  ))
-}
-
-check_classes <- function(x) {
-  watcher <- tracing$watcher
-  if (is.null(watcher) || !is.object(x) || is_device(x)) {
-    return()
-  }
-  if (isS4(x)) {
-    if (!isTRUE(attr(class(x), "package") %in% trusted_packages)) {
-      note_effect("uses an object of the S4 class ", class(x)[1L])
-    }
-    return()
-  }
-  for (class in setdiff(oldClass(x), c(watcher$classes, "NativeSymbolInfo", "CallRoutine"))) {
-    watcher$classes <- c(watcher$classes, class)
-    if (is.null(tracing$generics)) {
-      tracing$generics <- setdiff(unseen_generics(), c("print", "format", "summary", "plot", "str"))
-    }
-    names <- paste(tracing$generics, class, sep = ".")
-    # A method may be local to a function on the way here.
-    places <- c(baseenv()[[".__S3MethodsTable__."]], globalenv(), unique(lapply(
-      Filter(function(frame) is_watching(view_of(frame)), sys.frames()), identity
-    )))
-    for (place in places) {
-      for (name in names[vapply(names, exists, NA, place)]) {
-        method <- get0(name, place, mode = "function")
-        if (!is.null(method) && !is_trusted(method)) note_effect("may call the method `", name, "`")
-      }
-    }
-  }
-}
-
-# A generic that was called by code with no view.
-check_unseen_dispatch <- function(names, env, table) {
-  for (name in names) {
-    method <- method_from(name, env, table)
-    if (!is.null(method) && !is_trusted(method)) note_effect("may call the method `", name, "`")
-  }
+  setter <- class_setters[[name]]
+  if (is.null(setter)) seen_afresh(fn, NULL, tracing$watcher) else setter
 }
 
 check_native <- function(routine) {
   package <- if (inherits(routine, "NativeSymbolInfo")) routine$dll[["name"]]
   if (is.null(package)) package <- environmentName(topenv(parent.frame()))
   name <- if (is.list(routine)) routine$name else ""
-  if (package == "stats" && grepl("^r[a-z2_]+$|_sim$|^rWishart$", name) &&
+  if (package == "stats" && grepl("^r|_sim$", name) &&
         !name %in% c("rfilter", "runmed", "rbart")) {
     note_effect(random_effect)
   } else if (!package %in% c("base", "stats", "splines") || name %in% impure_routines) {
@@ -202,7 +132,7 @@ check_native <- function(routine) {
 }
 
 # Those of stats that may print, draw random numbers or evaluate code in an environment.
-impure_routines <- c("optim", "nlm", "port", "port_ivset", "nls_iter", "numeric_deriv", "d2x2xk",
+impure_routines <- c("optim", "nlm", "port", "port_ivset", "nls_iter", "numeric_deriv",
                      "loess_raw", "kmns", "smart", "setppr")
 
 check_reach <- function(env, name) {
@@ -226,16 +156,14 @@ note_made <- function(env) {
   if (!is.null(tracing$watcher)) utils::sethash(tracing$watcher$made, env, TRUE)
 }
 
-# do.call() evaluates those that are code.
-check_arguments <- function(args) {
-  is_code <- function(x) is.name(x) && nzchar(x) || is.call(x) && base_callee(x) != "quote"
-  if (is.list(args) && any(vapply(unclass(args), is_code, NA))) {
-    note_effect("evaluates code with do.call()")
+# do.call() evaluates those of its arguments that are code.
+traced_all <- function(args, env) {
+  for (i in which(vapply(unclass(args), is.language, NA))) {
+    if (!is_empty_argument(args, i) && !is.expression(args[[i]])) {
+      args[[i]] <- traced_in(args[[i]], env, NULL)
+    }
   }
-}
-
-check_tried <- function(result, silent) {
-  if (inherits(result, "try-error") && !silent) note_effect("prints an error with try()")
+  args
 }
 
 # For identical(), which would tell a recorded number from the ordinary one that it stands for.

@@ -4,20 +4,24 @@
 # Base R's own code for these does the right thing once it finds the forms below.
 copied_base_functions <- c(
   "lapply", "sapply", "mapply", "Map", "Reduce", "Filter", "replicate", "simplify2array", "array",
-  "append", "replace", "diag<-", "apply", "det", "unname", "Vectorize", "Negate"
+  "append", "replace", "diag<-", "apply", "tapply", "split<-.default", "unsplit", "seq.default",
+  "det", "Find", "Position", "Vectorize", "Negate"
 )
 
+# The generics of those that are methods.
+copied_generics <- c("split<-", "seq")
+
 device_templates <- alist(
-  matrix = if (is_device(data)) {
+  matrix = if (is_whole(data)) {
     device_matrix(data, if (!missing(nrow)) nrow, if (!missing(ncol)) ncol, byrow, dimnames)
   } else {
     BODY
   },
-  as.vector = if (is_device(x) && mode %in% vector_modes()) device_vector(x, mode) else BODY,
-  as.matrix = if (is_device(x)) as_device_matrix(x) else BODY,
-  as.array = if (is_device(x)) as_device_array(x) else BODY,
-  as.list = if (is_device(x)) device_elements(x) else BODY,
-  is.vector = if (is_device(x)) is.vector(stand_in(x, 0L), mode) else BODY,
+  as.vector = if (is_whole(x) && mode %in% vector_modes()) device_vector(x, mode) else BODY,
+  as.matrix = if (is_whole(x)) as_device_matrix(x) else BODY,
+  as.array = if (is_whole(x)) as_device_array(x) else BODY,
+  as.list = if (is_whole(x)) device_elements(x) else BODY,
+  is.vector = if (is_whole(x)) is.vector(stand_in(x, 0L), mode) else BODY,
   unlist = if (holds_device(x)) device_unlist(x, recursive, use.names) else BODY,
   vapply = device_vapply(X, match.fun(FUN), FUN.VALUE, USE.NAMES)(...),
   append = if (is_device(x)) our_function("append")(x, values, after) else BODY,
@@ -31,9 +35,12 @@ device_templates <- alist(
 
 our_function <- function(name) get(name, topenv())
 
+# A split object is treated as it is anywhere else.
+is_whole <- function(x) is_device(x) && !is_split(x)
+
 is_plain_numbers <- function(x) !is.object(x) && (is.numeric(x) || is.logical(x))
 
-is_joinable <- function(x) is.null(x) || is_plain_numbers(x) || is_device(x)
+is_joinable <- function(x) is.null(x) || is_plain_numbers(x) || is_whole(x)
 
 takes_device_values <- function(x, subscript) {
   if (is.null(x)) subscript == "[" else is_plain_numbers(x)
@@ -191,7 +198,7 @@ conversion_form <- function(name, mode) {
         return(convert(x, ...))
       }
     }
-    if (is_device(x)) device_vector(x, mode) else dispatched(name, list(x, ...), parent.frame())
+    if (is_whole(x)) device_vector(x, mode) else dispatched(name, list(x, ...), parent.frame())
   }
 }
 
@@ -202,7 +209,7 @@ primitive_forms <- c(
   as.logical = conversion_form("as.logical", "logical"),
   c = function(...) {
     values <- list(...)
-    if (length(values) > 0L && is.object(values[[1L]]) && !is_device(values[[1L]])) {
+    if (length(values) > 0L && is.object(values[[1L]]) && !is_whole(values[[1L]])) {
       dispatched("c", values, parent.frame())
     } else if (.Call(C_any_on_device, values)) {
       device_c(...)
@@ -211,7 +218,7 @@ primitive_forms <- c(
     }
   },
   `storage.mode<-` = function(x, value) {
-    if (is_device(x) && value %in% c("double", "integer", "logical")) {
+    if (is_whole(x) && value %in% c("double", "integer", "logical")) {
       with_attributes_of(device_vector(x, value), x)
     } else {
       `storage.mode<-`(x, value)
@@ -240,9 +247,3 @@ family_forms <- list(
     2 * wt * (term(y, mu) + term(1 - y, 1 - mu))
   }
 )
-
-# A marker, around the `native` call of `routine` with these arguments.
-seen_family <- function(native, routine, ...) {
-  is_on_device <- any_on_device(list(...)) && environmentName(topenv(parent.frame())) == "stats"
-  if (is_on_device) family_forms[[routine]](...) else native
-}

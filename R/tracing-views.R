@@ -35,11 +35,25 @@ bind_names <- function(view, called, valued) {
     valued <- valued[!valued %in% left_alone]
   }
   for (name in setdiff(called, names(view$functions))) {
-    makeActiveBinding(name, binding(view, name, "function"), view$functions)
+    if (is.null(view$watcher) && is_in_package(name, view$env)) {
+      bind_once(view, name)
+    } else {
+      makeActiveBinding(name, binding(view, name, "function"), view$functions)
+    }
   }
   for (name in setdiff(valued, names(view$values))) {
     if (exists(name, view$env)) makeActiveBinding(name, binding(view, name, "any"), view$values)
   }
+}
+
+is_in_package <- function(name, env) {
+  isNamespace(env) && (exists(name, env, inherits = FALSE) || exists(name, baseenv()))
+}
+
+# What a package calls does not change, and an active binding costs more than many a call.
+bind_once <- function(view, name) {
+  force(name)
+  delayedAssign(name, seen_head(get0(name, view$env, "function")), assign.env = view$functions)
 }
 
 # Those of `names` that, from `env`, are base R's and have no form.
@@ -49,8 +63,7 @@ untouched_names <- function(names, env) {
   for (name in names[!names %in% names(untouched)]) {
     if (!exists(name, baseenv())) next
     own <- baseenv()[[name]]
-    untouched[[name]] <- !is.function(own) || identical(form_of(own), own) &&
-      (is.primitive(own) || is.null(template_for(name, FALSE)) && !is_looked_into(own, name, FALSE))
+    untouched[[name]] <- !is.function(own) || is_left_alone(own, name)
   }
   names <- names[unlist(mget(names, untouched, ifnotfound = FALSE), use.names = FALSE)]
   while (!identical(env, emptyenv()) && !isBaseNamespace(env) && !identical(env, baseenv())) {
@@ -59,6 +72,11 @@ untouched_names <- function(names, env) {
     env <- parent.env(env)
   }
   names
+}
+
+is_left_alone <- function(fn, name) {
+  identical(form_of(fn), fn) &&
+    (is.primitive(fn) || is.null(template_for(name, FALSE)) && !is_looked_into(fn, name, FALSE))
 }
 
 binding <- function(view, name, mode) {
@@ -98,125 +116,4 @@ bind_more <- function(env, names) {
   bind_names(view, names[is_there], names[is_there])
   if (is_watching(view)) note_absent(view, names[!is_there])
   view
-}
-
-# Dispatch starts in the generic's caller, so it is given copies of the methods there.
-bind_methods <- function(generic, x) {
-  is_watched <- !is.null(tracing$watcher)
-  if (!is_watched && is.object(x) && .Call(C_is_device_object, x)) {
-    return()
-  }
-  home <- topenv(parent.frame())
-  if (!is_watched && !is.object(x) && isBaseNamespace(home)) {
-    return()
-  }
-  view <- view_of(parent.frame(2L))
-  table <- home[[".__S3MethodsTable__."]]
-  names <- paste(generic, c(.class2(x), "default"), sep = ".")
-  if (is_watched && !is_watching(view)) {
-    return(check_unseen_dispatch(names, parent.frame(2L), table))
-  }
-  if (is.null(view)) {
-    return()
-  }
-  for (name in names[!names %in% view$methods]) {
-    view$methods <- c(view$methods, name)
-    if (is.null(method_from(name, view$env, table))) {
-      if (is_watched) note_method(view, name, table)
-    } else if (!exists(name, view$functions, inherits = FALSE)) {
-      makeActiveBinding(name, method_binding(view, name, table), view$functions)
-    }
-  }
-}
-
-# R looks as far as the caller's package, then among registered methods, and then further.
-method_from <- function(name, env, table) {
-  top <- topenv(env)
-  while (!identical(env, emptyenv())) {
-    found <- get0(name, env, mode = "function", inherits = FALSE)
-    if (!is.null(found)) {
-      return(found)
-    }
-    if (identical(env, top)) break
-    env <- parent.env(env)
-  }
-  registered <- table[[name]]
-  if (is.null(registered)) get0(name, top, mode = "function") else registered
-}
-
-method_binding <- function(view, name, table) {
-  force(name)
-  force(table)
-  function() {
-    if (is_watching(view)) note_method(view, name, table)
-    method <- method_from(name, view$env, table)
-    if (!is.null(method)) seen(method, view$copies)
-  }
-}
-
-# The functions of base R that reach code or environments by other ways than names in the code.
-scope_templates <- alist(
-  body = { fun <- unseen(fun); BODY },
-  formals = { fun <- unseen(fun); BODY },
-  identical = {
-    if (is.function(x) && is.function(y)) {
-      x <- unseen(x)
-      y <- unseen(y)
-    }
-    BODY
-  },
-  environment = { .env <- BODY; behind_view(.env) },
-  parent.env = { .env <- BODY; behind_view(.env) },
-  match.fun = { .found <- seen_match(FUN, descend, parent.frame(2L))
-                if (is.null(.found)) BODY else .found },
-  do.call = { envir; what <- seen_what(what, envir); BODY },
-  eval = { envir; enclos <- with_view(expr, envir, enclos)
-           expr <- traced_in(expr, envir, enclos); BODY }
-)
-
-seen_match <- function(FUN, descend, env) {
-  if (descend && (is.symbol(FUN) || is.character(FUN) && length(FUN) == 1L)) {
-    FUN <- get0(seen_what(as.character(FUN), env), env, mode = "function")
-  }
-  if (is.function(FUN)) seen(FUN, view_of(env)$copies) else note_effect("looks up a function")
-}
-
-seen_what <- function(what, env) {
-  if (is.function(what)) {
-    return(seen(what, view_of(env)$copies))
-  }
-  is_name <- is.character(what) && length(what) == 1L && isTRUE(nzchar(what, keepNA = TRUE))
-  if (is_name && !is_watching(bind_more(env, what))) {
-    note_effect("looks up `", what, "` outside its own frames")
-  }
-  what
-}
-
-# Code that is evaluated among a list's members gets a view of its own, if it is in none.
-with_view <- function(code, envir, enclos) {
-  needs_one <- is.language(code) && (is.list(envir) || is.null(envir)) && is.environment(enclos)
-  if (needs_one && is.null(view_of(enclos))) {
-    new_view(enclos, NULL, tracing$watcher)$values
-  } else {
-    enclos
-  }
-}
-
-# `code` as it is to be evaluated in `envir`.
-traced_in <- function(code, envir, enclos) {
-  if (is.expression(code)) {
-    return(as.expression(lapply(code, traced_in, envir, enclos)))
-  }
-  if (!is.language(code) || is.object(code)) {
-    return(code)
-  }
-  env <- if (is.list(envir) || is.null(envir)) enclos else envir
-  view <- if (is.environment(env)) view_of(env)
-  if (!is_watching(view)) note_effect("evaluates code outside its own frames")
-  if (is.null(view)) {
-    return(code)
-  }
-  traced <- traced_code(NULL, code, is_watching(view))
-  bind_more(env, unique(c(traced$called, traced$valued, traced$spelt)))
-  traced$body
 }

@@ -7,15 +7,23 @@
 #   of them, the call does the same.
 # * `on_read(read)` gives what the code sees of a variable that is not a function.
 # * `effect` is NULL, or says why the function must run as written.
-# * `on_effect(effect)` is called before the effect happens, and may jump out of the call.
-# * `code` has what substitute() is to give for each argument.
-watched_call <- function(fn, args, on_read = function(read) read$value, code = NULL,
-                         on_effect = function(effect) NULL) {
+# * With `on_effect`, the call is abandoned before its first effect, for `on_effect(effect)`.
+watched_call <- function(fn, args, on_read = function(read) read$value, on_effect = NULL) {
   note_effect("records another function")
   watcher <- list2env(parent = emptyenv(), list(
-    on_read = on_read, on_effect = on_effect, reads = list(), noted = utils::hashtab(),
-    shown = utils::hashtab(), copies = utils::hashtab("address"), made = utils::hashtab("address")
+    on_read = on_read, reads = list(), noted = utils::hashtab(), shown = utils::hashtab(),
+    copies = utils::hashtab("address"), made = utils::hashtab("address"),
+    places = c(baseenv()[[".__S3MethodsTable__."]], asNamespace("stats")[[".__S3MethodsTable__."]])
   ))
+  value <- withRestarts(abandon = function() NULL, {
+    if (!is.null(on_effect)) watcher$abandon <- findRestart("abandon")
+    under_watch(fn, args, watcher)
+  })
+  if (!is.null(on_effect) && !is.null(watcher$effect)) on_effect(watcher$effect)
+  list(value = value, reads = watcher$reads, effect = watcher$effect)
+}
+
+under_watch <- function(fn, args, watcher) {
   # Compiling code that runs once is wasted, and the compiler would read its variables.
   level <- compiler::enableJIT(0L)
   on.exit({
@@ -25,14 +33,13 @@ watched_call <- function(fn, args, on_read = function(read) read$value, code = N
   tracing$watcher <- watcher
   labels <- if (is.null(names(args))) character(length(args)) else names(args)
   labels[!nzchar(labels)] <- paste0("..", which(!nzchar(labels)))
-  if (is.null(code)) code <- lapply(labels, as.name)
   caller <- list2env(list(fn = seen(fn), .values = Map(admitted, args, labels)),
                      parent = globalenv())
-  arguments <- Map(function(code, i) marked("given_argument", code, i), code, seq_along(args))
+  arguments <- lapply(seq_along(args), function(i) marked("given_argument", as.name(labels[i]), i))
   call <- as.call(c(quote(fn), stats::setNames(arguments, names(args))))
   value <- withCallingHandlers(eval(call, caller), condition = heard)
   if (!is.null(tracing$watcher)) check_result(value)
-  list(value = value, reads = watcher$reads, effect = watcher$effect)
+  value
 }
 
 given_argument <- function(code, i) parent.frame()$.values[[i]]
@@ -53,19 +60,16 @@ heard <- function(condition) {
   } else {
     "signals a condition"
   })
-  call <- if (inherits(condition, "error") && is.list(condition)) condition$call
-  if (is.call(call) && !identical(as_written(call), call)) {
-    condition$call <- as_written(call)
-    stop(condition)
-  }
+  restate(condition)
 }
 
 note_effect <- function(...) {
   watcher <- tracing$watcher
   if (!is.null(watcher)) {
+    if (is.null(watcher$effect)) watcher$effect <- paste0(...)
+    # The watch goes on during this jump, so that on.exit() code is stopped before its effects too.
+    if (!is.null(watcher$abandon)) invokeRestart(watcher$abandon)
     tracing$watcher <- NULL
-    watcher$effect <- paste0(...)
-    watcher$on_effect(watcher$effect)
   }
   NULL
 }
@@ -81,7 +85,7 @@ watched_function <- function(fn) {
   fn <- unseen(fn)
   copy <- utils::gethash(watcher$copies, fn)
   if (is.null(copy)) {
-    copy <- if (is.primitive(fn) || isS4(fn)) watched_builtin(fn) else watched_closure(fn, watcher)
+    copy <- if (is.primitive(fn) || isS4(fn)) watched_builtin(fn) else watched_closure(fn)
     utils::sethash(watcher$copies, fn, copy)
   }
   copy
@@ -95,6 +99,7 @@ enters_watch <- function() {
   if (is_watching(view) && is.null(view$is_entered)) {
     view$is_entered <- TRUE
     note_absent(view, view$free)
+    check_place(view$env)
     if (view$reads_dots) check_outer_dots(view$env)
   }
   is_watching(view)
@@ -126,11 +131,6 @@ note_absent <- function(view, names) {
   for (name in names) {
     if (!exists(name, view$env)) note_read(view$env, name, NULL, "any")
   }
-}
-
-note_method <- function(view, name, table) {
-  note_read(view$env, name, get0(name, view$env, "function"), "function")
-  if (!is.null(table)) note_read(table, name, get0(name, table, "function"), "function")
 }
 
 # Where `name` is bound, and whether that `is_fixed`, as it is within a package.
@@ -240,20 +240,4 @@ is_own_variable <- function(name, env) {
     env <- parent.env(env)
   }
   TRUE
-}
-
-# Two markers.
-
-seen_shared <- function(value, name) {
-  force(value)
-  if (!is.null(tracing$watcher) && is_own_variable(name, parent.env(parent.frame()))) {
-    return(value)
-  }
-  note_effect("assigns to `", name, "` with <<-")
-  changed_leaves(value, unseen)
-}
-
-seen_attribute <- function(value) {
-  check_reach(value, "attr")
-  if (is.function(value)) seen(value) else value
 }

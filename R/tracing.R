@@ -5,7 +5,16 @@
 tracing <- new.env(parent = emptyenv())
 
 # A function that behaves as `fn`, but in which ordinary R stays on the device.
-seeing_through <- function(fn) seen(fn, utils::hashtab("address"))
+seeing_through <- function(fn) {
+  copy <- seen(fn, utils::hashtab("address"))
+  is_nested <- !is.primitive(copy) && !is.null(view_of(environment(copy))) &&
+    is.null(environment(copy)[[".view"]])
+  if (!is_nested || !is.null(tracing$watcher)) {
+    return(copy)
+  }
+  # It was made by a copy, and so lacks the start that lets a later watch find it.
+  function_like(copy, formals(copy), filled(entry_template, body(copy)), environment(copy))
+}
 
 # `copies` keeps the copies of users' closures. It lasts as long as the outermost one does, since
 # a table for the session would keep their data alive.
@@ -76,8 +85,8 @@ is_looked_into <- function(fn, name, is_watched) {
   }
 }
 
-packages_without_numerics <- c("utils", "tools", "compiler", "parallel", "graphics", "grDevices",
-                               "grid", "rlang", "cli", "testthat", "withr")
+packages_without_numerics <- c("tools", "compiler", "parallel", "graphics", "grDevices", "grid",
+                               "rlang", "cli", "testthat", "withr")
 
 copy_in_view <- function(fn, template, copies, watcher) {
   code <- traced_closure(fn, !is.null(watcher))
@@ -96,7 +105,7 @@ copy_in_view <- function(fn, template, copies, watcher) {
 with_template <- function(fn, template, key) {
   if (is.null(tracing$templated[[key]])) {
     copy <- function_like(fn, formals(fn), filled(template, body(fn)), environment(fn))
-    utils::sethash(known_functions()$originals, copy, fn)
+    utils::sethash(known_functions()$sources, copy, fn)
     tracing$templated[[key]] <- copy
   }
   tracing$templated[[key]]
@@ -108,24 +117,31 @@ function_like <- function(fn, formals, body, env) {
   copy
 }
 
+# The function that `fn` is a copy of, and otherwise `fn`.
+unseen_copy <- function(fn) {
+  view <- if (is.function(fn)) environment(fn)[[".view"]]
+  if (!is.null(view$original)) {
+    view$original
+  } else if (!is.null(tracing$known)) {
+    utils::gethash(tracing$known$sources, fn, fn)
+  } else {
+    fn
+  }
+}
+
 # The function that `x` is a copy or a form of, and otherwise `x`.
 unseen <- function(x) {
-  if (!is.function(x)) {
-    return(x)
-  }
-  view <- if (!is.primitive(x)) environment(x)[[".view"]]
-  if (!is.null(view$original)) x <- view$original
-  utils::gethash(known_functions()$originals, x, x)
+  if (is.function(x)) utils::gethash(known_functions()$hosts, unseen_copy(x), unseen_copy(x)) else x
 }
 
 # Tables keyed by function: the `names` of those that we treat specially, the `forms` that take
-# their place, and the `originals` of forms and copies.
+# their place, the `hosts` that forms stand for, and the `sources` of copies that have no view.
 known_functions <- function() {
   if (!is.null(tracing$known)) {
     return(tracing$known)
   }
-  known <- sapply(c("names", "forms", "originals"), function(table) utils::hashtab("address"),
-                  simplify = FALSE)
+  known <- sapply(c("names", "forms", "hosts", "sources"), simplify = FALSE,
+                  function(table) utils::hashtab("address"))
   exports <- getNamespaceExports(topenv())
   listed <- c(copied_base_functions, unwatched_functions, names(device_templates),
               names(scope_templates), names(watch_templates), names(primitive_forms),
@@ -136,7 +152,7 @@ known_functions <- function() {
     for (fn in c(host, ours)) utils::sethash(known$names, fn, name)
     form <- if (is.primitive(host)) primitive_forms[[name]] else ours
     if (is.null(host) || is.null(form)) next
-    utils::sethash(known$originals, form, host)
+    utils::sethash(known$hosts, form, host)
     # A template turns to our function itself, where that has a form for the arguments.
     if (name %in% names(device_templates)) {
       utils::sethash(known$forms, form, host)
@@ -151,37 +167,3 @@ known_functions <- function() {
 known_name <- function(fn) utils::gethash(known_functions()$names, fn, "")
 
 form_of <- function(fn) utils::gethash(known_functions()$forms, fn, fn)
-
-# A template is code to run in the frame of the function that it is named for, with BODY for that
-# function's own. It calls our functions by their names.
-template_for <- function(name, is_watched) {
-  if (!nzchar(name)) {
-    return(NULL)
-  }
-  tables <- list(if (is_watched) watch_templates, scope_templates, device_templates)
-  Reduce(filled, lapply(Filter(Negate(is.null), lapply(tables, `[[`, name)), with_our_functions))
-}
-
-filled <- function(template, body) do.call(substitute, list(template, list(BODY = body)))
-
-with_our_functions <- function(code) {
-  if (!is.call(code)) {
-    return(code)
-  }
-  name <- callee(code)
-  is_ours <- nzchar(name) && exists(name, topenv(), inherits = FALSE) && !exists(name, baseenv())
-  if (is_ours) code[[1L]] <- our_object(name)
-  for (i in which(vapply(as.list(code), is.call, NA))) code[[i]] <- with_our_functions(code[[i]])
-  code
-}
-
-# Code for an object of ours that works in any environment, and is short in an error's call.
-our_object <- function(name) call("$", topenv(), as.name(name))
-
-# Our own code holds copies that were made before a watch began.
-entry_template <- bquote({
-  if (!is.null(.(our_object("tracing"))$watcher) && !.(our_object("enters_watch"))()) {
-    return(.(our_object("called_again"))())
-  }
-  BODY
-})

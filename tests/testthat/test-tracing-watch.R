@@ -52,15 +52,27 @@ test_that("computing is no effect", {
   data <- data.frame(u = 1:3, g = factor(c("a", "b", "a")))
   family <- binomial()
   pure <- alist(
-    if (verbose) cat("x"), { n <- 0; lapply(1:2, function(i) n <<- n + i); n },
-    { e <- new.env(); e$a <- 1; assign("b", 2, e); get("b", e) + e$a }, local({ y <- x; y }),
-    with(data, tapply(u, g, mean)), suppressWarnings(log(-x)), family$linkinv(x), poisson()$linkinv(x),
+    if (verbose) cat("x"), {
+      n <- 0
+      lapply(1:2, function(i) n <<- n + i)
+      n
+    },
+    {
+      e <- new.env()
+      e$a <- 1
+      assign("b", 2, e)
+      get("b", e) + e$a
+    },
+    local(x + 1),
+    with(data, tapply(u, g, mean)), suppressWarnings(log(-x)),
+    family$linkinv(x), poisson()$linkinv(x),
     tryCatch(chol(-diag(2)), error = function(error) 0), try(stop("no"), silent = TRUE),
     stopifnot(x > 0), (function(type = c("a", "b")) match.arg(type))(), do.call("sum", list(1, 2)),
     seq(0, 1, length.out = 3), sort(c(2, 1)), solve(diag(2)), stats::pgamma(x, 2), median(1:3),
     sapply(1:2, "exp"), paste0("a", 1:2), outer(1:2, 1:2), apply(diag(2), 1, sum), data[1:2, "u"],
     isSymmetric(diag(2)), eval(quote(x + 1)), structure(1, class = "plain"), rev(cumsum(1:3)),
-    stats::setNames(1, "a"), det(diag(2)), qr.solve(diag(2), 1:2), var(1:3), factor(1:2)
+    stats::setNames(1, "a"), det(diag(2)), qr.solve(diag(2), 1:2), var(1:3), factor(1:2),
+    head(1:3, 2), cbind(x, 1), approx(1:2, 1:2, 1.5)$y
   )
   for (code in pure) expect_null(effect_of(code, 1), label = deparse1(code))
 })
@@ -74,6 +86,8 @@ test_that("effects are named", {
   speak <- function(x) UseMethod("speak")
   speak.default <- function(x) print(x)
   say <- holder$say
+  noisy <- function(...) length(list(cat("")))
+  labelled <- structure(1, store = store)
   path <- withr::local_tempfile()
   withr::local_seed(1)
   effects <- alist(
@@ -91,8 +105,13 @@ test_that("effects are named", {
     "environment\\(\\)" = environment(say), "parent.env" = parent.env(environment()),
     "assign\\(\\)" = assign("count", 2, inherits = TRUE), "sys.call" = sys.call(-1),
     "active binding" = ticking, "Ops.money" = structure(1, class = "money") + 1,
-    "Ops.money" = { class(x) <- "money"; x + 1 }, "code of its arguments" = substitute(x),
+    "Ops.money" = {
+      class(x) <- "money"
+      x + 1
+    }, "code of its arguments" = substitute(x),
     "code of its arguments" = match.call(), "package utils" = utils::object.size(1),
+    "<<-" = do.call("<<-", list("count", 1)), "attr" = attributes(labelled)$store,
+    "cat\\(\\)" = outer(1, 1, paste0("no", "isy")),
     "gpuStats" = gpuStats(), "returns a function" = function() x, "S4" = methods::new("numeric")
   )
   for (i in seq_along(effects)) {
@@ -110,13 +129,43 @@ test_that("an effect happens once, and an error comes through unchanged", {
     stats::runif(1)
   }
   withr::local_seed(1)
-  expect_output(result <- watched_call(fn, list(5L), code = list(quote(a + b))), "^a \\+ b 1$")
+  expect_output(result <- watched_call(fn, list(x = 5L)), "^x 1$")
   expect_identical(calls, 5L)
   expect_identical(result$value, withr::with_seed(1, runif(1)))
   failing <- function(x) x[[1]][[3]] <- stop(errorCondition("no", class = "own"))
   expect_error(watched_call(failing, list(1)), class = "own")
-  error <- tryCatch(watched_call(function(x) stop("no"), list(1), code = list(1)), error = identity)
-  expect_identical(conditionCall(error), quote(fn(1)))
+  error <- tryCatch(watched_call(function(x) stop("no"), list(x = 1)), error = identity)
+  expect_identical(conditionCall(error), quote(fn(x = x)))
+  expect_null(tracing$watcher)
+})
+
+test_that("methods that dispatch would reach unseen are effects", {
+  length.sized <- function(x) 3L
+  sized <- structure(list(), class = "sized")
+  expect_match(watched_call(function(x) length(x), list(sized))$effect, "length.sized")
+  formal <- asS4(base::structure(1, class = base::structure("Own", package = ".GlobalEnv")))
+  expect_match(watched_call(function(x) 1, list(formal))$effect, "S4 class Own")
+})
+
+test_that("a call can be stopped before any of its effects", {
+  count <- 0
+  codes <- alist(try(stop("no")), message("a"), warning("a"), print(1), stats::rnorm(1), sample(2),
+                 tryCatch(cat("a"), finally = cat("b")))
+  withr::local_seed(1)
+  seed <- .Random.seed
+  for (code in codes) {
+    fn <- eval(bquote(function() {
+      on.exit(count <<- count + 1)
+      .(code)
+    }))
+    errors <- utils::capture.output(type = "message", expect_silent(
+      effect <- callCC(function(jump) watched_call(fn, list(), on_effect = jump))
+    ))
+    expect_length(errors, 0L)
+    expect_no_match(effect, "count")
+  }
+  expect_identical(count, 0)
+  expect_identical(.Random.seed, seed)
   expect_null(tracing$watcher)
 })
 

@@ -34,17 +34,63 @@ start <- c(a = 0.5, b = 1.5, c = -0.7, d = 2)
 test_that("ordinary arrays take device values", {
   expect_seen(
     start,
-    { m <- matrix(0, 2, 2, dimnames = list(1:2, NULL)); m[1, 2] <- x[1]; m },
-    { v <- c(u = 1L, w = 2L); v[["w"]] <- x[[2]]; v["z"] <- x[3]; v },
-    { v <- NULL; for (i in 1:3) v[i] <- x[i]^2; v },
-    { l <- list(m = diag(2)); l$m[2, ] <- x[1:2]; l$m },
-    { a <- array(0, c(2, 1, 2)); a[, 1, 2] <- x[1:2]; a },
-    { m <- diag(2); m[, 1][2] <- x[4]; m },
-    { l <- vector("list", 2); l[1:2] <- x[1:2]; l[[1]] * l[[2]] },
-    { m <- diag(2); diag(m) <- x[1:2]; m },
-    { m <- diag(2); diag(m)[2] <- x[1]; m },
-    { v <- numeric(2); set <- function(i) v[i] <<- x[i]; set(2); v },
-    { v <- numeric(2); tryCatch(v[1] <- x[1], error = stop); v },
+    {
+      m <- matrix(0, 2, 2, dimnames = list(1:2, NULL))
+      m[1, 2] <- x[1]
+      m
+    },
+    {
+      v <- c(u = 1L, w = 2L)
+      v[["w"]] <- x[[2]]
+      v["z"] <- x[3]
+      v
+    },
+    {
+      v <- NULL
+      for (i in 1:3) v[i] <- x[i]^2
+      v
+    },
+    {
+      l <- list(m = diag(2))
+      l$m[2, ] <- x[1:2]
+      l$m
+    },
+    {
+      a <- array(0, c(2, 1, 2))
+      a[, 1, 2] <- x[1:2]
+      a
+    },
+    {
+      m <- diag(2)
+      m[, 1][2] <- x[4]
+      m
+    },
+    {
+      l <- vector("list", 2)
+      l[1:2] <- x[1:2]
+      l[[1]] * l[[2]]
+    },
+    {
+      m <- diag(2)
+      diag(m) <- x[1:2]
+      m
+    },
+    {
+      m <- diag(2)
+      diag(m)[2] <- x[1]
+      m
+    },
+    {
+      v <- numeric(2)
+      set <- function(i) v[i] <<- x[i]
+      set(2)
+      v
+    },
+    {
+      v <- numeric(2)
+      tryCatch(v[1] <- x[1], error = stop)
+      v
+    },
     `[<-`(1:3, 2, x[1]), replace(c(1, 2), 2, x[1]), append(1:2, x[1:2], 1)
   )
 })
@@ -52,7 +98,8 @@ test_that("ordinary arrays take device values", {
 test_that("combining, summarising and converting stay on the device", {
   expect_seen(
     start,
-    c(0, x[1]), c(z = 1L, NULL, y = x), c(list(1), x[2:3])[["c"]], base::c(0, x, use.names = FALSE),
+    c(0, x[1]), c(z = 1L, NULL, y = x), c(list(1), x[2:3])[["c"]],
+    base::c(0, x, use.names = FALSE),
     max(0, x[1]), min(1, x, na.rm = TRUE), sum(1, x[2], NA, na.rm = TRUE), prod(2, x),
     range(0, x[1:2]), cbind(1, x[1:2]), rep(x[1], 3), do.call(c, list(0, x)),
     do.call("max", list(0, x)), matrix(x, 2), matrix(x), matrix(x[1], 2, 3),
@@ -68,7 +115,11 @@ test_that("loops and functionals stay on the device", {
   halved <- function(value) c(0, value / 2)
   expect_seen(
     start,
-    { total <- 0; for (value in x) if (value > 0) total <- total + value else next; total },
+    {
+      total <- 0
+      for (value in x) if (value > 0) total <- total + value else next
+      total
+    },
     sapply(x, exp), sapply(1:3, function(i) x[i:(i + 1)]), sapply(x, halved), sapply(x, "halved"),
     vapply(x, exp, 0), vapply(1:2, function(i, k) c(x[[i]], k), c(u = 0, v = 0), k = 3),
     mapply(function(u, v) u * v, x, 1:4), unlist(Map(max, 0, x)), simplify2array(list(x, 1:4)),
@@ -78,13 +129,72 @@ test_that("loops and functionals stay on the device", {
   )
 })
 
+test_that("R's other functions gain from these", {
+  groups <- c(1, 2, 1, 2)
+  skeleton <- list(u = 0, m = matrix(0, 1, 3))
+  expect_seen(
+    start,
+    tapply(x, groups, sum), ave(x, groups), utils::relist(x, skeleton)$m, head(c(0, x), -1),
+    weighted.mean(1:4, exp(x)), combn(3, 2, function(i) prod(x[i])),
+    Vectorize(function(i, j) x[[i]] * j)(1:2, 3:4), `storage.mode<-`(matrix(x, 2), "double")
+  )
+})
+
+test_that("data that are not traced stay on the device too, and keep their type", {
+  data <- gpuMatrix(wide, type = "float")
+  fn <- seeing_through(function(x) {
+    result <- matrix(0, 2, 2)
+    result[, 1] <- stats::mahalanobis(x, 1:3, diag(3))
+    list(result, as.numeric(x), c(1L, x))
+  })
+  counts <- counted(got <- fn(data))
+  expect_identical(counts[["downloads"]], 0)
+  expect_identical(vapply(got, element_type, ""), c("float", "double", "float"))
+  expect_equal(downloaded(got), fn(wide))
+  total <- seeing_through(function(x) Reduce(`+`, x))
+  expect_identical(falling_back(total(gpuVector(1:50))), sum(1:50))
+})
+
+test_that("a variable outside the function is not moved to the device", {
+  history <- numeric(2)
+  expect_error(gpuGrad(function(x) history[1] <<- sum(x))(1:2), "lose the derivative")
+  expect_identical(history, c(0, 0))
+})
+
+test_that("conditions name the calls that were written", {
+  complaining <- gpuGrad(function(x, f) sum(x) + nchar(f("no")))
+  error <- tryCatch(gpuGrad(function(x) stats::setNames(x, 1, 2))(1), error = identity)
+  expect_identical(conditionCall(error), quote(stats::setNames(x, 1, 2)))
+  warned <- tryCatch(complaining(1, function(text) warning(text)), warning = identity)
+  expect_identical(conditionCall(warned), quote(f("no")))
+  smooth <- local(function(x) stats::runmed(x, 3), globalenv())
+  expect_error(gpuGrad(smooth)(1:5), "[runmed]", fixed = TRUE)
+})
+
+test_that("copies can be saved, and do not keep the user's data alive", {
+  is_collected <- FALSE
+  slopes <- local(envir = new.env(parent = globalenv()), {
+    padded <- function(x) c(0, x)
+    clmatrix::gpuGrad(function(x) sum(sapply(x, padded)^2))
+  })
+  expect_identical(slopes(1:2)$gradient, c(2, 4))
+  expect_identical(unserialize(serialize(slopes, NULL))(1:2)$gradient, c(2, 4))
+  reg.finalizer(environment(unseen(environment(slopes)$fn)), function(env) is_collected <<- TRUE)
+  rm(slopes)
+  gc()
+  expect_true(is_collected)
+})
+
 test_that("other packages' closures and family objects are seen through", {
   families <- list(binomial(), binomial("probit"), poisson())
   y <- c(0, 1, 1, 0)
   expect_seen(
     start,
     families[[1]]$linkinv(x), families[[1]]$mu.eta(x), families[[1]]$linkfun(plogis(x)),
-    families[[2]]$linkinv(x), { inverse <- families[[3]]$linkinv; inverse(x) },
+    families[[2]]$linkinv(x), {
+      inverse <- families[[3]]$linkinv
+      inverse(x)
+    },
     binomial()$dev.resids(y, plogis(x), 2), binomial()$linkinv(x * 50), stats::dnorm(1, x),
     stats::sd(x), stats::mahalanobis(matrix(x, 2), c(0, 1), diag(2) + 1),
     stats::cov2cor(crossprod(matrix(x, 2))), base::backsolve(chol(diag(2) + 1), x[1:2])
@@ -96,6 +206,8 @@ test_that("methods and function arguments are seen through", {
   padded.default <- function(object, ...) c(0, object$value)
   padded.twice <- function(object, ...) c(1, NextMethod())
   expect_seen(start, padded(structure(list(value = x), class = "twice")))
+  padded.numeric <- function(object, ...) c(2, object)
+  expect_seen(start, padded(x))
   got <- gpuGrad(function(x, f) sum(f(x)))(start, function(x) max(1, x))
   expect_identical(got$gradient, c(a = 0, b = 0, c = 0, d = 1))
 })
@@ -146,9 +258,8 @@ test_that("code keeps its meaning", {
     )
   }
   seen_fn <- seeing_through(fn)
-  expect_identical(seen_fn()[[1]][-4], fn()[[1]][-4])
   expect_identical(seen_fn(), fn())
-  expect_identical(count, 4)
+  expect_identical(count, 2)
   c <- 6
   max <- function(...) "changed"
   expect_identical(seen_fn()[2:3], list(c(6, 1), "changed"))
