@@ -36,51 +36,15 @@ call_in <- function(frame, code) {
                        dots[vapply(dots, is.language, NA)]))
 }
 
-structural_attributes <- c("dim", "dimnames", "names", "class", "tsp", "row.names", "levels")
-
 # `x` with `change()` applied to all that is no list, at any depth of lists and attributes.
-with_leaves <- function(x, change) {
-  is_list <- base::typeof(x) == "list" && !isS4(x)
-  if (is_list || is_device(x) || (is.atomic(x) && !is.object(x))) {
-    names <- names(attributes(x))
-    for (name in names[!names %in% structural_attributes]) {
-      attr(x, name) <- with_leaves(attr(x, name, exact = TRUE), change)
-    }
-  }
-  if (!is_list) {
-    return(change(x))
-  }
-  parts <- unclass(x)
-  parts[] <- lapply(parts, with_leaves, change)
-  oldClass(parts) <- oldClass(x)
-  parts
-}
+with_leaves <- function(x, change) .Call(C_with_leaves, x, function(leaf) change(leaf[[1L]]))
 
-# Ordinary numbers are inputs only where they are known to vary.
-is_input <- function(leaf, varies) {
-  .Call(C_is_whole_array, leaf) || (varies && is.numeric(leaf) && !is.object(leaf) && length(leaf))
-}
-
-# The `inputs` in `x`, and a `pattern` of the rest, which is quick to compare and holds no array.
-parted <- function(x, varies) {
-  inputs <- list()
-  pattern <- with_leaves(x, function(leaf) {
-    if (!is_input(leaf, varies)) {
-      return(if (isS4(leaf)) .Call(C_address_of, leaf) else leaf)
-    }
-    inputs[[length(inputs) + 1L]] <<- leaf
-    signature <- if (is.object(leaf)) .Call(C_array_signature, leaf) else base::typeof(leaf)
-    call("input", signature, length(leaf), attributes(leaf))
-  })
-  list(inputs = inputs, pattern = pattern)
-}
-
-is_same <- function(x, y) identical(x, y, num.eq = FALSE, single.NA = FALSE)
+is_same <- function(x, y) .Call(C_is_same, x, y)
 
 # What a new recording assumes of an argument or a variable, which `key` names.
 new_assumption <- function(cache, key, value) {
   if (!key %in% cache$varying) {
-    numbers <- parted(value, TRUE)$inputs
+    numbers <- .Call(C_parted, value, TRUE)$inputs
     numbers <- numbers[!vapply(numbers, is.object, NA)]
     if (!is.null(cache$earlier[[key]]) && !is_same(cache$earlier[[key]], numbers)) {
       cache$varying <- c(cache$varying, key)
@@ -89,7 +53,7 @@ new_assumption <- function(cache, key, value) {
     cache$earlier[[key]] <- numbers
   }
   varies <- key %in% cache$varying
-  list(varies = varies, pattern = parted(value, varies)$pattern)
+  list(varies = varies, pattern = .Call(C_parted, value, varies)$pattern)
 }
 
 # The inputs of a recording for this call, or NULL if it does not hold.
@@ -98,20 +62,16 @@ inputs_for <- function(recording, call) {
     return(NULL)
   }
   values <- c(call$arguments, looked_up(recording$variables))
-  inputs <- list()
-  for (i in seq_along(values)) {
-    assumed <- recording$assumptions[[i]]
-    parts <- parted(values[[i]], assumed$varies)
-    if (!is_same(parts$pattern, assumed$pattern)) {
-      return(NULL)
-    }
-    inputs <- c(inputs, parts$inputs)
-  }
-  # A variable that closures with different environments read had one stand-in.
-  addresses <- function(values) lapply(unname(values), function(value) .Call(C_address_of, value))
-  holds <- is_same(looked_up(recording$fixed), recording$fixed$values) &&
-    identical(addresses(looked_up(recording$aliases)), addresses(values[recording$aliases$of]))
+  inputs <- .Call(C_inputs_in, values, recording$patterns, recording$vary)
+  holds <- !is.null(inputs) && is_same(looked_up(recording$fixed), recording$fixed$values) &&
+    (length(recording$aliases$of) == 0L || are_aliases(recording$aliases, values))
   if (holds) inputs
+}
+
+# A variable that closures with different environments read had one stand-in.
+are_aliases <- function(aliases, values) {
+  addresses <- function(values) lapply(unname(values), function(x) .Call(C_address_of, x))
+  identical(addresses(looked_up(aliases)), addresses(values[aliases$of]))
 }
 
 # Reads from watched_call(), in the form for looked_up().

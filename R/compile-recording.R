@@ -9,7 +9,7 @@ new_recording <- function(cache, call, frame) {
     return(list(reason = paste0("looks at its own call with ", own_call[1L], "()")))
   }
   seed <- random_seed()
-  trial <- undisturbed(on_stand_ins(cache, call))
+  trial <- or_reason(undisturbed(on_stand_ins(cache, call)))
   if (is.null(trial$reason) && has_drawn_more(seed, trial$key_places)) trial$reason <- random_effect
   restore_seed(seed)
   if (!is.null(trial$reason)) {
@@ -18,7 +18,16 @@ new_recording <- function(cache, call, frame) {
   given <- names(cache$arguments)[vapply(cache$arguments, function(x) !is.null(eval(x, frame)), NA)]
   code <- stats::setNames(lapply(given, as.name), replace(given, given == "...", ""))
   outcome <- withVisible(eval(as.call(c(seeing_through(cache$fn), code)), frame))
-  c(with_results(trial, outcome$value), list(outcome = outcome, visible = outcome$visible))
+  c(or_reason(with_skeleton(trial, outcome$value)),
+    list(outcome = outcome, visible = outcome$visible))
+}
+
+# The function may well run where its recording fails, as for want of memory.
+or_reason <- function(code) {
+  tryCatch(code, error = function(error) {
+    if (is_time_limit(error)) stop(error)
+    list(reason = paste0("failed while it was recorded (", conditionMessage(error), ")"))
+  })
 }
 
 # Evaluates `code` so that its fallbacks are not reported, and after earlier work has warned.
@@ -35,7 +44,7 @@ undisturbed <- function(code) {
 }
 
 on_stand_ins <- function(cache, call) {
-  made <- list(settings = call$settings, assumptions = list(), input_count = 0L)
+  made <- list(settings = call$settings, patterns = list(), vary = logical(), input_count = 0L)
   variables <- list()
   new_input <- function(value) {
     made$input_count <<- made$input_count + 1L
@@ -43,8 +52,11 @@ on_stand_ins <- function(cache, call) {
   }
   standing_in <- function(value, key) {
     assumed <- new_assumption(cache, key, value)
-    made$assumptions <<- c(made$assumptions, list(assumed))
-    with_leaves(value, function(leaf) if (is_input(leaf, assumed$varies)) new_input(leaf) else leaf)
+    made$patterns <<- c(made$patterns, list(assumed$pattern))
+    made$vary <<- c(made$vary, assumed$varies)
+    with_leaves(value, function(leaf) {
+      if (.Call(C_is_input, leaf, assumed$varies)) new_input(leaf) else leaf
+    })
   }
   on_read <- function(read) {
     variables <<- c(variables, list(read))
@@ -104,11 +116,11 @@ all_leaves <- function(x) {
   leaves
 }
 
-# Adds what result_from() needs, or a `reason` if the trial did not give `value`.
-with_results <- function(trial, value) {
+# Adds the `skeleton` into which a replay's results go, or a `reason` if the trial did not give `value`.
+with_skeleton <- function(trial, value) {
   leaves <- all_leaves(value)
   if (length(leaves) != length(trial$leaves) ||
-        !all(unlist(Map(leaves_agree, trial$leaves, leaves, trial$are_results)))) {
+        !all(unlist(Map(leaves_agree, trial$leaves, leaves)))) {
     return(list(reason = "gives another result when its single numbers stay on the device"))
   }
   place <- 0L
@@ -120,32 +132,19 @@ with_results <- function(trial, value) {
   trial
 }
 
-leaves_agree <- function(recorded, actual, is_result) {
-  if (!is_device(recorded) || is_split(recorded)) {
-    return(!isS4(recorded) && is_same(unname_parts(recorded), unname_parts(actual)))
+leaves_agree <- function(recorded, actual) {
+  if (!.Call(C_is_input, recorded, FALSE)) {
+    values <- function(x) if (is.atomic(x)) as.vector(unclass(x)) else x
+    return(!isS4(recorded) && !isS4(actual) && is_same(values(recorded), values(actual)))
   }
-  is_data <- .Call(C_is_whole_array, actual) || is.numeric(actual) || is.logical(actual)
-  if (!is_data || is_split(actual) || length(recorded) != length(actual)) {
+  if (!(is.numeric(actual) || is.logical(actual)) || is_split(actual) ||
+        length(recorded) != length(actual) || is.logical(recorded) != is.logical(actual)) {
     return(FALSE)
   }
   # Fused in other ways, the two may round differently.
-  is_float <- "float" %in% c(typeof(recorded), typeof(actual))
-  isTRUE(all.equal(recorded, actual, if (is_float) 1e-2 else 1e-5, check.attributes = FALSE))
-}
-
-unname_parts <- function(x) if (is.atomic(x)) as.vector(unclass(x)) else x
-
-result_from <- function(recording, results) {
-  place <- 0L
-  taken <- 0L
-  with_leaves(recording$skeleton[[1L]], function(leaf) {
-    place <<- place + 1L
-    if (!recording$are_results[place]) {
-      return(leaf)
-    }
-    taken <<- taken + 1L
-    .Call(C_result_like, results[[taken]], leaf)
-  })
+  tolerance <- if ("float" %in% c(typeof(recorded), typeof(actual))) 1e-2 else 1e-5
+  if (!is_device(actual)) recorded <- to_host(recorded)
+  isTRUE(all.equal(c(recorded), c(actual), tolerance = tolerance, check.attributes = FALSE))
 }
 
 random_seed <- function() globalenv()$.Random.seed
@@ -165,14 +164,11 @@ has_drawn_more <- function(seed, keys) {
   !identical(random_seed(), reached)
 }
 
-# Calls `replay()` with a fresh key among the inputs for each of the recording's random draws.
-with_keys <- function(recording, inputs, replay) {
-  if (is.null(recording$key_places)) {
-    return(replay(inputs))
-  }
-  seed <- random_seed()
+# With a fresh key among the inputs for each of the recording's random draws.
+replay <- function(recording, inputs, device) {
+  seed <- if (!is.null(recording$key_places)) random_seed()
   for (place in recording$key_places) inputs <- append(inputs, list(random_key()), place)
-  results <- replay(inputs)
+  results <- .Call(C_replay_function, recording$player, inputs, device)
   if (!is.list(results)) restore_seed(seed)
   results
 }

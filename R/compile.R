@@ -127,9 +127,7 @@ replayed <- function(cache, call) {
     if (!identical(recording$expected[seq_along(read)], read)) next
     inputs <- inputs_for(recording, call)
     if (is.null(inputs)) next
-    results <- with_keys(recording, inputs, function(inputs) {
-      .Call(C_replay_function, recording$player, inputs, call$device)
-    })
+    results <- replay(recording, inputs, call$device)
     if (is.null(results)) {
       return("failed")
     }
@@ -137,7 +135,8 @@ replayed <- function(cache, call) {
       if (i > 1L) cache$recordings <- c(recordings[i], recordings[-i])
       cache$replays <- cache$replays + 1
       cache$budget <- min(cache$budget + 1, starting_budget)
-      return(list(value = result_from(recording, results), visible = recording$visible))
+      value <- .Call(C_with_results, recording$skeleton[[1L]], recording$are_results, results)
+      return(list(value = value, visible = recording$visible))
     }
     read <- results
   }

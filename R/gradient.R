@@ -137,13 +137,18 @@ without_derivative <- function(x) {
   }
 }
 
-# For gpuOptim(), which asks for the gradient where it last asked for the value.
-automatic_objective <- function(fn) {
+# For gpuOptim(), which asks for the gradient where it last asked for the value. After the first
+# call, which checks `fn`, both come from `compiled` if there is one.
+automatic_objective <- function(fn, compiled) {
   point <- NULL
   result <- NULL
   at <- function(x) {
     if (is.null(point) || !.Call(C_is_same_array, x, point)) {
-      result <<- differentiated(fn, x, "gpuOptim", must_vary = is.null(point))
+      result <<- if (is.null(point) || is.null(compiled)) {
+        differentiated(fn, x, "gpuOptim", must_vary = is.null(point))
+      } else {
+        compiled(x)
+      }
       point <<- x
     }
     result

@@ -35,8 +35,10 @@ fit_problem <- function(fit, operation) {
 problem_objective <- function(problem, par, start) {
   is_automatic <- is.null(problem$gr) && is_device(start)
   prepared <- function(f) if (is.list(par) && !is.null(f)) on_blocks(f, par) else f
-  fn <- if (is_automatic) seeing_through(problem$fn) else problem$fn
-  optim_objective(prepared(problem$bind(fn)), prepared(problem$bind(problem$gr)), start)
+  fn <- if (is_automatic) seeing_through(uncompiled(problem$fn)) else problem$fn
+  both <- function(.x, ...) differentiated(prepared(function(x) fn(x, ...)), .x, "gpuOptim")
+  optim_objective(prepared(problem$bind(fn)), prepared(problem$bind(problem$gr)), start,
+                  if (is_automatic && is_compiled(problem$fn)) problem$bind(gpuCompile(both)))
 }
 
 # The estimates, as the optimiser holds them.

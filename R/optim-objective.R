@@ -18,9 +18,9 @@ optim_vectors <- function(start, box, control) {
 }
 
 # Functions that check what the user's give back. With no `gradient`, C++ takes differences.
-optim_objective <- function(fn, gr, start) {
+optim_objective <- function(fn, gr, start, compiled = NULL) {
   if (is.null(gr) && is_device(start)) {
-    return(c(automatic_objective(fn), fn = fn, is_automatic = TRUE))
+    return(c(automatic_objective(fn, compiled), fn = fn, is_automatic = TRUE))
   }
   value <- function(x) {
     force(x)
@@ -46,10 +46,7 @@ optim_run <- function(objective) {
 # errors and R's time limits are not the function's doing.
 probed <- function(result, otherwise) {
   tryCatch(suppressWarnings(result), error = function(error) {
-    limits <- gettext(c("reached elapsed time limit", "reached CPU time limit",
-                        "reached session elapsed time limit", "reached session CPU time limit"),
-                      domain = "R")
-    if (inherits(error, "clmatrix_error") || conditionMessage(error) %in% limits) stop(error)
+    if (inherits(error, "clmatrix_error") || is_time_limit(error)) stop(error)
     otherwise
   })
 }

@@ -127,7 +127,7 @@ advice_on <- function(parts, total) {
       paste("R and the driver, in", small_crossings)
     } else if (has_small_launches) {
       paste("R and the driver, which started", plain_number(launches), "kernels too small to keep",
-            "the device busy; work on larger arrays at a time")
+            "the device busy; try gpuCompile(), or work on larger arrays at a time")
     } else {
       "R and the driver, not the device; the job is small, or its slow part runs on the host"
     }

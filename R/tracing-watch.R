@@ -47,8 +47,7 @@ given_argument <- function(code, i) parent.frame()$.values[[i]]
 # A condition that nothing within the call has handled.
 heard <- function(condition) {
   # To jump out of these would be to ignore them.
-  limits <- gettext(paste("reached", c("elapsed", "CPU"), "time limit"), domain = "R")
-  if (inherits(condition, "interrupt") || any(condition[["message"]] %in% limits)) {
+  if (inherits(condition, "interrupt") || is_time_limit(condition)) {
     return()
   }
   note_effect(if (inherits(condition, "error")) {

@@ -1,5 +1,4 @@
-// Exports for R/compile*.R.
-#include "glue/download.h"
+// Exports that record and replay, for R/compile.R.
 #include "glue/labels.h"
 #include "graph/shorthand.h"
 #include "replay/player.h"
@@ -21,26 +20,11 @@ Array input_from(SEXP value, Device* device) {
                    is_number ? Shape() : shape_of(value), *device);
 }
 
-// Whether a recording can take it as an input.
-bool is_whole_array(SEXP value) { return holds_array(value) && !is_split(value); }
-EXPORT_TO_R(is_whole_array);
-
-// What a recording assumes of a device object, beside its attributes.
-SEXP array_signature(const Array& x) {
-  return Rcpp::NumericVector::create(x.device().id(), static_cast<double>(x.type()),
-                                     static_cast<double>(x.length()));
-}
-EXPORT_TO_R(array_signature);
-
-// Two are identical() only for one object. Comparing device objects themselves would download.
-SEXP address_of(SEXP object) { return R_MakeExternalPtr(object, R_NilValue, object); }
-EXPORT_TO_R(address_of);
-
 bool is_being_followed() { return Recorder::active != nullptr || Tracer::active != nullptr; }
 EXPORT_TO_R(is_being_followed);
 
 bool is_being_recorded(SEXP value) {
-  return resident_in(value) != nullptr && is_whole_array(value) &&
+  return resident_in(value) != nullptr && holds_array(value) && !is_split(value) &&
          is_recorded(from_r<Array>(value));
 }
 EXPORT_TO_R(is_being_recorded);
@@ -54,13 +38,6 @@ SEXP stand_in(SEXP value, Device* device) {
   return to_r_like(Recorder::active->add_input(input_from(value, device)), value);
 }
 EXPORT_TO_R(stand_in);
-
-// An object like `x` that takes no memory.
-SEXP blank_like(SEXP x) {
-  const Array array = from_r<Array>(x);
-  return to_r_like(Array::constant(0, array.type(), array.shape(), &array.device()), x);
-}
-EXPORT_TO_R(blank_like);
 
 bool captures_too_much(const Recording& recording) {
   const auto is_over = [&](long most_holders) {
@@ -104,7 +81,7 @@ Rcpp::List record_function(const Rcpp::Function& run) {
 }
 EXPORT_TO_R(record_function);
 
-// A list of plain vectors for result_like(). If a guard does not hold, the bytes that the guards
+// A list of plain vectors for with_results(). If a guard does not hold, the bytes that the guards
 // read. If a step refuses its data, NULL: the function will meet that error itself, and may catch
 // it.
 SEXP replay_function(SEXP player, SEXP given, Device* device) {
@@ -127,39 +104,6 @@ SEXP replay_function(SEXP player, SEXP given, Device* device) {
   return list;
 }
 EXPORT_TO_R(replay_function);
-
-// With the type and attributes of `model`, and on the host if that is.
-SEXP result_like(const Array& result, SEXP model) {
-  if (is_device_object(model)) {
-    const Array blank = from_r<Array>(model);
-    return to_r_like(cast(result, blank.type()).reshaped(blank.shape()), model);
-  }
-  const Rcpp::Shield<SEXP> downloaded(download({result}));
-  const Rcpp::Shield<SEXP> values(Rf_coerceVector(downloaded, TYPEOF(model)));
-  SHALLOW_DUPLICATE_ATTRIB(values, model);
-  return values;
-}
-EXPORT_TO_R(result_like);
-
-// As get0() gives each name, from its environment.
-Rcpp::List looked_up(SEXP environments, SEXP names, const Rcpp::LogicalVector& are_functions) {
-  Rcpp::List values(are_functions.size());
-  Rcpp::unwindProtect([&] {
-    for (R_xlen_t i = 0; i < values.size(); ++i) {
-      SEXP name = VECTOR_ELT(names, i);
-      for (SEXP env = VECTOR_ELT(environments, i); env != R_EmptyEnv; env = ENCLOS(env)) {
-        if (R_existsVarInFrame(env, name) == 0) continue;
-        SEXP value = Rf_eval(name, env);
-        if (are_functions[i] != 0 && Rf_isFunction(value) == 0) continue;
-        SET_VECTOR_ELT(values, i, value);
-        break;
-      }
-    }
-    return R_NilValue;
-  });
-  return values;
-}
-EXPORT_TO_R(looked_up);
 
 bool has_schedule(SEXP player) { return Rcpp::XPtr<replay::Player>(player)->has_schedule(); }
 EXPORT_TO_R(has_schedule);

@@ -73,3 +73,24 @@ random_expression <- function(steps) {
   }
   code
 }
+
+# An expression as a `body` that reads its device data from a list, and the `leaves` of that list.
+parted_expression <- function(code) {
+  leaves <- list()
+  without_leaves <- function(code) {
+    if (!is.call(code)) {
+      return(code)
+    }
+    if (!deparse(code[[1L]]) %in% c("M", "V")) {
+      return(as.call(lapply(code, without_leaves)))
+    }
+    leaves[[length(leaves) + 1L]] <<- code
+    call("[[", quote(leaves), length(leaves))
+  }
+  list(body = without_leaves(code), leaves = leaves)
+}
+
+shuffled_leaf <- function(leaf, is_kept) {
+  if (!is_kept) leaf[[2L]][] <- leaf[[2L]][sample.int(length(leaf[[2L]]))]
+  leaf
+}

@@ -281,8 +281,16 @@ test_that("it composes with gradients and the optimiser", {
   inner <- gpuCompile(misfit)
   expect_equal(gpuGrad(function(beta) 2 * inner(beta))(1:6 / 6)$gradient,
                2 * gpuGrad(misfit)(1:6 / 6)$gradient)
-  expect_equal(gpuOptim(vectors[[1L]], inner)$par[], gpuOptim(vectors[[1L]], misfit)$par[],
-               tolerance = 1e-6)
+  count_call <- function() calls <<- calls + 1
+  # The package's own functions are not watched, so this effect does not stop the recording.
+  environment(count_call) <- list2env(list(calls = 0), parent = asNamespace("clmatrix"))
+  scaled <- function(par, by) {
+    count_call()
+    by * misfit(par$beta)
+  }
+  fit <- gpuOptim(list(beta = vectors[[1L]]), gpuCompile(scaled), by = 2)
+  expect_equal(fit$par$beta[], gpuOptim(vectors[[1L]], misfit)$par[], tolerance = 1e-6)
+  expect_identical(environment(count_call)$calls, 3)
 })
 
 test_that("a saved function records again, and a profile shows the replay", {
