@@ -9,10 +9,11 @@
 #' example.
 #'
 #' @section Where there is no second derivative:
-#' At a kink, such as that of `abs()` at 0, the rules of [gpuGrad()] are differentiated in turn, so
-#' a Hessian leaves the kink out. On the edge of a density's support, its second derivatives across
-#' that edge are `NaN`. They are an error for `trigamma()`, for `det()` of a matrix that is nearly
-#' singular, and for eigenvalues and singular values that are equal.
+#' Second derivatives across the kink of `abs()` at 0, or the edge of a density's support, are
+#' `NaN`. At other kinks, such as a tie in `pmax()` or a distance of 0, and where the slope of a
+#' later step is 0, as in `abs(x)^2`, the rules of [gpuGrad()] are differentiated in turn, and leave
+#' the kink out. Second derivatives are an error for `trigamma()`, for `det()` of a matrix that is
+#' nearly singular, and for eigenvalues and singular values that are equal.
 #'
 #' @param fn A function whose first argument is a `gpuVector` or a `gpuMatrix`. It gives one number
 #'   for `gpuHessian()`, and a vector or a matrix for `gpuJacobian()`.

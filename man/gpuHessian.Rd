@@ -35,10 +35,11 @@ example.
 }
 \section{Where there is no second derivative}{
 
-At a kink, such as that of \code{abs()} at 0, the rules of \code{\link[=gpuGrad]{gpuGrad()}} are differentiated in turn, so
-a Hessian leaves the kink out. On the edge of a density's support, its second derivatives across
-that edge are \code{NaN}. They are an error for \code{trigamma()}, for \code{det()} of a matrix that is nearly
-singular, and for eigenvalues and singular values that are equal.
+Second derivatives across the kink of \code{abs()} at 0, or the edge of a density's support, are
+\code{NaN}. At other kinks, such as a tie in \code{pmax()} or a distance of 0, and where the slope of a
+later step is 0, as in \code{abs(x)^2}, the rules of \code{\link[=gpuGrad]{gpuGrad()}} are differentiated in turn, and leave
+the kink out. Second derivatives are an error for \code{trigamma()}, for \code{det()} of a matrix that is
+nearly singular, and for eigenvalues and singular values that are equal.
 }
 
 \examples{

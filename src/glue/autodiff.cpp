@@ -14,7 +14,7 @@ using Rcpp::Named;
 
 // Calls `fn(x)` in `frame`, with a traced array in the likeness of `x`. It must give a device
 // object or one ordinary number.
-autodiff::Function function_in(Rcpp::Environment frame, SEXP x) {
+autodiff::Function function_in(const Rcpp::Environment& frame, SEXP x) {
   return [frame, x](const Array& traced) {
     frame.assign("x", Rcpp::RObject(to_r_like(traced, x)));
     const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));

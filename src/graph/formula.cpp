@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "graph/recording.h"
 #include "graph/shorthand.h"
-#include "graph/tracing.h"
 #include "runtime/error.h"
 
 namespace clm {
@@ -143,10 +143,13 @@ struct Scope {
       return choose(operands.back(), later(2),
                     [&] { return choose(value_of(term.arguments[0]), limit, later(2)); });
     }
+    if (term.name == "kink") {
+      return without_slope_across(term.arguments.at(0), value_of(term.arguments.at(1)));
+    }
     if (term.name == "shortcut") {
       const Array tested = value_of(term.arguments.at(0));
       const Array applies = call("==", {tested, value_of(term.arguments.at(1))});
-      return is_traced(tested) ? chain(applies, value_of(term.arguments.at(2))) : applies;
+      return is_followed(tested) ? chain(applies, value_of(term.arguments.at(2))) : applies;
     }
     std::vector<Array> values;
     values.reserve(term.arguments.size());
@@ -154,10 +157,11 @@ struct Scope {
     return call(term.name, std::move(values));
   }
 
-  // A limit says nothing of the slope beside the edge. This adds a 0 whose derivative is NaN with
-  // respect to whatever `test` finds equal, if a second derivative is being taken.
+  // A slope at an edge or a kink says nothing of that beside it. If a second derivative is being
+  // taken, this adds a 0 whose derivative is NaN with respect to whatever `test` finds equal.
   Array without_slope_across(const Term& test, Array limit) {
-    if (Tracer::active == nullptr) return limit;
+    // A recording may be replayed under a tape.
+    if (Tracer::active == nullptr && Recorder::active == nullptr) return limit;
     if (test.name != "==") {
       for (const Term& part : test.arguments) limit = without_slope_across(part, limit);
       return limit;

@@ -19,6 +19,8 @@ namespace clm {
 // Formulas are differentiated in turn, so a branch must be right near its point as well as at it.
 // For one that is right only where x is k, the test is shortcut(x, k, needed): that is x == k, but
 // when a second derivative is taken through x it holds only where `needed` does too.
+// kink(x == k, slope) is `slope`, which there has NaN for its own derivative, as an edge's limit
+// has.
 Array derivative(const kernels::Operation& operation, std::size_t operand,
                  const std::vector<Array>& operands, const Array& result);
 

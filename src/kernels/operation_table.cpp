@@ -83,7 +83,8 @@ const std::vector<Operation>& all_operations() {
           .with_derivatives("0", "0"),
       arithmetic("-", 1, Cost::light, "-a", "-a").with_derivatives("-1"),
       arithmetic("+", 1, Cost::light, "a", "a").with_derivatives("1"),
-      arithmetic("abs", 1, Cost::light, "fabs(a)", "a < 0 ? -a : a").with_derivatives("sign(a)"),
+      arithmetic("abs", 1, Cost::light, "fabs(a)", "a < 0 ? -a : a")
+          .with_derivatives("kink(a == 0, sign(a))"),
       arithmetic("sign", 1, Cost::light, "a > 0 ? 1 : a < 0 ? -1 : fabs(a)").with_derivatives("0"),
       arithmetic("floor", 1, Cost::light, "floor(a)").with_derivatives("0"),
       arithmetic("ceiling", 1, Cost::light, "ceil(a)").with_derivatives("0"),

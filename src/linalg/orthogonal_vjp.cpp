@@ -208,7 +208,7 @@ Array qr_vjp(const Array& x, const Packed& factors, Index rank, const Packed& ad
   const auto times_q = [&](const Array& y) {
     return primitives::reflect_packed(factors.packed, factors.heads, count, Times::q, y);
   };
-  const Array of_triangle = part_of(adjoints.packed, "<=");
+  Array of_triangle = part_of(adjoints.packed, "<=");
   if (count == 0) return of_triangle;
 
   const Reflectors reflectors(factors, count);

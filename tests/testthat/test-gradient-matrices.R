@@ -104,6 +104,8 @@ test_that("a second derivative is right where a formula takes a shortcut", {
 test_that("a second derivative that cannot be had is not a number", {
   expect_identical(gpuHessian(function(x) dpois(1, x))(0)[-1L],
                    list(gradient = 1, hessian = matrix(NaN)))
+  softplus <- function(x) sum(pmax(x, 0) + log1p(exp(-abs(x))))
+  expect_equal(hessian_at(0:1, softplus), diag(c(NaN, dlogis(1))))
   expect_error(hessian_at(1, trigamma), class = "clmatrix_unsupported_error")
   expect_error(hessian_at(matrix(1:9, 3), det), class = "clmatrix_singular_error")
 })
@@ -154,4 +156,22 @@ test_that("QR factors and least squares are differentiated, at any rank and shap
   expect_gradients(square, qr.solve(x), qr.Q(qr(x)))
   expect_hessians(tall, qr.solve(x[, 1:2], x[, 3]), qr.R(qr(x)))
   expect_error(gradient_at(tall, function(x) sum(qr.R(aliased(x)))), "beyond the rank")
+})
+
+test_that("backward passes are recorded and replayed, and so is what they go through", {
+  fn <- function(x) {
+    sum(solve(x, 1:3), det(x), determinant(x)$modulus, chol(x), gpuSolve(x, 1:3, "gmres"),
+        qr.solve(x[, 1:2], 1:3), eigen(x, TRUE)$vectors[, 1]^2, svd(x, 1, 0)$u^2, cumprod(x))
+  }
+  points <- lapply(c(1, 1.1, 1.2), function(by) gpuMatrix(square + by * diag(3)))
+  replayed <- gpuCompile(gpuGrad(fn))
+  for (x in points) expect_equal(downloaded(replayed(x)), downloaded(gpuGrad(fn)(x)))
+  expect_output(print(replayed), "1 recording: 2 replays")
+  compiled_fn <- gpuCompile(fn)
+  compiled_fn(points[[1L]])
+  for (x in points) expect_equal(downloaded(gpuGrad(compiled_fn)(x)), downloaded(gpuGrad(fn)(x)))
+  power <- function(x) x[1]^x[2]
+  slopes <- gpuCompile(function(x) gpuGrad(power)(x)$gradient)
+  slopes(gpuVector(c(3, 2)))
+  expect_equal(gpuJacobian(slopes)(c(3, 2))$jacobian, hessian_at(c(3, 2), power))
 })
