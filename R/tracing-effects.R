@@ -104,6 +104,9 @@ watched_closure <- function(fn) {
   package <- package_of_function(fn)
   if (package == "methods" && !identical(fn, methods::is)) note_effect("uses S4 classes")
   if (package == "graphics") note_effect("draws a plot")
+  if (known_name(fn) %in% c("try", "tryCatch", "withCallingHandlers")) {
+    tracing$watcher$catches_errors <- TRUE
+  }
   seen_afresh(fn, NULL, tracing$watcher)
 }
 
@@ -115,9 +118,27 @@ watched_builtin <- function(fn) {
   } else if (name %in% effect_primitives) {
     note_effect(if (endsWith(name, ".time")) "reads the clock" else paste0("calls ", name, "()"))
   }
-  setter <- class_setters[[name]]
-  if (is.null(setter)) seen_afresh(fn, NULL, tracing$watcher) else setter
+  form <- watch_forms[[name]]
+  if (is.null(form)) seen_afresh(fn, NULL, tracing$watcher) else form
 }
+
+class_setter <- function(name) {
+  set <- baseenv()[[name]]
+  function(...) {
+    x <- set(...)
+    check_classes(x)
+    x
+  }
+}
+
+# For those that can have no template.
+watch_forms <- c(
+  sapply(c("class<-", "oldClass<-", "attr<-", "attributes<-"), class_setter),
+  kronecker = function(X, Y, FUN = "*", ...) {
+    if (!identical(FUN, "*")) FUN <- seen_match(FUN, TRUE, parent.frame())
+    kronecker(X, Y, FUN, ...)
+  }
+)
 
 check_native <- function(routine) {
   package <- if (inherits(routine, "NativeSymbolInfo")) routine$dll[["name"]]

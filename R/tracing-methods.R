@@ -80,18 +80,15 @@ check_generic <- function(generic) {
   }
 }
 
-# Those that dispatch from C, and those that our own code may call.
+# Those that dispatch from C, and those that our masks of R's functions may call.
 unseen_generics <- function() {
-  if (is.null(tracing$generics)) {
-    groups <- c("Arith", "Compare", "Logic", "Math", "Math2", "Summary")
-    tracing$generics <- setdiff(c(
-      .S3PrimitiveGenerics, unlist(lapply(groups, getGroupMembers)), "Ops", "Math", "Summary",
-      "Complex", "matrixOps", "[", "[[", "$", "[<-", "[[<-", "$<-", "@<-", "!", "unlist", "nchar",
-      "seq", "conditionMessage", getNamespaceExports(topenv()),
-      getNamespaceInfo(topenv(), "S3methods")[, 1L]
-    ), c("print", "format", "summary", "plot", "str"))
-  }
-  tracing$generics
+  groups <- c("Arith", "Compare", "Logic", "Math", "Math2", "Summary")
+  unique(c(
+    .S3PrimitiveGenerics, unlist(lapply(groups, getGroupMembers)), "Ops", "Math", "Summary",
+    "Complex", "matrixOps", "[", "[[", "$", "[<-", "[[<-", "$<-", "@<-", "!", "%*%", "as.vector",
+    "cbind", "rbind", "unlist", "is.unsorted", "lengths", "nchar", "rep.int", "rep_len", "seq",
+    "conditionMessage", "all.equal", "aperm", "as.array", "as.list", "as.matrix", "qr", "solve", "t"
+  ))
 }
 
 check_classes <- function(x) {
@@ -118,19 +115,25 @@ check_place <- function(env) {
 }
 
 check_methods <- function(classes, places) {
-  for (class in classes) {
+  if (is.null(tracing$generics)) tracing$generics <- unseen_generics()
+  for (class in setdiff(classes, routine_classes)) {
+    names <- paste(tracing$generics, class, sep = ".")
+    # Users do not add such methods to R's own classes, but may later add them to theirs.
+    is_rs <- any(vapply(r_method_tables(), function(table) {
+      any(c(names, paste0("print.", class)) %in% names(table))
+    }, NA))
     for (env in places) {
-      found <- mget(paste(unseen_generics(), class, sep = "."), env, "function", list(NULL), TRUE)
-      for (i in which(lengths(found) > 0L)) check_method(found[[i]], names(found)[i])
+      found <- mget(names, env, "function", list(NULL), inherits = TRUE)
+      for (i in which(lengths(found) > 0L)) check_method(found[[i]], names[i])
+      if (is_rs || is.null(tracing$watcher)) next
+      for (i in seq_along(names)) note_read(env, names[i], found[[i]], "function")
     }
   }
 }
 
-class_setters <- sapply(c("class<-", "oldClass<-", "attr<-", "attributes<-"), function(name) {
-  set <- baseenv()[[name]]
-  function(...) {
-    x <- set(...)
-    if (is.object(x)) check_classes(x)
-    x
-  }
-})
+routine_classes <- c("NativeSymbolInfo", "CallRoutine", "ExternalRoutine", "CRoutine",
+                     "FortranRoutine", "RegisteredNativeSymbol", "DLLInfoReference", "DLLHandle")
+
+r_method_tables <- function() {
+  lapply(c("base", "stats"), function(package) asNamespace(package)[[".__S3MethodsTable__."]])
+}

@@ -1,6 +1,6 @@
 # Watching a call, for gpuCompile(). Every function that the call can reach is a copy whose view
 # reports what it reads, and every environment that it can reach was made during the call. Anything
-# else is an effect (R/tracing-effects.R), at which the watch ends and the call goes on.
+# else is an effect (R/tracing-effects.R), at which the watch ends.
 
 # Runs `fn` once on `args`, and gives its `value`, its `reads` and its `effect`.
 # * Each read is `list(env, name, value, mode)`. While `get0(name, env, mode)` gives `value` for all
@@ -13,7 +13,7 @@ watched_call <- function(fn, args, on_read = function(read) read$value, on_effec
   watcher <- list2env(parent = emptyenv(), list(
     on_read = on_read, reads = list(), noted = utils::hashtab(), shown = utils::hashtab(),
     copies = utils::hashtab("address"), made = utils::hashtab("address"),
-    places = c(baseenv()[[".__S3MethodsTable__."]], asNamespace("stats")[[".__S3MethodsTable__."]])
+    places = r_method_tables()[1L]
   ))
   value <- withRestarts(abandon = function() NULL, {
     if (!is.null(on_effect)) watcher$abandon <- findRestart("abandon")
@@ -39,6 +39,12 @@ under_watch <- function(fn, args, watcher) {
   call <- as.call(c(quote(fn), stats::setNames(arguments, names(args))))
   value <- withCallingHandlers(eval(call, caller), condition = heard)
   if (!is.null(tracing$watcher)) check_result(value)
+  # Code that catches errors may have read a local variable before it was assigned.
+  if (!is.null(tracing$watcher) && isTRUE(watcher$catches_errors)) {
+    for (view in watcher$entered) {
+      note_absent(view, setdiff(view$code$locals, names(view$code$formals)))
+    }
+  }
   value
 }
 
@@ -82,6 +88,7 @@ watched_function <- function(fn) {
     return(fn)
   }
   fn <- unseen(fn)
+  if (!is.primitive(fn)) fn <- form_of(fn)
   copy <- utils::gethash(watcher$copies, fn)
   if (is.null(copy)) {
     copy <- if (is.primitive(fn) || isS4(fn)) watched_builtin(fn) else watched_closure(fn)
@@ -97,9 +104,11 @@ enters_watch <- function() {
   view <- view_of(parent.frame())
   if (is_watching(view) && is.null(view$is_entered)) {
     view$is_entered <- TRUE
-    note_absent(view, view$free)
+    code <- view$code
+    note_absent(view, setdiff(c(code$valued, code$called), code$locals))
+    view$watcher$entered <- c(view$watcher$entered, view)
     check_place(view$env)
-    if (view$reads_dots) check_outer_dots(view$env)
+    if (isTRUE(code$has_dots) && !"..." %in% names(code$formals)) check_outer_dots(view$env)
   }
   is_watching(view)
 }
@@ -173,70 +182,4 @@ watched_read <- function(view, name, mode) {
   }
   view[[mode]][[name]] <- kept
   kept[[1L]]
-}
-
-# `x` with `change()` applied to its functions and other leaves, at any depth of lists.
-changed_leaves <- function(x, change) {
-  x <- change(x)
-  if (base::typeof(x) != "list" || isS4(x)) {
-    return(x)
-  }
-  parts <- unclass(x)
-  is_deep <- vapply(parts, function(part) is.recursive(part) || !is.null(attributes(part)), NA)
-  if (!any(is_deep)) {
-    return(x)
-  }
-  parts[is_deep] <- lapply(parts[is_deep], changed_leaves, change)
-  oldClass(parts) <- oldClass(x)
-  parts
-}
-
-# A value from outside, called `name`, as the code may see it.
-admitted <- function(x, name) {
-  changed_leaves(x, function(part) {
-    if (is.function(part)) {
-      return(seen(part))
-    }
-    if (is.environment(part) && !identical(part, emptyenv())) {
-      note_effect("uses the environment `", name, "`")
-    }
-    if (is.object(part)) check_classes(part)
-    part
-  })
-}
-
-check_result <- function(value) {
-  changed_leaves(value, function(part) {
-    if (is.function(part) || is.environment(part) || inherits(part, "formula")) {
-      note_effect("returns a function, a formula or an environment")
-    }
-    part
-  })
-}
-
-check_outer_dots <- function(env) {
-  values <- if (exists("...", env)) tryCatch(eval(quote(list(...)), env), error = function(e) env)
-  changed_leaves(values, function(part) {
-    if (is.function(part) || is.environment(part)) note_effect("takes code from an outer `...`")
-    if (is.object(part)) check_classes(part)
-    part
-  })
-}
-
-is_own_env <- function(env) {
-  view <- view_of(env)
-  is_watching(view) && !identical(env, view$values) && !identical(env, view$functions) ||
-    utils::gethash(tracing$watcher$made, env, FALSE) || identical(env, emptyenv())
-}
-
-# Whether R finds `name` in an environment of the call's own, looking from `env`.
-is_own_variable <- function(name, env) {
-  while (!identical(env, emptyenv())) {
-    if (!is_own_env(env)) {
-      return(FALSE)
-    }
-    if (exists(name, env, inherits = FALSE)) break
-    env <- parent.env(env)
-  }
-  TRUE
 }

@@ -74,7 +74,8 @@ is_generic_closure <- function(fn) "UseMethod" %in% all.names(body(fn))
 # A copy loses its byte code, so of base R's functions only those are copied that can gain.
 is_looked_into <- function(fn, name, is_watched) {
   package <- package_of_function(fn)
-  if (is_our_function(fn) || package == "methods") {
+  # A pipe evaluates the code that it is given, which is marked already.
+  if (is_our_function(fn) || package %in% c("methods", "magrittr")) {
     FALSE
   } else if (is_watched) {
     !name %in% c(unwatched_functions, names(watch_templates), names(scope_templates))
@@ -92,8 +93,7 @@ copy_in_view <- function(fn, template, copies, watcher) {
   code <- traced_closure(fn, !is.null(watcher))
   view <- new_view(environment(fn), copies, watcher)
   view$original <- fn
-  view$free <- setdiff(c(code$valued, code$called), code$locals)
-  view$reads_dots <- code$has_dots && !"..." %in% names(code$formals)
+  view$code <- code
   # A binding for a string that names nothing would mislead exists().
   spelt <- code$spelt[vapply(code$spelt, exists, NA, view$env)]
   bind_names(view, c(setdiff(code$called, code$spelt), spelt),
@@ -145,7 +145,7 @@ known_functions <- function() {
   exports <- getNamespaceExports(topenv())
   listed <- c(copied_base_functions, unwatched_functions, names(device_templates),
               names(scope_templates), names(watch_templates), names(primitive_forms),
-              names(class_setters), effect_primitives)
+              names(watch_forms), effect_primitives)
   for (name in union(listed, exports[!startsWith(exports, ".__")])) {
     host <- host_function(name)
     ours <- if (name %in% exports) get0(name, topenv(), mode = "function")

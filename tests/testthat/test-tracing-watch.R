@@ -47,6 +47,32 @@ test_that("names that are absent, and methods, are reads too", {
   expect_false(still_hold(result$reads))
 })
 
+test_that("a method or a variable that is defined later ends the validity of the reads", {
+  result <- watched_call(function(x) {
+    if (FALSE) early <- 1
+    x + tryCatch(early, error = function(error) 0)
+  }, list(structure(1, class = "money")))
+  expect_null(result$effect)
+  for (name in c("Ops.money", "early")) {
+    expect_true(still_hold(result$reads))
+    assign(name, identity)
+    expect_false(still_hold(result$reads), label = name)
+    rm(list = name)
+  }
+})
+
+test_that("functions that our own code calls are watched", {
+  rate <- 2
+  product <- function(a, b) a * b * rate
+  name <- "product"
+  members <- pairlist(f = product)
+  for (code in alist(outer(1, 2, name), kronecker(1, 2, name), sweep(diag(2), 1, 2, members$f))) {
+    result <- watched_call(as.function(list(code)), list())
+    expect_null(result$effect)
+    expect_true("rate" %in% lapply(result$reads, `[[`, "name"), label = deparse1(code))
+  }
+})
+
 test_that("computing is no effect", {
   verbose <- FALSE
   data <- data.frame(u = 1:3, g = factor(c("a", "b", "a")))
@@ -112,6 +138,7 @@ test_that("effects are named", {
     "code of its arguments" = match.call(), "package utils" = utils::object.size(1),
     "<<-" = do.call("<<-", list("count", 1)), "attr" = attributes(labelled)$store,
     "cat\\(\\)" = outer(1, 1, paste0("no", "isy")),
+    "at random" = max.col(diag(2)),
     "gpuStats" = gpuStats(), "returns a function" = function() x, "S4" = methods::new("numeric")
   )
   for (i in seq_along(effects)) {
