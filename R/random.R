@@ -34,24 +34,104 @@
 #' rowMeans(x)
 #' @export
 gpuRunif <- function(n, min = 0, max = 1, type = NULL, device = NULL) {
-  random_draws("gpuRunif", n, min, max, type, device)
+  random_draws("gpuRunif", n, list(min, max), type, device)
 }
 
 #' @rdname gpuRunif
 #' @export
 gpuRnorm <- function(n, mean = 0, sd = 1, type = NULL, device = NULL) {
-  random_draws("gpuRnorm", n, mean, sd, type, device)
+  random_draws("gpuRnorm", n, list(mean, sd), type, device)
 }
 
-random_draws <- function(operation, n, first, second, type, device) {
+#' Gamma, Poisson and binomial draws, and resampling, on the device
+#'
+#' [rgamma()], [rpois()], [rbinom()] and `sample(replace = TRUE)` for a device, which must have
+#' double precision. Each draw is the quantile of the one that [gpuRunif()] gives from the same
+#' seed, so it is reproducible in the same way, and moves steadily with the parameters.
+#'
+#' Counts are held as real numbers. Invalid parameters give `NaN` for the gamma and `NA` for counts,
+#' and the warning "NAs produced" when the draws are computed. [gpuGrad()] differentiates gamma
+#' draws with respect to their parameters, with the uniform draws held fixed. For counts that is an
+#' error.
+#'
+#' @inheritParams gpuRunif
+#' @param shape,rate,scale,lambda As in stats: ordinary or device data, recycled to the number of
+#'   draws.
+#' @param size,prob For `gpuRbinom()`, likewise. For `gpuResample()`, the number of draws, and `NULL`
+#'   or a weight for each element of `x`.
+#' @param x Ordinary or device data to draw from. Unlike [sample()], this takes one number for
+#'   itself.
+#' @return A `gpuVector`.
+#' @examplesIf isTRUE(gpuDevices()$double[1])
+#' set.seed(1)
+#' mean(gpuRpois(1000, 3))
+#'
+#' # 200 bootstrap means.
+#' x <- gpuResample(precip, 70 * 200)
+#' dim(x) <- c(70, 200)
+#' sd(colMeans(x))
+#' @export
+gpuRgamma <- function(n, shape, rate = 1, scale = 1 / rate, type = NULL, device = NULL) {
+  if (!missing(rate) && !missing(scale)) {
+    fail("argument", "gpuRgamma", "give `rate` or `scale`, not both")
+  }
+  rate <- plain_data(rate, "gpuRgamma")
+  random_draws("gpuRgamma", n, list(shape, scale), type, device)
+}
+
+#' @rdname gpuRgamma
+#' @export
+gpuRpois <- function(n, lambda, type = NULL, device = NULL) {
+  random_draws("gpuRpois", n, list(lambda), type, device)
+}
+
+#' @rdname gpuRgamma
+#' @export
+gpuRbinom <- function(n, size, prob, type = NULL, device = NULL) {
+  random_draws("gpuRbinom", n, list(size, prob), type, device)
+}
+
+#' @rdname gpuRgamma
+#' @export
+gpuResample <- function(x, size = length(x), prob = NULL, device = NULL) {
+  x <- plain_data(x, "gpuResample")
+  size <- check_count(size, "gpuResample")
+  if (length(x) == 0L && size > 0) fail("argument", "gpuResample", "`x` has no elements to draw")
+  if (!is_device(x)) x <- gpuVector(x, device = device)
+  uniform <- gpuRunif(size, type = "double", device = gpuDevice(x))
+  gathered(x, if (is.null(prob)) {
+    ceiling(uniform * length(x))
+  } else {
+    weighted_positions(uniform, plain_data(prob, "gpuResample"), length(x))
+  })
+}
+
+# Finds each draw among the running totals of the weights, one binary digit at a time.
+weighted_positions <- function(uniform, weights, count) {
+  weights <- gpuVector(weights, type = "double", device = gpuDevice(uniform))
+  if (length(weights) != count || !isTRUE(all(weights >= 0 & weights < Inf) && any(weights > 0))) {
+    fail("argument", "gpuResample", "`prob` must have a finite weight for each element of `x`, ",
+         "none negative and some positive")
+  }
+  weights <- bare(weights) / max(weights)
+  # A parallel sum may round differently after a weight of 0, which must not give it a chance.
+  totals <- cummax(where(weights > 0, cumsum(weights), 0))
+  goal <- uniform * max(totals)
+  position <- 1 + 0 * uniform
+  for (stride in 2^seq(floor(log2(count)), 0)) {
+    position <- position + stride * (gathered(totals, pmin(position + (stride - 1), count)) < goal)
+  }
+  position
+}
+
+random_draws <- function(operation, n, parameters, type, device) {
   if (is.null(n)) fail("argument", operation, "`n` must be a number, not NULL")
   n <- if (length(n) == 1L) to_host(n) else length(n)
   count <- check_count(if (is.logical(n)) as.integer(n) else n, operation, "n")
-  first <- plain_data(first, operation)
-  second <- plain_data(second, operation)
+  parameters <- lapply(parameters, plain_data, operation)
   if (!is.null(type)) type <- check_choice(type, c("double", "float"), operation)
-  if (is_device(first) || is_device(second)) {
-    resident <- .Call(C_on_device, operation, Filter(is_device, list(first, second)))
+  if (.Call(C_any_on_device, parameters)) {
+    resident <- .Call(C_on_device, operation, Filter(is_device, parameters))
     if (is.null(type)) type <- common_real_type(resident)
     if (is.null(device)) device <- gpuDevice(resident[[1L]])
   }
@@ -59,7 +139,8 @@ random_draws <- function(operation, n, first, second, type, device) {
   if (is.null(type)) type <- default_type(device)
   key <- random_key()
   if (!is.null(state$on_key)) key <- state$on_key(key, device)
-  .Call(C_random_draws, operation, count, first, second, type, device, key)
+  family <- sub("gpuR", "r", operation, fixed = TRUE)
+  .Call(C_random_draws, family, count, parameters, type, device, key)
 }
 
 # Every generator of R's has this many good bits.

@@ -62,8 +62,8 @@ A device object, or what stats gives.
 }
 \description{
 These give a device object if any argument is one, and fuse with the chain around them. On
-ordinary objects they are those of the stats package. Other distribution functions, and \code{ncp},
-need ordinary arguments.
+ordinary objects they are those of the stats package. With \code{ncp} they fall back to stats. See
+\link{gpu-tails} for more distribution and quantile functions.
 }
 \details{
 Values, and derivatives from \code{\link[=gpuGrad]{gpuGrad()}}, keep their relative accuracy in the tails and at large

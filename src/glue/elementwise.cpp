@@ -119,13 +119,29 @@ SEXP binary_shape(std::string_view operation, SEXP left, SEXP right) {
 }
 EXPORT_TO_R(binary_shape);
 
+// Ordinary numbers have no say in it.
+Type result_type(const std::vector<SEXP>& values) {
+  std::vector<Array> resident;
+  for (SEXP value : values) {
+    if (is_device_object(value)) resident.push_back(from_r<Array>(value));
+  }
+  return real_type(resident);
+}
+
 // As R's distribution functions do: recycles silently, and the first longest operand gives its
 // shape and attributes.
 SEXP recycled(std::string_view operation, SEXP given) {
   const Rcpp::Shield<SEXP> list(plain_operands(operation, given, OtherClasses::kept));
   if (any_split(list)) return on_pieces("split_elementwise", operation, list);
   const std::vector<SEXP> values = elements_of(list);
-  std::vector<Array> operands = operands_of(operation, values);
+  const bool is_double_only =
+      !kernels::operation_named(operation, static_cast<int>(values.size())).double_library.empty();
+  std::vector<Array> operands =
+      operands_of(operation, values, is_double_only ? std::optional(Type::float64) : std::nullopt);
+  const auto applied = [&](const Shape& shape) {
+    return is_double_only ? apply_in_double(operation, operands, shape, result_type(values))
+                          : apply(operation, std::move(operands), shape);
+  };
   std::size_t longest = 0;
   bool any_empty = false;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -134,10 +150,10 @@ SEXP recycled(std::string_view operation, SEXP given) {
   }
   if (operands[0].length() == 0) longest = 0;
   if (any_empty && operands[longest].length() != 0) {
-    return to_r(apply(operation, std::move(operands), Shape::vector(0)));
+    return to_r(applied(Shape::vector(0)));
   }
   const Shape shape = shape_for(operands[longest].shape(), values);
-  return to_r_like(apply(operation, std::move(operands), shape), values[longest]);
+  return to_r_like(applied(shape), values[longest]);
 }
 EXPORT_TO_R(recycled);
 

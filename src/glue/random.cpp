@@ -24,13 +24,21 @@ Array whole_number_in(SEXP key, Index first, double base) {
   return apply("+", {high, slice(digits, first + 1, 1)}, {});
 }
 
-SEXP random_draws(SEXP family, Index count, SEXP first, SEXP second, Type type, Device* device,
+// `family` is the name of stats' function.
+SEXP random_draws(std::string_view family, Index count, SEXP given, Type type, Device* device,
                   SEXP key) {
-  const auto distribution = choose<Distribution>(
-      family, "family", {{"gpuRunif", Distribution::uniform}, {"gpuRnorm", Distribution::normal}});
   const Stream stream{whole_number_in(key, 0, 0x1p16), whole_number_in(key, 2, 0x1p26)};
+  const bool is_rescaled = family == "runif" || family == "rnorm";
+  if (!is_rescaled) device->require_type(Type::float64, family);
+  std::vector<Array> parameters;
+  for (SEXP value : elements_of(given)) {
+    parameters.push_back(parameter_of(value, is_rescaled ? type : Type::float64, *device));
+  }
+  if (!is_rescaled) return to_r(inverted(family, stream, type, count, *device, parameters));
+  const Distribution distribution =
+      family == "runif" ? Distribution::uniform : Distribution::normal;
   return to_r(rescaled(distribution, draws(distribution, stream, type, count, *device),
-                       parameter_of(first, type, *device), parameter_of(second, type, *device)));
+                       parameters.at(0), parameters.at(1)));
 }
 EXPORT_TO_R(random_draws);
 

@@ -131,6 +131,13 @@ Array apply(std::string_view operation, std::vector<Array> operands) {
   return apply(operation, std::move(operands), shape);
 }
 
+Array apply_in_double(std::string_view operation, std::vector<Array> operands, const Shape& shape,
+                      Type type) {
+  operands[0].device().require_type(Type::float64, operation);
+  operands[0] = cast(operands[0], Type::float64);
+  return cast(apply(operation, std::move(operands), shape), type);
+}
+
 Shape operator_shape(std::string_view operation, const Shape& left, const Shape& right) {
   if (left == right) return left;
   const Shape& first = left.rank >= right.rank ? left : right;

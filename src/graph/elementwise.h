@@ -36,6 +36,10 @@ Array apply(std::string_view operation, std::vector<Array> operands, Shape shape
 // The same in the shape of the longest operand, or of an empty one.
 Array apply(std::string_view operation, std::vector<Array> operands);
 
+// The same for a row that takes only doubles, with the result rounded to `type`.
+Array apply_in_double(std::string_view operation, std::vector<Array> operands, const Shape& shape,
+                      Type type);
+
 // The shape that R's binary operators give, with their errors and warnings.
 Shape operator_shape(std::string_view operation, const Shape& left, const Shape& right);
 

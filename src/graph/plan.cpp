@@ -97,10 +97,16 @@ class Planner {
            survey_[number].node().readers() > demand.readers;
   }
 
+  [[nodiscard]] bool is_iterative(int number) const {
+    return survey_[number].node().fusable()->cost() == kernels::Cost::iterative;
+  }
+
   [[nodiscard]] bool should_inline(int number) const {
     const Survey::Entry& entry = survey_[number];
     const Demand& demand = demands_[number];
-    if (demand.is_root) return false;
+    if (demand.is_root || (is_iterative(number) && !entry.is_too_large_to_keep(memory_))) {
+      return false;
+    }
     for (const Slots::Use& use : slots_.uses_of(number)) {
       if (use.access == Access::buffer || !slots_.fits(number, use.slot, 0)) return false;
     }
@@ -144,7 +150,7 @@ class Planner {
 
   void store_fusable(int number) {
     const NodePtr& node = *survey_[number].pointer;
-    int slot = side_slot(number).value_or(-1);
+    int slot = is_iterative(number) ? -1 : side_slot(number).value_or(-1);
     if (slot >= 0) {
       drafts_[slots_[slot].step].step.side_outputs.push_back({node, slots_[slot].operand});
     } else {

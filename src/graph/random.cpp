@@ -31,4 +31,11 @@ Array rescaled(Distribution distribution, const Array& standard, const Array& fi
                standard.shape());
 }
 
+Array inverted(std::string_view operation, const Stream& stream, Type type, Index count,
+               Device& device, std::vector<Array> parameters) {
+  parameters.insert(parameters.begin(),
+                    draws(Distribution::uniform, stream, Type::float64, count, device));
+  return apply_in_double(operation, std::move(parameters), Shape::vector(count), type);
+}
+
 }  // namespace clm

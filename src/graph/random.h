@@ -23,4 +23,8 @@ Array draws(Distribution distribution, const Stream& stream, Type type, Index co
 Array rescaled(Distribution distribution, const Array& standard, const Array& first,
                const Array& second);
 
+// The row `operation` of the uniform draws, in double, and of the parameters, which are recycled.
+Array inverted(std::string_view operation, const Stream& stream, Type type, Index count,
+               Device& device, std::vector<Array> parameters);
+
 }  // namespace clm

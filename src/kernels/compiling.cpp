@@ -51,6 +51,7 @@ bool is_worth_compiling(const Device& device, Index length) {
 }
 
 bool should_compile(const Device& device, Host host, const Expression& expression, Index length) {
+  if (expression.cost() == Cost::iterative) return host == Host::store;
   const StreamTuning tuning = stream_tuning(device.description());
   const bool is_long_array = host == Host::product ? is_worth_fusing_with_product(device, length)
                                                    : length > tuning.longest_interpreted;

@@ -149,7 +149,10 @@ double Expression::work() const {
   double total = 0;
   for (const Step& step : steps_) {
     const Cost cost = step.code == Code::apply ? step.operation().cost : Cost::light;
-    total += cost == Cost::light ? 4 : cost == Cost::heavy ? 16 : 128;
+    total += cost == Cost::light     ? 4
+             : cost == Cost::heavy   ? 16
+             : cost == Cost::special ? 128
+                                     : 8192;
   }
   return total;
 }

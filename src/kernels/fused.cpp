@@ -178,16 +178,23 @@ void add_functions(Source& source, const std::set<Instance>& instances) {
     source.use_type(type);
     if (!operations.empty()) source.include("arithmetic.cl");
     if (is_real(type) && !operations.empty()) source.include("elementary.cl");
-    if (is_real(type) && std::any_of(operations.begin(), operations.end(),
-                                     [](const auto* row) { return row->rule == NaRule::math; })) {
+    std::set<std::string_view> libraries;
+    for (const Operation* row : operations) {
+      if (!row->double_library.empty()) libraries.insert(row->double_library);
+    }
+    const auto is_math = [](const Operation* row) { return row->rule == NaRule::math; };
+    if (is_real(type) &&
+        (!libraries.empty() || std::any_of(operations.begin(), operations.end(), is_math))) {
       source.include("special.cl").include("distributions.cl").include("densities.cl");
       source.include("scores.cl");
     }
+    for (const std::string_view library : libraries) source.include(library);
     for (const Operation* operation : operations) source.line(function_source(*operation, type));
   }
 }
 
 Index lanes_for(const Expression& expression, const StreamTuning& tuning) {
+  if (expression.cost() == Cost::iterative) return 1;
   if (tuning.serial_items || expression.cost() != Cost::light) return tuning.lanes;
   std::size_t bytes = 0;
   for (const Expression::Input& input : expression.inputs()) bytes += size_of(input.type);

@@ -1,5 +1,7 @@
 #include "kernels/interpreter.h"
 
+#include <algorithm>
+
 #include "kernels/fused.h"
 #include "kernels/tuning.h"
 
@@ -70,7 +72,8 @@ struct Variant {
     return !is_real(type) || (type == Type::float32 ? floats : doubles);
   }
   [[nodiscard]] bool has(const Operation& operation, Type type) const {
-    return operation.computes_in(type) && has(type) && has(operation.result.value_or(type)) &&
+    return operation.double_library.empty() && operation.computes_in(type) && has(type) &&
+           has(operation.result.value_or(type)) &&
            (operation.cost != Cost::special || all_special ||
             special_ids.find(static_cast<char>(operation.id())) != std::string::npos);
   }
@@ -136,7 +139,11 @@ std::string source_for(const Description& description, const Variant& variant) {
 bool can_interpret(const Expression& expression) {
   const std::size_t side_outputs = expression.side_outputs().size();
   const std::size_t steps = expression.steps().size() + side_outputs;
-  return steps <= max_steps && steps + expression.scalars().size() <= max_words &&
+  const auto needs_library = [](const Expression::Step& step) {
+    return step.code == Code::apply && !step.operation().double_library.empty();
+  };
+  return std::none_of(expression.steps().begin(), expression.steps().end(), needs_library) &&
+         steps <= max_steps && steps + expression.scalars().size() <= max_words &&
          expression.inputs().size() + side_outputs <= max_buffers;
 }
 

@@ -64,10 +64,8 @@ Operation of_draw(string_view name, int arity, string_view formula) {
   return {name, arity, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "random.cl"};
 }
 
-}  // namespace
-
-const std::vector<Operation>& all_operations() {
-  static const std::vector<Operation> table{
+std::vector<Operation> general_operations() {
+  return {
       arithmetic("+", 2, Cost::light, "a + b", "FN(in_range)((long)a + b, status)")
           .with_derivatives("1", "1"),
       arithmetic("-", 2, Cost::light, "a - b", "FN(in_range)((long)a - b, status)")
@@ -322,6 +320,16 @@ const std::vector<Operation>& all_operations() {
       addressing("scramble", 2, "(T)scramble(a, b)"),
       addressing("divide", 3, "(T)divide(a, b, c)"),
   };
+}
+
+}  // namespace
+
+const std::vector<Operation>& all_operations() {
+  static const std::vector<Operation> table = [] {
+    std::vector<Operation> rows = general_operations();
+    for (const Operation& row : double_operations()) rows.push_back(row);
+    return rows;
+  }();
   return table;
 }
 

@@ -23,8 +23,10 @@ enum class NaRule {
   builtin,     // As `math`; the formula names an OpenCL function that takes vectors too.
 };
 
-// Light operations may be repeated to save a temporary. Special ones are slow to compile.
-enum class Cost { light, heavy, special };
+// Light operations may be repeated to save a temporary. Special ones are slow to compile. Iterative
+// ones loop hundreds of times, and get a kernel of their own, since some drivers cut short a
+// work-item that loops too often in all.
+enum class Cost { light, heavy, special, iterative };
 
 // One elementwise operation. Formulas are OpenCL C in the operands a, b, c, d, e and `status`.
 struct Operation {
@@ -39,6 +41,9 @@ struct Operation {
   // With respect to each operand, in the language of graph/formula.h. Empty if there is none.
   std::array<std::string_view, max_arity> derivatives = {};
   std::string_view helpers = {};  // A .cl file that the formula needs, in the type of its result.
+  // The .cl file of a row that takes only doubles. Such a row is never interpreted, so only the
+  // expressions that use it pay for compiling it.
+  std::string_view double_library = {};
 
   template <typename... Formulas>
   [[nodiscard]] Operation with_derivatives(Formulas... formulas) const {
@@ -55,6 +60,7 @@ struct Operation {
 };
 
 const std::vector<Operation>& all_operations();
+std::vector<Operation> double_operations();  // The last of those.
 const Operation& operation_named(std::string_view name, int arity);
 const Operation& cast_to(Type type);
 

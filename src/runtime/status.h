@@ -14,7 +14,7 @@ inline constexpr std::array status_flags{
     StatusFlag{"NAN_PRODUCED", "NaNs produced"},
     StatusFlag{"INTEGER_OVERFLOW", "NAs produced by integer overflow"},
     StatusFlag{"OUT_OF_INTEGER_RANGE", "NAs introduced by coercion to integer range"},
-    StatusFlag{"NON_INTEGER_COUNT", "non-integer x in a discrete density"},
+    StatusFlag{"NON_INTEGER_COUNT", "non-integer x in a discrete density, or k in lchoose()"},
     StatusFlag{"MODULUS_INACCURATE", "probable complete loss of accuracy in modulus"},
     StatusFlag{"NA_PRODUCED", "NAs produced"},
 };

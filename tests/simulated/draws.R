@@ -10,6 +10,15 @@ on_gpu <- in_form(gpu = TRUE, units = 2, stream.longest_interpreted = 100)
 stopifnot(all.equal(on_gpu, in_form(gpu = FALSE, stream.longest_interpreted = 2000)))
 cat("draws agree\n")
 
+x <- c(0.01, 0.6, 0.999)
+special <- function(x) {
+  qgamma(x, c(0.3, 4, 500)) + qbinom(x, 400, 0.4) + besselK(60 * x, 1.2) + besselI(x, -0.5)
+}
+slope <- function(df) sum(pt(c(-3, 0.5), df)) + besselK(2, df)
+stopifnot(all.equal(special(gpuVector(x))[], special(x)),
+          all.equal(gpuGrad(slope)(3)$gradient, (slope(3 + 1e-5) - slope(3 - 1e-5)) / 2e-5))
+cat("distributions agree\n")
+
 reverse <- gpuKernel("
   kernel void reverse(global int* out, global const int* x, local int* shared, int by) {
     shared[get_local_id(0)] = x[get_global_id(0)];

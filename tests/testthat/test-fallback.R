@@ -108,9 +108,9 @@ test_that("attributes and values are apart", {
 test_that("a fallback is counted, named, and reported as the option says", {
   state$reported <- NULL
   large <- function() gpuVector(1, 2e5) + 1
-  expect_no_message(besselI(gpuVector(v), 0))
-  expect_message(besselK(large(), 0), "besselK.*1.6 MB")
-  expect_no_message(besselK(large(), 0))
+  expect_no_message(besselJ(gpuVector(v), 0))
+  expect_message(besselJ(large(), 0), "besselJ.*1.6 MB")
+  expect_no_message(besselJ(large(), 0))
   expect_message(for (i in 1:100) choose(gpuVector(v), 2), "choose.*100 arrays")
   expect_no_message(falling_back(besselY(large(), 0)))
   profile <- gpuProfile(falling_back(findInterval(large(), 0:3)))

@@ -85,7 +85,7 @@ test_that("a step that would lose the derivative is an error", {
   lost(quote(mean(x, trim = s / 10)), "clmatrix_error")
   lost(quote(gpuDistance(m, method = "minkowski", p = s)), "clmatrix_error")
   # R cannot dispatch these, and asks for the elements.
-  those_of_r <- alist(if (s) 1, v[s], 1:s, log(2, s), pgamma(1, s), rnorm(1, s))
+  those_of_r <- alist(if (s) 1, v[s], 1:s, log(2, s), psignrank(1, s), rnorm(1, s))
   for (code in those_of_r) lost(code, "clmatrix_unsupported_error")
 })
 
@@ -192,7 +192,7 @@ test_that("a guard in fn cannot turn a lost derivative into a zero", {
   guarded <- function(f) function(x) tryCatch(f(x), error = function(error) 1e10)
   downloading <- guarded(function(x) sum((x - 3)[]^2))
   expect_error(gpuGrad(downloading)(c(1, 1)), "derivative", class = "clmatrix_unsupported_error")
-  swallowing <- list(function(x) sum(pgamma(1, x)), function(x) sum(stats::runmed(x, 1)),
+  swallowing <- list(function(x) sum(psignrank(1, x)), function(x) sum(stats::runmed(x, 1)),
                      function(x) rcond(diag(x)))
   for (f in swallowing) {
     expect_error(gpuOptim(gpuVector(c(1, 1)), function(x) guarded(f)(x) + sum(x^2)), "derivative",

@@ -191,3 +191,31 @@ test_that("gradients reach the parameters, through the same draws as the value",
   got <- gpuGrad(function(p) sum(seeded(gpuRunif(50, p[1L], p[2:3]))))(gpuVector(c(1, 2, 3)))
   expect_equal(got$gradient[], c(sum(1 - u), rowSums(matrix(u, 2L))))
 })
+
+test_that("gamma, Poisson and binomial draws are the quantiles of the uniform ones", {
+  seeded <- function(draws) withr::with_seed(1, draws[])
+  u <- seeded(gpuRunif(300))
+  expect_equal(seeded(gpuRgamma(300, c(0.2, 3, 1e4), 2)), stats::qgamma(u, c(0.2, 3, 1e4), 2))
+  expect_identical(seeded(gpuRbinom(300, c(1, 30, 1e6), 0.3)), stats::qbinom(u, c(1, 30, 1e6), 0.3))
+  means <- c(0, 0.1, 7, 1e10, -1, NA)
+  expect_warning(counts <- seeded(gpuRpois(300, means)), "NAs produced")
+  expect_equal(counts, suppressWarnings(stats::qpois(u, means)), tolerance = 0)
+  expect_identical(typeof(gpuRpois(0, 1, type = "float")), "float")
+  expect_error(gpuRgamma(1, 2, rate = 1, scale = 1), "not both", class = "clmatrix_argument_error")
+})
+
+test_that("resampling takes each element in proportion to its weight", {
+  seeded <- function(draws) withr::with_seed(1, draws[])
+  u <- seeded(gpuRunif(500))
+  x <- stats::setNames(11:17, letters[1:7])
+  weights <- c(0, 2, 0, 0, 1, 5, 0)
+  expect_identical(seeded(gpuResample(x, 500)), x[ceiling(7 * u)])
+  expect_identical(seeded(gpuResample(gpuVector(x), 500, weights)),
+                   x[findInterval(8 * u, cumsum(weights)) + 1L])
+  expect_identical(gpuResample(9, 2, prob = 3)[], c(9, 9))
+  expect_length(gpuResample(numeric()), 0L)
+  expect_error(gpuResample(numeric(), 1), "no elements", class = "clmatrix_argument_error")
+  for (wrong in list(1, c(0, 0), c(1, NA), c(2, -1), c(1, Inf))) {
+    expect_error(gpuResample(1:2, prob = wrong), "`prob`", class = "clmatrix_argument_error")
+  }
+})
