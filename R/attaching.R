@@ -7,11 +7,16 @@
   below <- search()[-seq_len(match(attached_as, search()))]
   # Our constructors take ordinary data, and our generics share their methods with others'.
   for (name in grep("gpu|vcl", ls(attached), ignore.case = TRUE, invert = TRUE, value = TRUE)) {
-    holder <- Find(function(place) exists(name, place, mode = "function", inherits = FALSE), below)
-    if (is.null(holder) || holder %in% c("package:stats", "package:base")) next
     own <- attached[[name]]
-    if (!is(own, "genericFunction")) {
-      attached[[name]] <- beside_masked(own, get(name, holder, mode = "function"))
+    holders <- Filter(function(place) exists(name, place, inherits = FALSE), below)
+    others <- setdiff(holders, c("package:stats", "package:base"))
+    if (length(others) == 0L || others[1L] != holders[1L] || is(own, "genericFunction")) next
+    masked <- get0(name, as.environment(others[1L]), inherits = FALSE)
+    if (is.function(masked)) {
+      attached[[name]] <- beside_masked(own, masked)
+    } else if (length(others) < length(holders)) {
+      # Attached data, such as a column `df`, stay in view, and calls reach R's own function.
+      rm(list = name, envir = attached)
     }
   }
 }

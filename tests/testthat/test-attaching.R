@@ -4,14 +4,16 @@ test_that("a package that was attached earlier keeps the calls without device ob
   skip_if_not_installed("callr")
   answers <- callr::r(function() {
     other <- list(dnorm = function(x, ...) "theirs", rowMins = function(x, rows) rows,
-                  dexp = function(x, rate = 1, log = FALSE) c(rate, log), gpuVector = stop)
+                  dexp = function(x, rate = 1, log = FALSE) c(rate, log), gpuVector = stop,
+                  df = 7)
     attach(other)
     empty <- list(substitute())
     library(clmatrix)
     list(dnorm(0), rowMins(diag(2), rows = 2), dnorm(gpuVector(0))[], pnorm(0), formals(pnorm),
-         do.call(dexp, c(0, empty, 2)), identical(solve, clmatrix::solve))
+         do.call(dexp, c(0, empty, 2)), identical(solve, clmatrix::solve), df, df(0, 2, 3))
   })
-  expect_equal(answers, list("theirs", 2, stats::dnorm(0), 0.5, formals(stats::pnorm), 1:2, TRUE))
+  expect_equal(answers, list("theirs", 2, stats::dnorm(0), 0.5, formals(stats::pnorm), 1:2, TRUE,
+                             7, 1))
 })
 
 test_that("a condition raised in an argument keeps its class", {
