@@ -67,7 +67,7 @@ An object of class \code{"lm"}, \code{c("mlm", "lm")} or \code{c("glm", "lm")}.
 \code{gpuLm()} and \code{gpuGlm()} take the arguments of \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}, and give their results, with
 the same aliased columns, iterations and warnings. Only the columns of the model frame are
 uploaded, a factor as its codes, and the design matrix is built from them on the device. If it
-would take more than a fifth of the free memory, it is built again for each pass, a block of rows
+would take more than half of the free memory, it is built again for each pass, a block of rows
 at a time. Variables may also be device objects.
 }
 \details{
