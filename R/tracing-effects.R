@@ -92,6 +92,11 @@ watch_templates <- c(
       if (startsWith("random", ties.method[1L])) note_effect("breaks ties at random")
     ),
     # The empty symbol cannot be kept in a variable.
+    tryCatch = before_body(.waits <- waits_so_far(), on.exit(check_handled(.waits, ...names()))),
+    withCallingHandlers = before_body(.waits <- waits_so_far(),
+                                      on.exit(check_handled(.waits, ...names()))),
+    suppressWarnings = before_body(.waits <- waits_so_far(),
+                                   on.exit(check_handled(.waits, "warning"))),
     identical = before_body(if (!is.name(x)) x <- comparable(x),
                             if (!is.name(y)) y <- comparable(y)),
     structure = after_body(check_classes(.result), .result),
@@ -196,4 +201,14 @@ comparable <- function(x) {
     if (!.Call(C_is_recorded_number, part)) note_effect("compares an array with identical()")
     if (is.null(tracing$watcher)) part else to_host(part)
   })
+}
+
+waits_so_far <- function() .Call(C_waits_so_far)
+
+# The device's warnings come at a wait, where a replay would have no handler for them.
+check_handled <- function(waits_before, classes) {
+  if (any(classes %in% c("simpleWarning", "warning", "condition")) &&
+        waits_so_far() > waits_before) {
+    note_effect("handles warnings of work on the device")
+  }
 }

@@ -74,8 +74,8 @@ Rcpp::List record_function(const Rcpp::Function& run) {
     expected.insert(expected.end(), step.expected.begin(), step.expected.end());
     guards += step.is_guard() ? 1 : 0;
   }
-  const double steps = static_cast<double>(recording.steps.size()) - guards;
   const Rcpp::XPtr<replay::Player> player(new replay::Player(std::move(recording)));
+  const double steps = static_cast<double>(player->recording().steps.size()) - guards;
   return Rcpp::List::create(Named("player", player), Named("steps", steps), Named("guards", guards),
                             Named("expected", raw_of(expected)));
 }

@@ -133,10 +133,19 @@ bool is_short_count(const Array& scalar) {
   return flags.type() == Type::logical && flags.length() <= std::numeric_limits<int>::max();
 }
 
+std::uint64_t recorded_numbers = 0;
+
+// The downloads so far, with those that recordings have saved.
+double waits_so_far() {
+  return static_cast<double>(session().counters.downloads + recorded_numbers);
+}
+EXPORT_TO_R(waits_so_far);
+
 // While recording, what stands for that number, in its type. A logical is for a branch, and so is
 // read, as is a count too large for an integer.
 std::optional<Array> recorded_number(const Array& scalar) {
   if (!is_recorded(scalar) || scalar.type() == Type::logical) return std::nullopt;
+  ++recorded_numbers;
   if (is_real(scalar.type())) {
     return scalar.device().description().has_double ? cast(scalar, Type::float64) : scalar;
   }

@@ -11,6 +11,7 @@ class Product final : public Deferred {
  public:
   explicit Product(const kernels::ProductShape& shape) : shape_(shape) {}
 
+  [[nodiscard]] const kernels::ProductShape& shape() const { return shape_; }
   [[nodiscard]] std::string_view name() const override { return "%*%"; }
   [[nodiscard]] std::vector<ArraySpec> output_shapes(
       const std::vector<Array>& inputs) const override;

@@ -4,6 +4,7 @@
 #include "graph/shorthand.h"
 #include "kernels/compiling.h"
 #include "replay/capture.h"
+#include "replay/common_steps.h"
 #include "runtime/profile.h"
 
 namespace clm::replay {
@@ -21,6 +22,7 @@ bool is_view(const Recording::Step& step) {
 
 Player::Player(Recording recording)
     : recording_(std::move(recording)), uses_(recording_.values.size()) {
+  merge_common_steps(recording_);
   const auto add_use = [&](const Recording::Operand& operand, std::size_t step, int readers) {
     Use& use = uses_[operand.value];
     if (use.readers == 0) use.last_step = step;

@@ -52,6 +52,17 @@ test_that("work that the result does not need is left out", {
   expect_identical(counted(fast(vectors[[2L]]))$launches, 1)
 })
 
+test_that("a step that is repeated is taken once", {
+  fn <- function(a, x) {
+    for (turn in 1:3) x <- drop(crossprod(a, 2 * a) %*% x) / sum(a) + sum(3 * a)
+    x
+  }
+  do.call(expect_compiled_as_written, c(fn, pairs))
+  once <- gpuCompile(function(a) list(crossprod(a, 2 * a), crossprod(a, 2 * a)))
+  once(squares[[1L]])
+  expect_identical(cache_of(once)$recordings[[1L]]$steps, 2)
+})
+
 test_that("factorisations, scans, sorts and assignments are replayed", {
   fn <- function(a, b) {
     factor <- chol(a)
@@ -231,6 +242,13 @@ test_that("errors and warnings are the function's", {
 
   fast <- settled(function(x) sum(log(x)), gpuVector(1, 3))
   expect_warning(expect_identical(fast(gpuVector(-1, 3)), NaN), "NaNs produced")
+  handlers <- list(function(x) tryCatch(sum(log(x)), warning = function(w) 0) * x,
+                   function(x) suppressWarnings(sum(log(x))))
+  for (fn in handlers) {
+    fast <- settled(fn, gpuVector(1, 3))
+    negative <- gpuVector(-1, 3)
+    expect_identical(expect_silent(downloaded(fast(negative))), downloaded(fn(negative)))
+  }
   recycling <- gpuCompile(function(x) x + 1:4)
   for (call in 1:3) expect_warning(recycling(vectors[[1L]]), "longer object length")
   expect_error(gpuCompile(1), class = "clmatrix_argument_error")
