@@ -2,7 +2,7 @@
 # R with ordinary ones, and the error stands only if base R fails too. A tryCatch() in each method
 # would cost more than most operations, so the error finds the call among the frames instead.
 
-retried_kinds <- c("argument", "shape", "type", "index", "unsupported")
+retried_kinds <- c("argument", "shape", "type", "index", "unsupported", "singular")
 
 # Device objects as ordinary ones, which download only if their elements are asked for. Base R
 # checks arguments first, so a call that is simply wrong moves no data.
@@ -112,6 +112,13 @@ retry_on_host <- function(frame, kind) {
 
 host_can_take <- function(values, kind) {
   holds <- function(test) any(vapply(values, test, NA))
-  holds(function(x) is_device(x) || inherits(x, "gpuQR")) && !holds(is_sparse) &&
-    !holds(is_index) && !(kind == "unsupported" && holds(function(x) is_device(x) && is_traced(x)))
+  is_differentiated <- function(x) is_device(x) && is_traced(x)
+  if (kind %in% c("unsupported", "singular") && holds(is_differentiated)) {
+    return(FALSE)
+  }
+  # What a factorisation makes of values that are not finite depends on R and its LAPACK.
+  if (kind == "singular" && !holds(function(x) is_comparable(x) && !all(is.finite(x)))) {
+    return(FALSE)
+  }
+  holds(function(x) is_device(x) || inherits(x, "gpuQR")) && !holds(is_sparse) && !holds(is_index)
 }

@@ -6,6 +6,9 @@
 #' usually show that it is well above; only otherwise is it estimated. A sparse matrix of the Matrix
 #' package is made dense first; [gpuSolve()] keeps it sparse.
 #'
+#' What becomes of a matrix with missing or infinite values depends on R and its LAPACK, so it
+#' [falls back][gpu-fallback]. In a function that is being differentiated, missing values spread.
+#'
 #' @param a,b,x Device objects or, beside one, ordinary data.
 #' @param tol By default, the machine epsilon of the type that the system is solved in.
 #' @param logarithm,norm,... As in base R. `rcond()` also takes `triangular`.
@@ -36,6 +39,11 @@ check_tolerance <- function(tol, operation) {
     fail("argument", operation, "`tol` must be one number")
   }
   as.double(tol)
+}
+
+# What becomes of such values depends on R and its LAPACK, so the call is left to those.
+refuse_not_finite <- function(x, operation) {
+  if (!all(is.finite(x))) fail_unsupported(operation, "a matrix with missing or infinite values")
 }
 
 identity_like <- function(x, rows, columns = rows) {
@@ -78,8 +86,7 @@ determinant.gpuArray <- function(x, logarithm = TRUE, ...) {
   check_matrix(x, "determinant")
   logarithm <- check_flag(logarithm, "determinant")
   parts <- .Call(C_log_determinant, x)
-  # Not all hardware keeps NA apart from NaN through an elimination.
-  if (is.na(parts$modulus) && any(is.na(x) & !is.nan(x))) parts$modulus <- NA_real_
+  if (!is_device(parts$modulus) && !is.finite(parts$modulus)) refuse_not_finite(x, "determinant")
   parts$modulus <- structure(if (logarithm) parts$modulus else exp(parts$modulus),
                              logarithm = logarithm)
   structure(parts, class = "det")
@@ -92,7 +99,9 @@ reciprocal_condition <- function(x, norm = "O", triangular = FALSE, ...) {
     factors <- qr(if (nrow(x) < ncol(x)) t(x) else x) # An error within dispatch loses its class.
     return(reciprocal_condition(qr.R(factors), norm))
   }
-  .Call(C_reciprocal_condition, x, norm == "I", check_flag(triangular, "rcond"))
+  estimate <- .Call(C_reciprocal_condition, x, norm == "I", check_flag(triangular, "rcond"))
+  if (!isTRUE(estimate > 0)) refuse_not_finite(x, "rcond")
+  estimate
 }
 
 #' @rdname gpu-solve

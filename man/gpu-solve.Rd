@@ -40,6 +40,10 @@ below \code{tol}, raises a \code{clmatrix_singular_error}. A few more right side
 usually show that it is well above; only otherwise is it estimated. A sparse matrix of the Matrix
 package is made dense first; \code{\link[=gpuSolve]{gpuSolve()}} keeps it sparse.
 }
+\details{
+What becomes of a matrix with missing or infinite values depends on R and its LAPACK, so it
+\link[=gpu-fallback]{falls back}. In a function that is being differentiated, missing values spread.
+}
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- gpuMatrix(c(0, 4, 2, 1), 2)

@@ -1,4 +1,6 @@
 // Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
+#include <cmath>
+
 #include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/elementwise.h"
@@ -67,16 +69,22 @@ SEXP solve_triangular(std::string_view operation, SEXP triangle, SEXP x, SEXP k,
 }
 EXPORT_TO_R(solve_triangular);
 
-// By default the tolerance is the epsilon of the type that the system is solved in.
-double tolerance_of(SEXP tol, const std::vector<Array>& operands) {
-  return tol == R_NilValue ? linalg::epsilon_of(real_type(operands)) : from_r<double>(tol);
+// By default the tolerance is the epsilon of the type that the system is solved in. For missing
+// values, the error has base R decide. A traced solution is no constant, so there they spread.
+Array solution_of(const Array& a, const std::optional<Array>& b, SEXP tol) {
+  const double tolerance =
+      tol == R_NilValue ? linalg::epsilon_of(real_type({a, b.value_or(a)})) : from_r<double>(tol);
+  Array x = primitives::solve(as_matrix(a), b, tolerance);
+  if (std::isnan(x.constant_value().value_or(0))) {
+    fail(ErrorKind::singular, "solve", "system is computationally singular: it has missing values");
+  }
+  return x;
 }
 
 SEXP solve_system(SEXP a, SEXP b, SEXP tol) {
   refuse_arrays("solve", {a, b});
   const std::vector<Array> operands = operands_of("solve", {a, b});
-  const Array x =
-      primitives::solve(as_matrix(operands[0]), operands[1], tolerance_of(tol, operands));
+  const Array x = solution_of(operands[0], operands[1], tol);
   if (!x.shape().is_matrix()) return to_r(x, {}, labels_of(a, 1), R_NilValue);
   return to_r(x, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(b, 1)));
 }
@@ -84,8 +92,7 @@ EXPORT_TO_R(solve_system);
 
 SEXP invert_matrix(SEXP a, SEXP tol) {
   refuse_arrays("solve", {a});
-  const Array matrix = as_matrix(from_r<Array>(a));
-  const Array inverse = primitives::solve(matrix, std::nullopt, tolerance_of(tol, {matrix}));
+  const Array inverse = solution_of(from_r<Array>(a), std::nullopt, tol);
   return to_r(inverse, {}, R_NilValue, as_dimnames(labels_of(a, 1), labels_of(a, 0)));
 }
 EXPORT_TO_R(invert_matrix);

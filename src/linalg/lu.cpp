@@ -184,7 +184,10 @@ Lu factors_to_solve(const Array& a, const std::optional<Array>& b, double tolera
          lu.zero_pivot(), "] = 0");
   }
   if (sides.trials == 0 || is_far_from_singular(lu.growth(), tolerance)) return lu;
-  if (const double size = norm_of(real, Norm::one); size > 0) {
+  const double size = norm_of(real, Norm::one);
+  if (std::isnan(size))
+    lu.set_solution(Array::constant(size, type, lu.solution().shape(), &a.device()));
+  if (size > 0) {
     const double estimate = lu.reciprocal_condition(Norm::one, size);
     if (estimate < tolerance) {
       fail(ErrorKind::singular, "solve",

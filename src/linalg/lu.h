@@ -35,6 +35,7 @@ class Lu {
   [[nodiscard]] Index zero_pivot() const { return summary_.zero_pivot; }
   // These two are for the sides, and mean nothing if a pivot is 0.
   [[nodiscard]] const Array& solution() const { return solution_; }
+  void set_solution(Array solution) { solution_ = std::move(solution); }
   [[nodiscard]] double growth() const { return summary_.growth; }
   // `b` has the matrix's type and rows; the solution has its shape.
   [[nodiscard]] Array solve(const Array& b) const;
@@ -58,7 +59,8 @@ class Lu {
 
 // The factors for a x = b, in the real type of the two, with x as their solution(). With no `b`,
 // that is the inverse. It is an error if `a` is singular, or if its reciprocal condition number is
-// below `tolerance`, which is not tested if that is 0.
+// below `tolerance`, which is not tested if that is 0. If that number is missing, the solution is a
+// constant NaN.
 Lu factors_to_solve(const Array& a, const std::optional<Array>& b, double tolerance);
 
 // An estimate, as LAPACK makes it. If `is_triangular`, only the upper half is read.

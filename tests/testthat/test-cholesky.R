@@ -36,7 +36,7 @@ test_that("triangular systems are solved as in base R", {
 
 test_that("the error names the first leading minor that is not positive", {
   in_each_form(forms = system_forms, for (order in c(1, 8, 9, 23, 40)) {
-    for (bad in c(-1, NaN, NA)) {
+    for (bad in c(-1, 0)) {
       x <- diag(40) + 0.01
       x[order, order] <- bad
       expect_error(chol(gpuMatrix(x)), paste("order", order, "is"),

@@ -25,19 +25,32 @@ test_that("floats need no doubles", {
   ))
 })
 
-test_that("singular systems say why, and missing values spread", {
+test_that("singular systems say why", {
   in_each_form(forms = system_forms, {
     kind <- "clmatrix_singular_error"
     expect_error(solve(gpuMatrix(diag(1:30 != 21))), "exactly singular: U\\[21,21\\]", class = kind)
     expect_error(solve(gpuMatrix(hilbert(14))), "computationally singular", class = kind)
-    expect_true(all(is.na(solve(gpuMatrix(c(1, NA, 3, 4), 2), 1:2))))
-    expect_true(is.na(rcond(gpuMatrix(c(1, NA, 3, 4), 2))))
   })
   # Base R takes this with a warning, so the call is left to it.
   withr::local_options(clmatrix.fallback = "error")
   expect_error(suppressWarnings(solve(gpuMatrix(square), tol = "low")),
                class = "clmatrix_unsupported_error")
   expect_error(solve(gpuMatrix(hilbert(8), type = "float")), class = "clmatrix_singular_error")
+})
+
+test_that("missing and infinite values give what this R and its LAPACK give", {
+  local_fallbacks()
+  in_each_form(forms = system_forms, for (bad in c(NA, NaN, Inf, -Inf)) {
+    for (place in c(1, 3, 5, 7, 9)) {
+      a <- replace(crossprod(general), place, bad)
+      expect_all_as_base(
+        solve(M(a)), solve(a, V(1:3)), determinant(M(a)), rcond(M(a)), chol(M(a)),
+        backsolve(M(a), c(1, 0, 2)), backsolve(M(crossprod(general)), a[, 1] + a[, 3]),
+        exact_na = FALSE, scale = 1
+      )
+    }
+  })
+  expect_true(is.na(gpuGrad(function(a) sum(solve(a)))(replace(square, 2, NaN))$value))
 })
 
 test_that("determinants are base R's", {
@@ -47,8 +60,7 @@ test_that("determinants are base R's", {
     det(M(general)), determinant(M(x)), determinant(M(x[37:1, ]), FALSE),
     determinant(M(x[c(2, 1, 3:37), ] * 1e200)), determinant(M(singular)), det(M(singular)),
     det(M(matrix(0, 3, 3))), determinant(M(matrix(0, 0, 0))), det(M(matrix(-2L))), det(M(wide)),
-    det(V(1:4)), det(M(matrix(c(1, NA, 3, 4), 2))), det(M(diag(c(1, Inf)))),
-    determinant(M(square), NA)
+    det(V(1:4)), determinant(M(square), NA)
   ))
 })
 
