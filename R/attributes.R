@@ -24,6 +24,9 @@ labelled <- function(x, dimnames = NULL, names = NULL, keep_blank = FALSE) {
 # The names of an array of one dimension are its dimnames.
 own_names <- function(x) if (length(dim(x)) != 1L) names(x)
 
+# Unlike colnames(), this takes an array of one dimension.
+column_names <- function(x) if (is.matrix(x)) colnames(x)
+
 other_classes <- function(x) {
   classes <- if (!isS4(x)) oldClass(x)[!oldClass(x) %in% device_classes]
   if (length(classes) > 0L) classes

@@ -119,7 +119,7 @@ upload_plan <- function(values, by_column, settings) {
   for (name in setdiff(names(Filter(is.data.frame, values)), by_column)) {
     if (all(vapply(values[[name]], is_numbers, NA))) values[[name]] <- as.matrix(values[[name]])
   }
-  is_array <- function(x) is_device(x) || is_numbers(x) && !is.object(x) && length(dim(x)) <= 2L
+  is_array <- function(x) is_device(x) || is_numbers(x) && !is.object(x)
   longest <- 0
   with_each_leaf(values, function(x) if (is_array(x)) longest <<- max(longest, length(x)))
   least <- if (longest >= 16L) 16L else 2L
@@ -134,7 +134,7 @@ planned_upload <- function(x, settings) {
   type <- if (is_any_sparse(x) || is_real(x)) settings$type
   if (is.null(type) && is_resident) type <- typeof(x)
   device <- if (is.null(settings$device) && is_resident) gpuDevice(x) else settings$device
-  make <- if (is_any_sparse(x)) gpuSparse else if (is.matrix(x)) gpuMatrix else gpuVector
+  make <- if (is_any_sparse(x)) gpuSparse else uploaded
   x <- array_on_host(x)
   structure(function() make(x, type = type, device = device), class = "clmatrix_upload")
 }

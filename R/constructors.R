@@ -154,7 +154,8 @@ plain_data <- function(x, operation) {
     return(x)
   }
   if (is_sparse(x)) {
-    return(if (operation %in% c("gpuMatrix", "gpuArray")) densified(x) else fail_not_sparse(operation))
+    if (!operation %in% c("gpuMatrix", "gpuArray")) fail_not_sparse(operation)
+    return(densified(x))
   }
   if (is_index(x)) fail_not_matrix(operation)
   if (is.data.frame(x)) {

@@ -61,7 +61,7 @@ moments_of <- function(x, y, use, method, operation) {
   if (!any(vapply(originals, is.matrix, NA))) {
     return(result[1L])
   }
-  labelled(result, list(colnames(originals[[1L]]), colnames(originals[[length(originals)]])))
+  labelled(result, lapply(originals[c(1L, length(originals))], column_names))
 }
 
 # Whether a root sum of squares may have overflowed or lost digits to underflow.

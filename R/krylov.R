@@ -78,6 +78,7 @@ linear_system <- function(a, b, start) {
   vectors <- c(list(b = b), if (!is.null(start)) list(start = start))
   vectors <- lapply(vectors, plain_data, "gpuSolve")
   b <- vectors$b
+  refuse_arrays("gpuSolve", b)
   if (length(dim(a)) != 2L || nrow(a) != ncol(a) || NROW(b) != nrow(a)) {
     fail("shape", "gpuSolve", "`a` must be square, with a row for each of `b`; they are ",
          describe(a), " and ", describe(b))

@@ -29,7 +29,7 @@ control_rules <- list(
 )
 
 check_parameters <- function(par) {
-  is_vector <- if (is_device(par)) is(par, "gpuVector") else is.numeric(par)
+  is_vector <- if (is_device(par)) length(dim(par)) < 2L else is.numeric(par)
   if (!is_vector || length(par) == 0L) {
     fail("type", "gpuOptim", "`par` must be a numeric vector, a gpuVector or a named list of ",
          "arrays, with at least one element, not ", describe(par))

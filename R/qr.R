@@ -51,6 +51,7 @@ is_from_lapack <- function(qr) isTRUE(attr(qr, "useLAPACK"))
 
 # Q or its transpose times `y`, from the first `count` reflectors.
 reflected <- function(qr, y, transpose, operation, count = qr$rank) {
+  refuse_arrays(operation, y)
   y <- in_real_type(qr$qr, y, operation)[[2L]]
   heads <- qr$qraux
   if (is_from_lapack(qr)) {

@@ -61,7 +61,7 @@ eigen <- function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
   if (!is_device(x)) {
     return(base::eigen(x, symmetric, only.values))
   }
-  x <- reshaped(x, c(NROW(x), NCOL(x)))
+  x <- bare(as_device_matrix(x))
   check_square(x, "eigen")
   only.values <- check_flag(only.values, "eigen")
   if (missing(symmetric)) {
@@ -80,7 +80,7 @@ eigen <- function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
 #' @rdname gpu-spectra
 #' @export
 svd <- function(x, nu = min(n, p), nv = min(n, p), LINPACK = FALSE) {
-  if (!is_device(x)) x <- as.matrix(x)
+  x <- if (is_device(x)) as_device_matrix(x) else as.matrix(x)
   n <- NROW(x)
   p <- NCOL(x)
   if (!is_device(x)) {
