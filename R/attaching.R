@@ -9,7 +9,7 @@
   for (name in grep("gpu|vcl", ls(attached), ignore.case = TRUE, invert = TRUE, value = TRUE)) {
     own <- attached[[name]]
     holders <- Filter(function(place) exists(name, place, inherits = FALSE), below)
-    others <- setdiff(holders, c("package:stats", "package:base"))
+    others <- setdiff(holders, c("package:stats", "package:utils", "package:base"))
     if (length(others) == 0L || others[1L] != holders[1L] || is(own, "genericFunction")) next
     masked <- get0(name, as.environment(others[1L]), inherits = FALSE)
     if (is.function(masked)) {
@@ -19,6 +19,7 @@
       rm(list = name, envir = attached)
     }
   }
+  list2env(attached_setters, attached)
 }
 
 # A function that masks another package's, as dnorm() does RTMB's, takes only our objects.

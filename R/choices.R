@@ -61,3 +61,18 @@ pmax <- function(..., na.rm = FALSE) {
     base::pmax(..., na.rm = na.rm)
   }
 }
+
+# Other packages call base R's pmin() and pmax(), which take anything with a class apart in R code,
+# and then give other types and names than for ordinary data. That code starts with is.na(), whose
+# method calls this for its caller's `frame`.
+take_over_extreme <- function(frame) {
+  caller <- if (frame > 0L) sys.function(frame)
+  if (!identical(caller, base::pmin) && !identical(caller, base::pmax)) {
+    return()
+  }
+  operation <- if (identical(caller, base::pmin)) "pmin" else "pmax"
+  given <- eval(quote(list(values = list(...), na.rm = na.rm)), sys.frame(frame))
+  if (all(vapply(given$values, is_whole_data, NA)) && is_flag(given$na.rm)) {
+    return_from(frame, withVisible(.Call(C_parallel_extreme, operation, given$values, given$na.rm)))
+  }
+}

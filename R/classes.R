@@ -50,6 +50,11 @@ is_device <- function(x) is.object(x) && .Call(C_is_device_object, x)
 # Base R's own code indexes these, where a method has a quicker way only for vectors and matrices.
 is_nd_array <- function(x) !length(dim(x)) %in% c(0L, 2L)
 
+# Whether it is numbers that are all on one device, or ordinary ones with no class.
+is_whole_data <- function(x) {
+  if (is_device(x)) .Call(C_holds_array, x) && !is_split(x) else is_comparable(x)
+}
+
 any_on_device <- function(values) .Call(C_any_on_device, values)
 
 element_type <- function(x) {

@@ -51,7 +51,12 @@ elements_asked_for <- function(x, mode) {
 
 #' @rdname gpu-download
 #' @export
-as.matrix.gpuArray <- function(x, ...) as.matrix(asked_for(x), ...)
+as.matrix.gpuArray <- function(x, ...) {
+  values <- asked_for(x)
+  # mahalanobis() takes a vector for one row, but asks is.vector(), and so comes here.
+  is_row <- is.vector(values) && identical(sys.function(sys.parent()), stats::mahalanobis)
+  if (is_row) t(values) else as.matrix(values, ...)
+}
 
 #' @rdname gpu-download
 #' @export

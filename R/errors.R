@@ -41,6 +41,8 @@ describe <- function(x) {
   }
 }
 
+is_flag <- function(x) isTRUE(x) || isFALSE(x)
+
 check_flag <- function(value, operation, name = deparse(substitute(value))) {
   if (!(is.logical(value) || is.numeric(value)) || length(value) != 1L || is.na(value)) {
     fail("argument", operation, "`", name, "` must be TRUE or FALSE")

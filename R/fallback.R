@@ -24,11 +24,13 @@
 #'
 #' @section What stays visible:
 #' * A device object has a class. So it is not `identical()` to ordinary data: compare with
-#'   [all.equal()]. And `is.vector()` is `FALSE`, so [stack()] and [writeBin()] need `x[]`.
+#'   [all.equal()]. And `is.vector()` is `FALSE`.
 #' * It is an S4 object, which `Matrix::sparseMatrix()`, `data.table::fifelse()` and slots of class
-#'   `"integer"` or `"logical"` refuse. It can stay one when `attr<-` or `class<-` gives it an S3
-#'   class, and R then ignores its `print()` method and all but its first class. Use [structure()],
-#'   or set the class on `x[]`.
+#'   `"integer"` or `"logical"` refuse.
+#' * For those two reasons clmatrix masks `stack()`, `writeBin()`, `rapply()`, `structure()`,
+#'   `class<-`, `attr<-` and `attributes<-`. Give `x[]` to a package that calls them itself: the
+#'   first three refuse or skip a device object, and the others can leave it an S4 object,
+#'   of whose classes R heeds only the first.
 #' * R copies that class to some results, such as those of `besselJ()`. They work as any device
 #'   object does, and are uploaded when the device first needs them.
 #' * Where clmatrix masks a function, such as `colSums()` or `cov()`, other packages still call the
@@ -41,7 +43,7 @@
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(1, 2, 2, 5))
 #' invisible(gpuStats(reset = TRUE))
-#' table(x)
+#' cut(x, 2)
 #' besselJ(x, 0)[]
 #' gpuStats()$fallbacks
 NULL
@@ -49,11 +51,16 @@ NULL
 least_reported_bytes <- 1e6
 least_reported_count <- 100
 
-# The next four are called from C++, when R's C code asks for the elements of a device vector.
+# The next five are called from C++, when R's C code asks for the elements of a device vector.
 
 is_saving <- function() {
   frame <- sys.nframe() - 1L
   package_of_frame(frame) == "base" && name_of_frame(frame) %in% c("saveRDS", "save", "serialize")
+}
+
+is_within_writer <- function() {
+  is_writer <- function(frame) identical(sys.function(frame), stats::numericDeriv)
+  any(vapply(seq_len(sys.nframe()), is_writer, NA))
 }
 
 # The function that the user's code called. A primitive has no frame, so what shows is the function

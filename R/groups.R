@@ -8,6 +8,7 @@
 #' @param x,bin A device object.
 #' @param group,reorder,na.rm,nbins,incomparables,fromLast,... As in base R.
 #' @return A device object.
+#' @seealso [gpu-tables] for `tapply()`, `table()` and `match()`.
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuMatrix(1:8, 4)
 #' cluster <- gpuVector(c(2L, 1L, 2L, 2L))
@@ -25,6 +26,15 @@ group_labels <- function(sorted, starts, count) {
     return(as.character(seq.int(sorted[1L], length.out = count)))
   }
   as.character(extract_elements(sorted, starts))
+}
+
+# The `order` that brings equal elements of a vector together, and whether each but the first then
+# `repeats` the one before. NA and NaN each equal only themselves.
+runs_of_equals <- function(x) {
+  by_value <- if (anyNA(x)) order(x, is.nan(x)) else order(x)
+  sorted <- gathered(x, by_value)
+  count <- length(x) - 1
+  list(order = by_value, repeats = same_values(slice(sorted, 2, count), slice(sorted, 1, count)))
 }
 
 # Up to here, sorting the groups on the host takes less time than the launches would.
@@ -86,7 +96,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
     sums <- sums_by_code(values, match(group, distinct), length(distinct), na.rm)
     labels <- as.character(distinct)
   }
-  labelled(sums, list(if (length(labels) > 0L) labels, colnames(x)))
+  labelled(sums, list(if (length(labels) > 0L) labels, column_names(x)))
 }
 
 #' @rdname gpu-groups
@@ -107,12 +117,9 @@ duplicated.gpuArray <- function(x, incomparables = FALSE, fromLast = FALSE, ...)
   if (length(x) == 0L) {
     return(is.na(x))
   }
-  by_value <- if (anyNA(x)) order(x, is.nan(x)) else order(x)
-  sorted <- gathered(x, by_value)
-  count <- length(x) - 1
-  repeats <- same_values(slice(sorted, 2, count), slice(sorted, 1, count))
-  never <- filled_like(repeats, FALSE)
-  scattered(if (fromLast) c(repeats, never) else c(never, repeats), by_value)
+  runs <- runs_of_equals(x)
+  never <- filled_like(runs$repeats, FALSE)
+  scattered(if (fromLast) c(runs$repeats, never) else c(never, runs$repeats), runs$order)
 }
 
 #' @rdname gpu-groups

@@ -36,6 +36,33 @@ as.ts.gpuArray <- function(x, ...) as.ts(as_ordinary(x), ...)
 #' @export
 lengths.gpuArray <- function(x, use.names = TRUE) lengths(as_ordinary(x), use.names)
 
+# Base R would index an array of one dimension, whose parts would keep it.
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+split.gpuArray <- function(x, f, drop = FALSE, ...) {
+  if (length(dim(x)) == 1L) x <- labelled(reshaped(x), names = names(x))
+  split.default(x, f, drop, ...)
+}
+
+# These two ask is.vector(), which is false of anything that has a class.
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+writeBin <- function(object, con, ...) base::writeBin(as_ordinary(object, FALSE), con, ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+stack <- function(x, ...) {
+  if (is.list(x) && any_on_device(x)) x[] <- lapply(x, as_ordinary, is_deep = FALSE)
+  # `select` is evaluated where stack() is called from.
+  stacked_there <- function(...) utils::stack(...)
+  environment(stacked_there) <- parent.frame()
+  stacked_there(x, ...)
+}
+
 # These three set an S3 class, which R ignores in part, or warns of, on an S4 object.
 
 #' @rdname gpu-fallback

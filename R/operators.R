@@ -81,7 +81,10 @@ set_binary_method("atan2", function(y, x) elementwise("atan2", y, x))
 
 #' @rdname gpu-operators
 #' @export
-setMethod("is.na", "gpuArray", function(x) unary("is.na", x))
+setMethod("is.na", "gpuArray", function(x) {
+  take_over_extreme(sys.parent())
+  unary("is.na", x)
+})
 
 #' @rdname gpu-operators
 #' @export

@@ -69,7 +69,7 @@ for_each_name <- function(names, template) {
   })
 }
 
-#' @include tracing-templates.R
+#' @include host-classes.R tracing-templates.R
 NULL
 
 watch_templates <- c(
@@ -85,7 +85,9 @@ watch_templates <- c(
   for_each_name(c("sys.call", "sys.function"),
                 before_body(if (which != 0L) note_effect("looks at callers with ", NAME, "()"))),
   for_each_name(c("new.env", "list2env"), after_body(note_made(.result), .result)),
-  for_each_name(c("sweep", "outer"), before_body(seen_what(FUN, parent.frame()))),
+  for_each_name(c("sweep", "outer", "tapply"), before_body(seen_what(FUN, parent.frame()))),
+  for_each_name(c("structure", names(attached_setters)),
+                after_body(check_classes(.result), .result)),
   list(
     gpuDevice = before_body(if (missing(x)) note_effect("asks for the current device")),
     max.col = before_body(
@@ -99,7 +101,7 @@ watch_templates <- c(
                                    on.exit(check_handled(.waits, "warning"))),
     identical = before_body(if (!is.name(x)) x <- comparable(x),
                             if (!is.name(y)) y <- comparable(y)),
-    structure = after_body(check_classes(.result), .result),
+    writeBin = before_body(if (!is.raw(con)) note_effect("uses files or connections")),
     do.call = before_body(envir, if (!quote && is.list(args)) args <- traced_all(args, envir)),
     try = before_body(cat <- seen(cat))
   )

@@ -149,7 +149,7 @@ known_functions <- function() {
   for (name in union(listed, exports[!startsWith(exports, ".__")])) {
     host <- host_function(name)
     ours <- if (name %in% exports) get0(name, topenv(), mode = "function")
-    for (fn in c(host, ours)) utils::sethash(known$names, fn, name)
+    for (fn in c(host, ours, attached_setters[[name]])) utils::sethash(known$names, fn, name)
     form <- if (is.primitive(host)) primitive_forms[[name]] else ours
     if (is.null(host) || is.null(form)) next
     utils::sethash(known$hosts, form, host)

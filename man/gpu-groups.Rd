@@ -40,3 +40,6 @@ rowsum(x, cluster) / tabulate(cluster)
 }
 \dontshow{\}) # examplesIf}
 }
+\seealso{
+\link{gpu-tables} for \code{tapply()}, \code{table()} and \code{match()}.
+}

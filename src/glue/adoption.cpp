@@ -15,14 +15,20 @@ namespace {
 
 R_altrep_class_t marked_class;
 
-// The elements of that list. It refers to the owner, so R copies the owner before changing it.
-enum Adoption { owner, device_vector, owner_fingerprint, adoption_size };
+// The elements of that list.
+enum Adoption { owner, device_vector, sample_stride, owner_fingerprint, adoption_size };
 
-// C code can write in place all the same, as data.table does to columns. Reading all of a large
-// matrix at each use would cost more than most operations on it, so that is sampled.
-double fingerprint_of(SEXP vector) {
+// The owner is marked as not mutable, so R copies it before changing it. C code can write in place
+// all the same, as data.table does to columns. Reading all of a large matrix at each use would cost
+// more than most operations on it, so that is sampled.
+R_xlen_t stride_for(SEXP vector) {
   constexpr R_xlen_t sample_size = 4096;
-  const R_xlen_t stride = Rf_isMatrix(vector) != 0 ? XLENGTH(vector) / sample_size | 1 : 1;
+  const R_xlen_t stride = XLENGTH(vector) / sample_size | 1;
+  return stride > 1 && Rf_isArray(vector) != 0 && !is_within_writer() ? stride : 1;
+}
+
+double fingerprint_of(SEXP vector, SEXP adoption) {
+  const auto stride = static_cast<R_xlen_t>(REAL(VECTOR_ELT(adoption, sample_stride))[0]);
   return static_cast<double>(fingerprint(vector, stride));
 }
 
@@ -30,8 +36,9 @@ const Resident* earlier_adoption(SEXP vector) {
   SEXP name = Rf_getAttrib(vector, R_ClassSymbol);
   if (R_altrep_inherits(name, marked_class) == 0) return nullptr;
   SEXP adoption = R_altrep_data2(name);
-  const bool holds = VECTOR_ELT(adoption, owner) == vector &&
-                     REAL(VECTOR_ELT(adoption, owner_fingerprint))[0] == fingerprint_of(vector);
+  const bool holds =
+      VECTOR_ELT(adoption, owner) == vector &&
+      REAL(VECTOR_ELT(adoption, owner_fingerprint))[0] == fingerprint_of(vector, adoption);
   return holds ? resident_in(VECTOR_ELT(adoption, device_vector)) : nullptr;
 }
 
@@ -39,7 +46,9 @@ void remember(SEXP vector, SEXP resident) {
   const Rcpp::Shield<SEXP> adoption(Rf_allocVector(VECSXP, adoption_size));
   SET_VECTOR_ELT(adoption, owner, vector);
   SET_VECTOR_ELT(adoption, device_vector, resident);
-  SET_VECTOR_ELT(adoption, owner_fingerprint, Rf_ScalarReal(fingerprint_of(vector)));
+  SET_VECTOR_ELT(adoption, sample_stride, Rf_ScalarReal(static_cast<double>(stride_for(vector))));
+  SET_VECTOR_ELT(adoption, owner_fingerprint, Rf_ScalarReal(fingerprint_of(vector, adoption)));
+  MARK_NOT_MUTABLE(vector);
   const Rcpp::Shield<SEXP> name(Rf_duplicate(Rf_getAttrib(vector, R_ClassSymbol)));
   const Rcpp::Shield<SEXP> marked(R_new_altrep(marked_class, name, adoption));
   SHALLOW_DUPLICATE_ATTRIB(marked, name);

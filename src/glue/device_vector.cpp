@@ -20,10 +20,11 @@ struct Cell {
   R_xlen_t length = 0;
   std::size_t fingerprint = 0;  // Of the elements, once they have been downloaded.
   R_xlen_t single_reads = 0;
+  bool is_always_checked = false;
 };
 
-// C code can keep a pointer and write through it between calls back to R, as numericDeriv() does.
-// Up to this length, checking for that at every use costs less than a launch.
+// C code can keep a pointer and write through it between calls back to R. Up to this length,
+// checking for that at every use costs less than a launch.
 constexpr R_xlen_t longest_always_checked = 4096;
 
 // Saved indexes name these classes, so their names cannot change.
@@ -52,7 +53,7 @@ bool is_unchanged(SEXP x) {
     R_set_altrep_data1(x, R_NilValue);
     return false;
   }
-  if (XLENGTH(CAR(pair)) > longest_always_checked) SETCDR(pair, R_NilValue);
+  if (!cell_of(x).is_always_checked) SETCDR(pair, R_NilValue);
   return true;
 }
 
@@ -87,6 +88,8 @@ void fetch(SEXP x, Purpose purpose) {
   guarded(
       [&] {
         Cell& cell = cell_of(x);
+        if (cell.length <= longest_always_checked || is_within_writer())
+          cell.is_always_checked = true;
         if (SEXP values = copy_of_download(x); values != R_NilValue) {
           keep(x, values);
         } else {
@@ -230,6 +233,8 @@ SEXP copy_of_elements(SEXP vector) {
   if (bytes > 0) std::memcpy(data_of(values), read_only_data_of(vector), bytes);
   return values;
 }
+
+bool is_within_writer() { return Rcpp::as<bool>(r_function("is_within_writer")()); }
 
 std::size_t fingerprint(SEXP vector, R_xlen_t stride) {
   const std::size_t size = element_size(TYPEOF(vector));

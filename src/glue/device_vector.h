@@ -40,6 +40,9 @@ const void* elements_if_read_often(SEXP value);
 // A new ordinary vector with no attributes. Of a device vector, this is a fallback.
 SEXP copy_of_elements(SEXP vector);
 
+// Whether the one function of R's is running that writes to a variable between calls back to R.
+bool is_within_writer();
+
 // Changes when the elements of an ordinary vector do. Every `stride`th element is read.
 std::size_t fingerprint(SEXP vector, R_xlen_t stride = 1);
 

@@ -73,6 +73,7 @@ comparable <- function(x) {
   }
   described <- attributes(x)
   described$class <- described$class[!described$class %in% c("gpuQR", "gpuPrcomp")]
+  if (length(dim(x)) == 1L) described$names <- NULL # They are in the dimnames too.
   described <- lapply(described, comparable)
   attributes(x) <- NULL
   list(values = if (is.list(x)) lapply(x, comparable) else asS4(x, FALSE, FALSE),
@@ -94,13 +95,10 @@ verdict_on <- function(got, want, name) {
   }
   difference <- all.equal(want, got, tolerance = 1e-7)
   names_class <- any(grepl("gpu(Vector|Matrix|NdArray)", unlist(got), ignore.case = TRUE))
-  # Of logicals, these give logicals if they have a class, and otherwise integers.
-  is_type_only <- name %in% c("pmin", "pmax") && is.list(got$value) && is.list(want$value) &&
-    is.logical(got$value$values) && identical(want$value$values, +got$value$values)
   # The AIC of a perfect fit is the logarithm of its rounding error. It is the eleventh component.
   is_rounding <- name == "glm.fit" && all(grepl("Component 11:", difference)) &&
     want$value$values[[10L]]$values < 1e-20
-  is_report <- name %in% reporting_functions || names_class || is_type_only || is_rounding
+  is_report <- name %in% reporting_functions || names_class || is_rounding
   c(verdict = if (isTRUE(difference)) "agrees" else if (is_report) "reports" else "differs",
     detail = difference[1L])
 }

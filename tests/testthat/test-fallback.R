@@ -93,6 +93,69 @@ test_that("what C code writes is seen, and by that copy alone", {
   expect_equal(slopes, diag(c(2, 4)), tolerance = 1e-6)
 })
 
+test_that("a write to a large loaded matrix is seen", {
+  local_fallbacks()
+  loaded <- function() {
+    x <- asS4(unserialize(serialize(gpuMatrix(0, 128, 96), NULL)), FALSE, FALSE)
+    expect_identical(sum(x * 1), 0)
+    x
+  }
+  expect_identical(sum(gpuMatrix(`[<-`(loaded(), 2, value = 5))), 5)
+  # numericDeriv() changes one element after another in place.
+  for (p in list(unserialize(serialize(gpuMatrix(0, 128, 96), NULL)), gpuMatrix(0, 128, 96))) {
+    seen <- numeric()
+    total <- function(p) {
+      seen <<- c(seen, sum(p > 0))
+      if (length(seen) < 4L) 0 else stop("enough")
+    }
+    expect_error(numericDeriv(quote(total(p)), "p"), "enough")
+    expect_identical(seen, c(0, 1, 1, 1))
+  }
+})
+
+test_that("an S3 class replaces the S4 one, however it is given", {
+  registerS3method("print", "second", function(x, ...) cat("as second"))
+  setters <- evalq(envir = globalenv(), list(
+    `class<-`, function(x, value) `attr<-`(x, "class", value),
+    function(x, value) `attributes<-`(x, list(class = value))
+  ))
+  for (x in list(gpuVector(1:3), gpuVector(1:100), gpuMatrix(0, 10, 10))) {
+    for (set in setters) {
+      for (class in list("second", c("first", "second"), NULL)) {
+        y <- expect_silent(set(x, class))
+        expect_false(isS4(y))
+        expect_identical(oldClass(y), class)
+        if (!is.null(class)) expect_output(print(y), "as second")
+      }
+      expect_true(isS4(set(x, class(x))))
+    }
+  }
+})
+
+test_that("functions that test the class of ordinary data take device objects", {
+  local_fallbacks()
+  parts <- quote(list(a = V(named), b = list(M(whole), "text", NULL, V(c(TRUE, NA))), c = M(wide)))
+  for (classes in list("numeric", "matrix", "integer", c("logical", "character"), "ANY")) {
+    for (how in c("unlist", "replace", "list")) {
+      expect_as_base(code = bquote(rapply(.(parts), rep, classes, 0, how, times = 2)))
+    }
+  }
+  with_column <- function(x) replace(data.frame(a = 4:6, b = 0), "b", list(x))
+  chosen <- 2
+  expect_all_as_base(
+    stack(list(a = V(named), b = 1:2)), stack(with_column(V(1:3))),
+    stack(with_column(V(1:3)), select = chosen), writeBin(V(1:3), raw()),
+    writeBin(VF(c(0.5, 2)), raw(), size = 4), mahalanobis(V(1:2), 0:1, square)
+  )
+})
+
+test_that("other packages' pmin() and pmax() stay on the device, and give base R's types", {
+  expect_all_as_base(
+    base::pmax(M(flags), TRUE), base::pmin(c(TRUE, NA), FALSE, V(c(NA, TRUE)), na.rm = TRUE),
+    base::pmax(V(named), 1:6), base::pmin(0.5, M(titled)), base::pmax(V(c(TRUE, FALSE)), 0.5)
+  )
+})
+
 test_that("attributes and values are apart", {
   x <- gpuVector(c(a = 1, b = 2))
   y <- x * 10
