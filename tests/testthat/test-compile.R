@@ -26,6 +26,7 @@ test_that("a loop is replayed with one wait, and with no new buffers", {
     expect_length(cache$recordings, 1L)
     expect_true(is_scheduled(cache))
     fast <- settled(conjugate_gradients, squares[[1L]], vectors[[1L]])
+    gc() # The results of those calls hold buffers until then.
     before <- gpuStats()
     counts <- counted(fast(squares[[2L]], vectors[[2L]]))
     expect_identical(counts[c("uploads", "downloads", "compiles")],
