@@ -87,7 +87,7 @@ rewritten <- function(code, reader, place) {
     if (as.character(code) %in% names(place$columns)) code <- place$columns[[as.character(code)]]
   }
   if (is.name(code) || is.call(code) && is_path(code, reader)) {
-    return(as_variable(code, reader, place))
+    return(read_variable(code, reader, place))
   }
   if (!is.call(code) || callee(code) %in% c("~", "quote", "::", ":::")) {
     return(code)
@@ -122,7 +122,7 @@ device_objects_in <- function(x) {
   if (.Call(C_holds_array, x)) list(x)
 }
 
-as_variable <- function(code, reader, place) {
+read_variable <- function(code, reader, place) {
   name <- if (is.name(code)) as.character(code) else deparse1(code)
   is_outer <- nzchar(name) && !grepl("^[.][.]([.]|[0-9]+)$", name) && !name %in% reader$bound
   if (!is_outer || is.name(code) && !exists(name, reader$env)) {
@@ -150,7 +150,7 @@ rewritten_call <- function(code, reader, place) {
   if (is_assignment(code)) {
     visit(c(3L, if (is.call(code[[2L]])) 2L))
     # The target of `<<-` must be found, and so changed, before the user's own variable is.
-    if (name == "<<-") as_variable(as.name(target_of(code)), reader, list(is_position = TRUE))
+    if (name == "<<-") read_variable(as.name(target_of(code)), reader, list(is_position = TRUE))
     reader$bound <- c(reader$bound, target_of(code))
   } else if (name == "function") {
     outer <- reader$bound
