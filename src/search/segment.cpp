@@ -66,7 +66,7 @@ HostValues joined_on_host(const std::vector<Array>& pieces) {
   for (const Array& piece : pieces) columns += piece.columns();
   const ArraySpec spec{first.type(), Shape::matrix(first.rows(), columns)};
   if (pieces.size() == 1 && first.host_bytes() != nullptr) {
-    const auto shared = std::static_pointer_cast<const Upload>(first.node()->primitive());
+    auto shared = std::static_pointer_cast<const Upload>(first.node()->primitive());
     if (shared->output_shapes({}).front().shape == spec.shape) return shared;
   }
   std::vector<char> bytes(bytes_of(spec.type, spec.shape.length()));
