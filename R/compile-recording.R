@@ -10,6 +10,7 @@ new_recording <- function(cache, call, frame) {
   }
   seed <- random_seed()
   trial <- or_reason(undisturbed(on_stand_ins(cache, call)))
+  seed <- settled_seed(seed)
   if (is.null(trial$reason) && has_drawn_more(seed, trial$key_places)) trial$reason <- random_effect
   restore_seed(seed)
   if (!is.null(trial$reason)) {

@@ -43,12 +43,33 @@ check_result <- function(value) {
 }
 
 check_outer_dots <- function(env) {
-  values <- if (exists("...", env)) tryCatch(eval(quote(list(...)), env), error = function(e) env)
+  values <- if (exists("...", env)) {
+    outside_watch(tryCatch(eval(quote(list(...)), env), error = function(error) env))
+  }
   changed_leaves(values, function(part) {
     if (is.function(part) || is.environment(part)) note_effect("takes code from an outer `...`")
     if (is.object(part)) check_classes(part)
     part
   })
+}
+
+# To read a variable may be to evaluate an argument of the function that made `fn`. That happens
+# once, whatever becomes of the call, so it is not stopped, and its draws are not to be undone.
+outside_watch <- function(read) {
+  watcher <- tracing$watcher
+  seed <- random_seed()
+  on.exit({
+    tracing$watcher <- watcher
+    if (!identical(random_seed(), seed)) tracing$settled_seed <- random_seed()
+  })
+  tracing$watcher <- NULL
+  read
+}
+
+# The seed to go back to, after a watch that began with `seed`.
+settled_seed <- function(seed) {
+  on.exit(tracing$settled_seed <- NULL)
+  if (is.null(tracing$settled_seed)) seed else tracing$settled_seed
 }
 
 is_own_env <- function(env) {

@@ -31,6 +31,7 @@ under_watch <- function(fn, args, watcher) {
     compiler::enableJIT(level)
   })
   tracing$watcher <- watcher
+  tracing$settled_seed <- NULL
   labels <- if (is.null(names(args))) character(length(args)) else names(args)
   labels[!nzchar(labels)] <- paste0("..", which(!nzchar(labels)))
   caller <- list2env(list(fn = seen(fn), .values = Map(admitted, args, labels)),
@@ -151,7 +152,7 @@ home_of <- function(name, env, mode) {
         return(note_effect("reads the active binding `", name, "`"))
       }
       is_fixed <- is_fixed && bindingIsLocked(name, env)
-      if (mode == "any" || is.function(get(name, env))) {
+      if (mode == "any" || is.function(outside_watch(get(name, env)))) {
         return(list(env = env, is_fixed = is_fixed))
       }
     }
@@ -166,7 +167,7 @@ watched_read <- function(view, name, mode) {
     return(kept[[1L]])
   }
   home <- home_of(name, view$env, mode)
-  value <- if (mode == "any") get(name, view$env) else get0(name, view$env, mode)
+  value <- outside_watch(if (mode == "any") get(name, view$env) else get0(name, view$env, mode))
   if (!is_watching(view)) {
     return(if (is.function(value)) seen(value) else value)
   }

@@ -207,3 +207,14 @@ test_that("a watch sees into a gradient that was made before it", {
   weight <- 3
   expect_false(still_hold(result$reads))
 })
+
+test_that("an argument of the function's maker is evaluated once, and its draws stand", {
+  skip_without_device()
+  scaling <- function(factor) function(x) x * factor
+  withr::local_seed(1)
+  scaled <- gpuCompile(scaling(stats::rnorm(1) + length(message("once"))))
+  expect_message(expect_warning(first <- scaled(1), NA), "once")
+  expect_identical(c(first, stats::rnorm(1)), withr::with_seed(1, stats::rnorm(2)))
+  expect_identical(scaled(1), first)
+  expect_output(print(scaled), "1 replay")
+})

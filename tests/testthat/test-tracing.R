@@ -106,7 +106,8 @@ test_that("combining, summarising and converting stay on the device", {
     matrix(x, ncol = 2, byrow = TRUE, dimnames = list(NULL, c("u", "v"))), array(x, c(2, 4)),
     array(x, c(2, 2, 2)), as.array(x), sapply(1:2, function(i) matrix(x, 2), simplify = "array"),
     as.numeric(x), as.double(matrix(x, 2)), as.vector(matrix(x, 2)), as.matrix(x),
-    as.numeric(list(1, x[1])), as.integer(x + 0.2) * x, if (is.vector(x)) x, x[is.vector(matrix(x)) + 1],
+    as.numeric(list(1, x[1])), as.integer(x + 0.2) * x, if (is.vector(x)) x,
+    x[is.vector(matrix(x)) + 1],
     unlist(list(p = 1, q = list(r = x[1:2], x[[3]]))), base::ifelse(c(TRUE, FALSE), x[1], 2)
   )
 })
