@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/evaluate.h"
 #include "graph/launch.h"
 #include "graph/overlay.h"
@@ -95,6 +96,16 @@ class Assign final : public Immediate {
       step.adjoints.add(step.inputs[0],
                         assign(adjoint, selection, Array::constant(0, adjoint.type())));
     }
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Shape& chosen = step.inputs[2].shape();
+    const Array starts =
+        column_starts(step.batch.device, chosen.length(), step.count(), step.inputs[0].length());
+    const Array positions = apply(form_.may_be_missing ? "+" : "offset", {step.columns(2), starts});
+    const Slices values = view(step.inputs[1], Mapping::cycling(step.inputs[1].length()), chosen);
+    return step.results({assign(step.columns(0), Selection::listed(positions, form_.may_be_missing),
+                                values.columns(step.count()))});
   }
 
  private:

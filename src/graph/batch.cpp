@@ -4,6 +4,7 @@
 
 #include "graph/evaluate.h"
 #include "graph/launch.h"
+#include "graph/selection.h"
 #include "graph/shorthand.h"
 #include "runtime/session.h"
 
@@ -152,6 +153,17 @@ Slices Slices::reshaped(Shape shape) const {
   return copy;
 }
 
+Slices Slices::chosen(const Array& numbers) const {
+  const auto columns_of = [&](const Array& all) {
+    return Selection::crossing(Selection::regular({}, Shape::vector(all.rows())),
+                               Selection::listed(numbers, false), all.rows(), all.device())
+        .read(all);
+  };
+  const Broadcast* own = broadcast();
+  if (own == nullptr) return {columns_of(array()), shape_};
+  return {{columns_of(own->source), own->mapping, own->factor}, shape_};
+}
+
 Array Slices::array() const {
   std::optional<Array>& array = elements_->array;
   if (!array) {
@@ -178,14 +190,15 @@ std::vector<Slices> BatchStep::results(const std::vector<Array>& arrays) const {
   return values;
 }
 
-bool BatchStep::shares_all_but_last() const {
-  return inputs.size() > 1 && std::all_of(inputs.begin(), inputs.end() - 1,
-                                          [](const Slices& input) { return input.is_shared(); });
+bool BatchStep::shares_all_but(std::size_t input) const {
+  return input < inputs.size() && std::all_of(inputs.begin(), inputs.end(), [&](const Slices& x) {
+           return x.is_shared() || &x == &inputs[input];
+         });
 }
 
-std::vector<Slices> BatchStep::on_all_columns() const {
+std::vector<Slices> BatchStep::on_all_columns(std::size_t input) const {
   std::vector<Array> arrays = arrays_of(inputs);
-  arrays.back() = inputs.back().side_by_side();
+  arrays[input] = inputs[input].side_by_side();
   std::vector<Slices> values = all_shared(applied(primitive, arrays));
   values.front() = {values.front().array(), outputs.front().shape};
   return values;

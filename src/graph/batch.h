@@ -30,6 +30,8 @@ class Slices {
   [[nodiscard]] Type type() const;
   [[nodiscard]] const Broadcast* broadcast() const;
   [[nodiscard]] Slices reshaped(Shape shape) const;
+  // The slices with these numbers, from 0, of a value that is not shared.
+  [[nodiscard]] Slices chosen(const Array& numbers) const;
 
   // The shared value, or else a matrix with a column for each slice.
   [[nodiscard]] Array array() const;
@@ -69,10 +71,10 @@ struct BatchStep {
   // The outputs, from arrays that hold their slices one after another.
   [[nodiscard]] std::vector<Slices> results(const std::vector<Array>& arrays) const;
 
-  // For a primitive that treats each column of its last input alike, and gives the first output's
+  // For a primitive that treats each column of one input alike, and gives the first output's
   // columns from them. If the other inputs are shared, one application serves the batch.
-  [[nodiscard]] bool shares_all_but_last() const;
-  [[nodiscard]] std::vector<Slices> on_all_columns() const;
+  [[nodiscard]] bool shares_all_but(std::size_t input) const;
+  [[nodiscard]] std::vector<Slices> on_all_columns(std::size_t input) const;
 };
 
 // The primitive's outputs in every slice. It is applied just once if all the inputs are shared.

@@ -1,6 +1,7 @@
 #include "graph/binding.h"
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/elementwise.h"
 #include "graph/launch.h"
 #include "graph/views.h"
@@ -38,6 +39,20 @@ class Assemble final : public Deferred {
       if (!Adjoints::wants(piece)) continue;
       step.adjoints.add(piece, view(step.adjoint(), targets_[i], piece.shape()));
     }
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    std::vector<Mapping> targets;
+    std::vector<Array> pieces;
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      const auto target = across_slices(targets_[i], step.inputs[i].length(), shape_.length());
+      if (!target) return Deferred::batched(step);
+      targets.push_back(*target);
+      pieces.push_back(step.columns(i));
+    }
+    const Shape shape = Shape::matrix(shape_.length(), step.count());
+    return step.results(
+        {Array::lazy(std::make_shared<Assemble>(std::move(targets), shape), pieces)});
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/formula.h"
 #include "graph/launch.h"
 #include "graph/shorthand.h"
@@ -79,6 +80,24 @@ void Elementwise::vjp(const Backward& step) const {
     step.adjoints.add(step.inputs[i],
                       times_derivative(step.adjoint(), operation_, i, step.inputs, step.result()));
   }
+}
+
+// A broadcast stays one through the steps that make it a factor of a product.
+std::vector<Slices> Elementwise::batched(const BatchStep& step) const {
+  const auto& [type, shape] = step.outputs.front();
+  std::vector<Array> operands;
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const Slices::Broadcast* broadcast = step.inputs[i].broadcast();
+    if (broadcast == nullptr || broadcast->factor || !is_real(type)) continue;
+    if (&operation_ == &kernels::cast_to(type)) {
+      return {Slices({cast(broadcast->source, type), broadcast->mapping}, shape)};
+    }
+    if (name() == "*" && step.inputs[1 - i].is_shared()) {
+      return {Slices({broadcast->source, broadcast->mapping, step.inputs[1 - i].array()}, shape)};
+    }
+  }
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) operands.push_back(step.columns(i));
+  return step.results({Array::lazy(of(operation_), operands)});
 }
 
 Array cast(const Array& x, Type type) {

@@ -18,6 +18,7 @@ class Elementwise final : public Fusable {
   [[nodiscard]] kernels::Cost cost() const override { return operation_.cost; }
   Value lower(Lowering& lowering, const Node& node, Value position) const override;
   void vjp(const Backward& step) const override;
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override;
 
  private:
   const kernels::Operation& operation_;

@@ -1,6 +1,7 @@
 #include "graph/moves.h"
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/primitive.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
@@ -50,6 +51,10 @@ class StartAdjoint final : public Identity {
   void vjp(const Backward& step) const override {
     start_if_pending(step.adjoint());
     step.adjoints.add(step.inputs[0], step.adjoint());
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return step.inputs;
   }
 };
 

@@ -18,6 +18,7 @@ class Product final : public Deferred {
   [[nodiscard]] Access access(const Node& node, std::size_t input) const override;
   [[nodiscard]] bool takes_epilogue() const override { return true; }
   std::vector<Buffer> launch(Launch& launch) const override;
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override;
   void vjp(const Backward& step) const override;  // In product_vjp.cpp.
 
  private:

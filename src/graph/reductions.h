@@ -22,6 +22,7 @@ class Reduce final : public Deferred {
   [[nodiscard]] bool shares_pass_with(const Deferred& other) const override;
   std::vector<Buffer> launch(Launch& launch) const override;
   void vjp(const Backward& step) const override;
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override;
 
  private:
   kernels::Reduction reduction_;

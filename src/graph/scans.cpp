@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/binding.h"
 #include "graph/evaluate.h"
 #include "graph/shorthand.h"
@@ -47,7 +48,7 @@ Array missing_from_first_na(const Array& sums) {
   const Array missing = Array::constant(double_na(), Type::logical);
   const Array first =
       reduce_all(apply("ifelse", {apply("is.na", {sums}), positions, missing}), Reducer::min, true);
-  if (is_na(first.number())) return sums;
+  if (apply("is.na", {first}).number() == 1) return sums;
   return apply("ifelse", {apply(">=", {positions, first}), missing, sums});
 }
 
@@ -71,6 +72,16 @@ class Cumulative final : public Immediate {
   void vjp(const Backward& step) const override {
     const Array& x = step.inputs[0];
     step.adjoints.add(x, cumulative_vjp(reducer_, x, step.result(), step.adjoint()));
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Array x = step.columns(0);
+    const Index rows = x.rows();
+    const Array restarts =
+        apply("==", {row_numbers(x.device(), x.shape()), Array::constant(0, Type::index)});
+    return step.results({scanned({reducer_, x.length(), expression_of(x, rows),
+                                  totals_of(x, reducer_, rows), fuse(restarts.node(), rows), rows},
+                                 x.device(), x.shape())});
   }
 
  private:
@@ -101,6 +112,14 @@ class TruePositions final : public Immediate {
     const Expression values = Expression::reading(flags, Type::logical);
     return {scanned({Reducer::sum, mask.length(), values, finish, {}, 0, Missing::is_absent},
                     mask.device(), Shape::vector(count_))};
+  }
+
+  // Every slice has the same count, which was read to make this step.
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Array masks = step.columns(0);
+    const Array starts = column_starts(masks.device(), count_, step.count(), masks.rows());
+    const Array overall = cast(true_positions(masks, starts.length()), Type::index);
+    return step.results({cast(apply("-", {overall, starts}), step.outputs[0].type)});
   }
 
  private:
@@ -138,6 +157,23 @@ class SegmentSums final : public Immediate {
     const Array amounts = restarting_sums_from_the_end(
         places(step.inputs, true).read_or_zero(step.adjoint()), step.inputs[1]);
     step.adjoints.add(x, remove_missing_ ? zero_where(apply("is.na", {x}), amounts) : amounts);
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Slices& x = step.inputs[0];
+    if (step.inputs[1].is_shared() && step.inputs[2].is_shared()) {
+      return step.results({segment_sums(x.side_by_side(), step.inputs[1].array(),
+                                        step.inputs[2].array(), segments_, remove_missing_)});
+    }
+    // Each slice has its own segments, so all the columns are taken as one.
+    const auto in_each_column = [&](const Slices& rows) {
+      return flat(view(rows, Mapping::cycling(rows.length()), x.shape()).columns(step.count()));
+    };
+    const Index columns = x.shape().columns * step.count();
+    const Array starts = column_starts(step.batch.device, x.shape().rows, columns, segments_);
+    return step.results({segment_sums(flat(step.columns(0)), in_each_column(step.inputs[1]),
+                                      flat(apply("+", {in_each_column(step.inputs[2]), starts})),
+                                      segments_ * columns, remove_missing_)});
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "graph/adjoints.h"
 #include "graph/assignment.h"
+#include "graph/batch.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
@@ -56,6 +57,14 @@ class Sort final : public Immediate {
                       assign(number_like(0, adjoint), Selection::listed(sources, false), means));
   }
 
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Array keys = step.columns(0);
+    const Array places = order_in_columns(keys, ordering_);
+    if (result_ == Result::values) return step.results({gather(keys, shifted(places, -1))});
+    const Array starts = column_starts(keys.device(), keys.rows(), keys.columns(), keys.rows());
+    return step.results({cast(apply("-", {places, starts}), Type::integer)});
+  }
+
  private:
   Ordering ordering_;
   Result result_;
@@ -81,6 +90,16 @@ class Tabulate final : public Immediate {
                           Type::integer, shape)};
   }
 
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    const Array codes = step.columns(0);
+    const Array is_counted =
+        apply("&", {apply(">", {codes, number_like(0, codes)}),
+                    apply("<=", {codes, number_like(static_cast<double>(bins_), codes)})});
+    const Array starts = column_starts(codes.device(), codes.rows(), codes.columns(), bins_);
+    return step.results(
+        {tabulate(zero_unless(is_counted, apply("+", {codes, starts})), bins_ * step.count())});
+  }
+
  private:
   Index bins_;
 };
@@ -98,6 +117,12 @@ Array sorted(const Array& x, Ordering ordering) {
 
 Array order(const Array& x, Ordering ordering) {
   return by_sorting(x, ordering, Sort::Result::positions);
+}
+
+Array order_in_columns(const Array& x, Ordering ordering) {
+  const Array by_size = order(x, ordering);
+  const Array columns = cast(column_numbers(x.device(), x.shape()), Type::integer);
+  return gather(by_size, shifted(order(gather(columns, shifted(by_size, -1)), {}), -1));
 }
 
 Array tabulate(const Array& x, Index bins) {

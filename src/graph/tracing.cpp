@@ -1,6 +1,7 @@
 #include "graph/tracing.h"
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/recording.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
@@ -23,6 +24,10 @@ class Alias final : public Immediate {
 
   void vjp(const Backward& step) const override {
     step.adjoints.add(step.inputs[0], step.adjoint());
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return step.inputs;
   }
 };
 

@@ -1,6 +1,7 @@
 #include "graph/views.h"
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/launch.h"
 #include "runtime/error.h"
 
@@ -56,6 +57,10 @@ Fusable::Value View::lower(Lowering& lowering, const Node& node, Value position)
 
 void View::vjp(const Backward& step) const {
   step.adjoints.add_through(step.inputs[0], mapping_, step.adjoint());
+}
+
+std::vector<Slices> View::batched(const BatchStep& step) const {
+  return {view(step.inputs[0], mapping_, shape_)};
 }
 
 Mapping simplified(Mapping mapping, Index length) {

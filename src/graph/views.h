@@ -20,6 +20,7 @@ class View final : public Fusable {
   [[nodiscard]] int weight() const override { return 4; }
   Value lower(Lowering& lowering, const Node& node, Value position) const override;
   void vjp(const Backward& step) const override;
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override;
 
  private:
   Mapping mapping_;

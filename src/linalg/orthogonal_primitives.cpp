@@ -4,6 +4,7 @@
 #include "graph/assignment.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
+#include "linalg/batched.h"
 #include "linalg/orthogonal_vjp.h"
 #include "linalg/primitives.h"
 
@@ -48,6 +49,10 @@ class Qr final : public Immediate {
     step.adjoints.add(x, assign(number_like(0, x), moved, amounts));
   }
 
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::qr(step, tolerance_);
+  }
+
  private:
   double tolerance_;
 };
@@ -83,6 +88,10 @@ class Reflect final : public Immediate {
     step.adjoints.add(factors.heads, amounts.heads);
   }
 
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::reflect_packed(step, count_, times_);
+  }
+
  private:
   Index count_;
   linalg::Times times_;
@@ -113,6 +122,10 @@ class SymmetricEigen final : public Immediate {
         wants_vectors_ ? step.outputs[1] : primitives::symmetric_eigen(x, true).vectors.value();
     step.adjoints.add(x, eigen_vjp(step.result(), vectors, step.output_adjoints[0],
                                    wants_vectors_ ? step.output_adjoints[1] : std::nullopt));
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::symmetric_eigen(step, wants_vectors_);
   }
 
  private:

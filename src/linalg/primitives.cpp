@@ -8,6 +8,7 @@
 #include "graph/reductions.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
+#include "linalg/batched.h"
 #include "linalg/cholesky.h"
 #include "linalg/cofactors.h"
 
@@ -58,6 +59,10 @@ class Cholesky final : public Immediate {
     const Array divisors = apply("+", {number_like(1, whole), identity_like(whole)});
     step.adjoints.add(step.inputs[0], half_of(apply("/", {whole, divisors}), Half::upper));
   }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::cholesky(step);
+  }
 };
 
 class CholeskyInverse final : public Immediate {
@@ -80,6 +85,10 @@ class CholeskyInverse final : public Immediate {
     const Array whole =
         solve_triangular(transpose(factor), Half::lower, multiply(symmetric, step.result()));
     step.adjoints.add(factor, half_of(apply("-", {whole}), Half::upper));
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::cholesky_inverse(step);
   }
 };
 
@@ -107,6 +116,10 @@ class TriangularSolve final : public Immediate {
     if (Adjoints::wants(square)) {
       step.adjoints.add(square, half_of(of_coefficients(right, step.result()), half_));
     }
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::solve_triangular(step, half_);
   }
 
  private:
@@ -154,6 +167,10 @@ class FactoredSolve final : public Immediate {
                                              : of_coefficients(right, step.result()));
   }
 
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::factored_solve(step, is_transposed_);
+  }
+
  private:
   bool is_transposed_;
 };
@@ -189,6 +206,10 @@ class Cofactors final : public Immediate {
     step.adjoints.add(
         square, apply("-", {apply("*", {step.result(), trace}), multiply(step.result(), ratios)}));
   }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::scaled_cofactors(step);
+  }
 };
 
 // The inputs are the matrix and, unless the result is to be its inverse, the right side.
@@ -216,6 +237,10 @@ class Solve final : public Immediate {
     if (Adjoints::wants(step.inputs[0])) {
       step.adjoints.add(step.inputs[0], of_coefficients(right, step.result()));
     }
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::solve(step, tolerance_);
   }
 
  private:
@@ -258,6 +283,10 @@ class Determinant final : public Immediate {
       const Array multiplier = apply("*", {*adjoint, step.outputs[sign]});
       step.adjoints.add(x, run_now<Cofactors>(beside_factors(x, multiplier, step.outputs)));
     }
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return linalg::batched::determinant(step);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "sparse/product.h"
 
 #include "graph/adjoints.h"
+#include "graph/batch.h"
 #include "graph/reductions.h"
 #include "graph/shorthand.h"
 
@@ -36,6 +37,10 @@ class SparseProduct final : public Immediate {
     if (Adjoints::wants(x)) step.adjoints.add(x, product(a.transposed(), step.adjoint()));
     if (!Adjoints::wants(a.values())) return;
     step.adjoints.add(a.values(), sampled_product(a, step.adjoint(), x));
+  }
+
+  [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
+    return step.shares_all_but(1) ? step.on_all_columns(1) : Immediate::batched(step);
   }
 
  private:

@@ -50,11 +50,8 @@ Array ranks(const Array& x, const Array& by_value, Ties ties) {
 }
 
 Array column_ranks(const Array& x) {
-  constexpr Ordering rising{false, true};
   const Shape all = Shape::vector(x.length());
-  const Array column_numbers = spread_across_columns(places(x.columns(), x.device()), x.rows());
-  const Array by_size = order(x, rising);
-  const Array by_value = at(by_size, order(at(column_numbers, by_size), rising));
+  const Array by_value = order_in_columns(x, {});
   const Blocks rows = recycle(places(x.rows(), x.device()), all);
   const Array starts = (equals(rows, 1) | run_starts(at(x, by_value))).whole();
   const Blocks before_column = Blocks(places(x.length(), x.device())) - rows;
