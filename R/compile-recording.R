@@ -151,7 +151,11 @@ leaves_agree <- function(recorded, actual) {
 random_seed <- function() globalenv()$.Random.seed
 
 restore_seed <- function(seed) {
-  if (!is.null(seed)) assign(".Random.seed", seed, envir = globalenv())
+  if (!is.null(seed)) {
+    assign(".Random.seed", seed, envir = globalenv())
+  } else if (!is.null(random_seed())) {
+    rm(".Random.seed", envir = globalenv())
+  }
 }
 
 # Whether R's generator has moved on from `seed` by more than these keys, as it does to break ties.

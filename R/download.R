@@ -1,7 +1,7 @@
 #' Get the values of a device object
 #'
 #' These functions, and `x[]`, evaluate the object and copy its values to an ordinary R object.
-#' Floats become doubles. A call of one by another package, as by [apply()] or [paste()], counts as
+#' Floats become doubles. A call of one by another package, as by [table()] or [paste()], counts as
 #' a [fallback][gpu-fallback].
 #'
 #' @param x A device object.

@@ -79,16 +79,16 @@ fallback_policy <- function() {
                "option clmatrix.fallback", "clmatrix.fallback")
 }
 
-permit_fallback <- function(name, bytes) {
+permit_fallback <- function(name, bytes, why = "this has no form for the device") {
   if (fallback_policy() == "error") {
     signal_error("unsupported", paste0(
-      "[", name, "] this has no form for the device and would download ", readable_bytes(bytes),
+      "[", name, "] ", why, ", and would download ", readable_bytes(bytes),
       ", which the option clmatrix.fallback forbids; call as.matrix() or as.vector() first"
     ))
   }
 }
 
-report_fallback <- function(name, bytes) {
+report_fallback <- function(name, bytes, why = "this has no form for the device") {
   state$fallbacks <- state$fallbacks + 1
   count <- sum(state$fallbacks_by[[name]], 1)
   state$fallbacks_by[[name]] <- count
@@ -96,7 +96,7 @@ report_fallback <- function(name, bytes) {
   if ((is_large || count >= least_reported_count) && !name %in% state$reported &&
         fallback_policy() == "message") {
     state$reported <- c(state$reported, name)
-    message("[", name, "] this has no form for the device, and has downloaded ",
+    message("[", name, "] ", why, ", and has downloaded ",
             if (is_large) readable_bytes(bytes) else paste(count, "arrays"),
             " to run on the CPU; see ?\"gpu-fallback\"")
   }

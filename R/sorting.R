@@ -158,11 +158,12 @@ quantile.gpuArray <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names =
   }
   places <- quantile_places(pmin(pmax(probs, 0), 1), length(sorted), type)
   wanted <- pmin(pmax(c(places$below, places$below + 1), 1), length(sorted))
-  values <- matrix(to_host(extract_elements(sorted, wanted)), ncol = 2L)
-  quantiles <- if (type == 7L) as.double(values[, 1L]) else values[, 1L]
+  values <- reshaped(extract_elements(sorted, wanted), c(length(probs), 2L))
+  if (!.Call(C_is_being_followed)) values <- to_host(values)
+  quantiles <- if (type == 7L) values[, 1L] * 1 else values[, 1L]
   is_next <- which(places$weight == 1)
   quantiles[is_next] <- values[is_next, 2L]
-  between <- which(places$weight > 0 & places$weight < 1 & values[, 1L] != values[, 2L])
+  between <- which(places$weight > 0 & places$weight < 1 & to_host(values[, 1L] != values[, 2L]))
   for (i in between) quantiles[i] <- sum(c(1 - places$weight[i], places$weight[i]) * values[i, ])
   stats::setNames(quantiles, names(result))
 }

@@ -217,6 +217,7 @@ primitive_forms <- c(
       c(...)
     }
   },
+  class = function(x) class(if (is_device(x)) stand_in(x) else x),
   `storage.mode<-` = function(x, value) {
     if (is_whole(x) && value %in% c("double", "integer", "logical")) {
       with_attributes_of(device_vector(x, value), x)

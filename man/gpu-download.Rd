@@ -44,7 +44,7 @@ What the function gives for an ordinary object with the same values and attribut
 }
 \description{
 These functions, and \code{x[]}, evaluate the object and copy its values to an ordinary R object.
-Floats become doubles. A call of one by another package, as by \code{\link[=apply]{apply()}} or \code{\link[=paste]{paste()}}, counts as
+Floats become doubles. A call of one by another package, as by \code{\link[=table]{table()}} or \code{\link[=paste]{paste()}}, counts as
 a \link[=gpu-fallback]{fallback}.
 }
 \examples{

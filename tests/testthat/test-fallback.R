@@ -183,7 +183,7 @@ test_that("a fallback is counted, named, and reported as the option says", {
   withr::local_options(clmatrix.fallback = "error")
   x <- gpuVector(v)
   expect_error(stats::approx(x, v), "approx.*forbids", class = "clmatrix_unsupported_error")
-  expect_error(apply(gpuMatrix(wide), 1, sum), "apply", class = "clmatrix_unsupported_error")
+  expect_error(base::apply(gpuMatrix(wide), 1, sum), "apply", class = "clmatrix_unsupported_error")
   expect_identical(as.vector(x), v)
   withr::local_options(clmatrix.fallback = "loud")
   expect_error(c(0, x), "clmatrix.fallback", class = "clmatrix_argument_error")

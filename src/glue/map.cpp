@@ -1,0 +1,57 @@
+// Exports for R/map-run.R.
+#include "batch/pass.h"
+#include "glue/labels.h"
+
+namespace clm::glue {
+namespace {
+
+using Rcpp::Named;
+
+// Whether its elements are on one device. They stay there when a vector loses our class.
+bool is_resident(SEXP value) {
+  const Resident* resident = resident_in(value);
+  return resident != nullptr ? !resident->is_split : holds_array(value) && !is_split(value);
+}
+EXPORT_TO_R(is_resident);
+
+std::vector<Array> arrays_in(SEXP list) {
+  std::vector<Array> arrays;
+  for (SEXP element : elements_of(list)) {
+    arrays.push_back(is_device_object(element) ? from_r<Array>(element)
+                                               : resident_in(element)->pieces.front());
+  }
+  return arrays;
+}
+
+// Records `fn(slices)`, which gives a list of resident vectors.
+Rcpp::List record_slice(SEXP slices, const Rcpp::Function& fn) {
+  std::vector<Array> inputs = arrays_in(slices);
+  for (Array& input : inputs) {
+    if (input.shape() == Shape::vector(1) && input.type() != Type::logical)
+      input = input.reshaped({});
+  }
+  Recording recording = record(inputs, [&](const std::vector<Array>& stand_ins) {
+    Rcpp::List given(stand_ins.size());
+    for (R_xlen_t i = 0; i < given.size(); ++i) {
+      given[i] = to_r_like(stand_ins[i], VECTOR_ELT(slices, i));
+    }
+    return arrays_in(Rcpp::RObject(fn(given)));
+  });
+  const Rcpp::XPtr<Recording> kept(new Recording(std::move(recording)));
+  return Rcpp::List::create(Named("recording", kept), Named("obstacle", kept->obstacle),
+                            Named("steps", static_cast<double>(kept->steps.size())));
+}
+EXPORT_TO_R(record_slice);
+
+// The two fields of batch::Outcome. A recording is used once, and then lets go of its arrays.
+Rcpp::List run_batch(Rcpp::XPtr<Recording> recording, SEXP stacks) {
+  const batch::Outcome outcome = batch::run(*recording, arrays_in(stacks));
+  recording.release();
+  Rcpp::List results(outcome.results.size());
+  for (R_xlen_t i = 0; i < results.size(); ++i) results[i] = to_r(outcome.results[i]);
+  return Rcpp::List::create(Named("exits", outcome.exits), Named("results", results));
+}
+EXPORT_TO_R(run_batch);
+
+}  // namespace
+}  // namespace clm::glue
