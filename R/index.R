@@ -73,7 +73,7 @@
 #' \donttest{gpuSearch(index, rnorm(32), k = 3)}
 #' @aliases gpuIndex-class
 #' @exportClass gpuIndex
-#' @include classes.R attributes.R
+#' @include array-classes.R array-attributes.R
 #' @export
 gpuIndex <- function(x, metric = c("dot", "cosine", "euclidean"), type = NULL, device = NULL,
                      values = c("device", "host")) {

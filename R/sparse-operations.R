@@ -41,7 +41,8 @@
 #' @name gpu-sparse-operations
 #' @eval sparse_aliases()
 #' @evalNamespace sprintf("S3method(%s,gpuSparse,refuse_sparse)", refused_for_sparse)
-#' @include sparse.R operators.R products.R reductions.R reshape.R solve.R sweep.R which.R
+#' @include sparse.R math-operators.R linalg-products.R summary-reductions.R array-reshape.R
+#'   linalg-solve.R math-sweep.R summary-which.R
 NULL
 
 fail_not_sparse <- function(operation, what = "this") {

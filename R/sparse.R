@@ -39,7 +39,7 @@
 #' @aliases coerce,gpuSparse,matrix-method
 #' @exportClass gpuSparse
 #' @exportMethod coerce
-#' @include classes.R attributes.R
+#' @include array-classes.R array-attributes.R
 #' @export
 gpuSparse <- function(x, type = NULL, device = NULL) {
   if (!is_any_sparse(x)) x <- plain_data(x, "gpuSparse")

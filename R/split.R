@@ -32,7 +32,7 @@
 #' @name gpu-split
 #' @aliases gpuSplitArray-class gpuSplitMatrix-class gpuSplitVector-class
 #' @exportClass gpuSplitArray gpuSplitMatrix gpuSplitVector
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 setClass("gpuSplitArray", representation("VIRTUAL"), contains = "gpuArray")

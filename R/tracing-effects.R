@@ -69,7 +69,7 @@ for_each_name <- function(names, template) {
   })
 }
 
-#' @include host-classes.R tracing-templates.R
+#' @include fallback-classes.R tracing-templates.R
 NULL
 
 watch_templates <- c(

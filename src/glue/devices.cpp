@@ -1,4 +1,4 @@
-// Exports for R/devices.R, and the session's hooks.
+// Exports for R/device.R, and the session's hooks.
 #include <set>
 
 #include "glue/objects.h"

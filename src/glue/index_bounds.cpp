@@ -34,7 +34,7 @@ Bounds bounds_of(const Element* values, R_xlen_t count, bool (*is_missing)(Eleme
   return {std::trunc(bounds.least), std::trunc(bounds.most), bounds.has_missing};
 }
 
-// For R/subscripts.R.
+// For R/array-subscripts.R.
 Rcpp::List index_bounds(SEXP index) {
   const Bounds bounds = glue::bounds_of(index);
   return Rcpp::List::create(Rcpp::Named("least", bounds.least), Rcpp::Named("most", bounds.most));

@@ -1,4 +1,4 @@
-// Exports for R/cholesky.R, R/solve.R, R/qr.R and R/spectra.R.
+// Exports for R/linalg-cholesky.R, R/linalg-solve.R, R/linalg-qr.R and R/linalg-spectra.R.
 #include <cmath>
 
 #include "glue/labels.h"

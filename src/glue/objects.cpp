@@ -29,7 +29,7 @@ SEXP class_attribute(const char* name, bool is_float) {
   return attribute;
 }
 
-// The classes of R/classes.R are filled in here: new() would take longer than an operation.
+// The classes of R/array-classes.R are filled in here: new() would take longer than an operation.
 struct Classes {
   Classes() {
     for (std::size_t i = 0; i < class_names.size(); ++i) {

@@ -1,4 +1,4 @@
-// Exports for R/products.R, R/dots.R and R/distance.R.
+// Exports for R/linalg-products.R, R/search-dots.R and R/summary-distance.R.
 #include "graph/products.h"
 
 #include "glue/labels.h"

@@ -1,4 +1,4 @@
-// Exports for R/profile.R and R/bench.R.
+// Exports for R/device-profile.R and R/bench.R.
 #include "runtime/profile.h"
 
 #include <memory>

@@ -1,4 +1,4 @@
-// The export for R/random.R.
+// The export for R/distributions-random.R.
 #include "graph/random.h"
 
 #include "glue/objects.h"

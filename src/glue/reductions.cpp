@@ -1,4 +1,4 @@
-// Exports for R/reductions.R.
+// Exports for R/summary-reductions.R.
 #include "graph/reductions.h"
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// Exports for R/sorting.R and R/groups.R.
+// Exports for R/summary-sorting.R and R/summary-groups.R.
 #include "graph/sorting.h"
 
 #include "glue/objects.h"

@@ -1,4 +1,4 @@
-// Exports for R/sparse*.R and R/krylov.R.
+// Exports for R/sparse*.R and R/sparse-krylov.R.
 #include "sparse/product.h"
 
 #include "glue/operands.h"

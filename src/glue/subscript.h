@@ -3,7 +3,7 @@
 #include "glue/objects.h"
 #include "graph/selection.h"
 
-// Base R's rules for an index. One that is on a device is checked by R/subscripts.R.
+// Base R's rules for an index. One that is on a device is checked by R/array-subscripts.R.
 namespace clm::glue {
 
 // An index resolved against an extent.
@@ -20,7 +20,7 @@ struct Subscript {
   bool is_distinct = true;  // Whether no position can come twice.
 };
 
-// To and from the lists of R/subscripts.R.
+// To and from the lists of R/array-subscripts.R.
 template <>
 Subscript from_r<Subscript>(SEXP value);
 template <>

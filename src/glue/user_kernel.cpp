@@ -1,4 +1,4 @@
-// Exports for R/kernel.R.
+// Exports for R/device-kernel.R.
 #include "kernels/user_kernel.h"
 
 #include <algorithm>

@@ -12,7 +12,7 @@
 #' as.matrix(x * 2)
 #' as.vector(x)
 #' @name gpu-download
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 attributes_on_host <- function(x) {

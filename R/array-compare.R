@@ -12,7 +12,7 @@
 #' all.equal(x, c(1, 2.1, NA))
 #' summary(x)
 #' @name gpu-compare
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 # Equal, both NA or both NaN.

@@ -10,7 +10,7 @@
 #' gpuMatrix(1:10000, 100)
 #' str(gpuVector(c(a = 1.5, b = 2)))
 #' @name gpu-print
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 shown_extents <- c(10L, 8L, 2L) # And one along any later dimension.

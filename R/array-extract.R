@@ -22,7 +22,7 @@
 #' x[x > 10] <- NA
 #' x[]
 #' @name gpu-indexing
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 # These give device objects however short, and trust their arguments.

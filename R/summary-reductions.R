@@ -14,7 +14,7 @@
 #' sum(x^2, na.rm = TRUE)
 #' colMeans(x)
 #' @name gpu-reductions
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 reduce_whole <- function(x, reducer, na.rm = FALSE) .Call(C_reduce_whole, x, reducer, na.rm)

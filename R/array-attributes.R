@@ -12,7 +12,7 @@
 #' colnames(x) <- c("a", "b", "c")
 #' typeof(x)
 #' @name gpu-attributes
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 # The labels must fit. Base R mostly drops dimnames that name nothing, but not everywhere.

@@ -17,7 +17,7 @@
 #' rowsum(x, cluster) / tabulate(cluster)
 #' }
 #' @name gpu-groups
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 # `starts` marks the first of each of the `count` runs in the groups' sorted values.

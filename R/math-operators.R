@@ -19,7 +19,7 @@
 #' @name gpu-operators
 #' @eval method_aliases(c("Ops", "atan2"))
 #' @exportMethod Ops atan2
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 globalVariables(".Generic")

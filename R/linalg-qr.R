@@ -24,7 +24,7 @@
 #' @name gpu-qr
 #' @aliases gpuQR-class
 #' @exportClass gpuQR
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 setOldClass("gpuQR")

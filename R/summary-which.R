@@ -13,7 +13,7 @@
 #' which.max(x)
 #' max.col(x, "first")
 #' @name gpu-which
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 #' @rdname gpu-which

@@ -12,7 +12,7 @@
 #' scale(x)
 #' gpuVector(1:2) %o% 1:3
 #' @name gpu-sweep
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 #' @rdname gpu-sweep

@@ -12,7 +12,7 @@
 #' cbind(intercept = 1, x)
 #' c(x, 0L)
 #' @name gpu-binding
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 combined <- function(..., recursive = FALSE, use.names = TRUE) {

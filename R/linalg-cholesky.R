@@ -16,7 +16,7 @@
 #' backsolve(root, backsolve(root, c(1, 2), transpose = TRUE))
 #' chol2inv(root)
 #' @name gpu-cholesky
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 # The first rows and columns of a matrix or vector, as a matrix without labels.

@@ -13,7 +13,7 @@
 #' @name gpu-products
 #' @eval method_aliases(c("%*%", "crossprod", "tcrossprod"))
 #' @exportMethod "%*%" crossprod tcrossprod
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 #' @rdname gpu-products

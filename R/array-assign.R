@@ -1,4 +1,4 @@
-#' @include extract.R
+#' @include array-extract.R
 NULL
 
 # The vector whose element `permutation[i]` is `values[i]`.

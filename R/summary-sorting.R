@@ -13,7 +13,7 @@
 #' order(x, decreasing = TRUE)
 #' quantile(x, c(0.25, 0.5), na.rm = TRUE)
 #' @name gpu-sorting
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 missing_count <- function(x) {

@@ -21,7 +21,7 @@
 #' rcond(a)
 #' @name gpu-solve
 #' @aliases solve,Matrix,gpuArray-method
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 epsilon_of <- function(x) {

@@ -14,7 +14,7 @@
 #' rep(gpuVector(1:2), each = 2)
 #' aperm(gpuArray(1:12, c(2, 3, 2)), c(2, 1, 3))
 #' @name gpu-rearranging
-#' @include classes.R
+#' @include array-classes.R
 NULL
 
 recycled <- function(x, shape) {
