@@ -137,15 +137,9 @@ random_draws <- function(operation, n, parameters, type, device) {
   }
   device <- device_id(device, operation)
   if (is.null(type)) type <- default_type(device)
-<<<<<<< HEAD
-  key <- random_key()
-  if (!is.null(state$on_key)) key <- state$on_key(key, device)
+  key <- if (is.null(state$on_key)) random_key() else state$on_key(random_key(), device)
   family <- sub("gpuR", "r", operation, fixed = TRUE)
   .Call(C_random_draws, family, count, parameters, type, device, key)
-=======
-  key <- if (is.null(state$on_key)) random_key() else state$on_key(random_key(), device)
-  .Call(C_random_draws, operation, count, first, second, type, device, key)
->>>>>>> e2e7b60 (Add gpuMap(), and batch apply() on device arrays)
 }
 
 # Every generator of R's has this many good bits.
