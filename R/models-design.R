@@ -1,6 +1,7 @@
 # A design is the matrix of a linear model, which C++ holds in blocks of rows: see
 # statistics/design.h. Beside its `handle` it has the `attributes` of that matrix, its `type`, the
 # `device` of the vectors that go with it, and whether it `is_small` enough to keep copies of.
+# For its `spare`, see models-forked.R.
 
 # Shares of the memory that is left beside a fit's vectors. A QR makes four copies of a block.
 block_share <- 1 / 10
@@ -83,7 +84,8 @@ design_of_frame <- function(frame, contrasts, type, device, operation) {
   part <- list(lapply(unique(attr(empty, "assign")), term_of), nrow(frame), device)
   labels <- list(dim = c(nrow(frame), ncol(empty)),
                  dimnames = list(row.names(frame), colnames(empty)))
-  new_design(list(part), c(labels, other_attributes(empty)), type, device, operation)
+  c(new_design(list(part), c(labels, other_attributes(empty)), type, device, operation),
+    list(spare = new.env(parent = emptyenv())))
 }
 
 real_type_for <- function(type, resident, device, operation) {

@@ -1,8 +1,10 @@
 # A family's functions, the observations, and the vectors that are computed from them. All are
 # doubles, since a float rounds a probability to 1 too soon: on the device, unless it has none.
 
+is_family_on_host <- function(design) is.null(design$device) || !has_doubles(design$device)
+
 beside_family <- function(x, design) {
-  if (!has_doubles(design$device)) {
+  if (is_family_on_host(design)) {
     return(if (is.matrix(x)) unname(to_host(x)) + 0 else as.double(x))
   }
   beside_design(x, design, "double")
@@ -10,7 +12,7 @@ beside_family <- function(x, design) {
 
 constant_beside_family <- function(value, design) {
   rows <- design$attributes$dim[1L]
-  if (!has_doubles(design$device)) {
+  if (is_family_on_host(design)) {
     return(rep(value, rows))
   }
   construct(value, rows, "double", design$device, design$operation)

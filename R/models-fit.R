@@ -95,13 +95,14 @@ fit_linear <- function(design, y, w, offset, method = "qr", tol = NULL, singular
     labelled(reshaped(values), names = if (is.matrix(y)) rownames(y) else names(y))
   }
   observed <- in_shape(beside_design(y, design))
-  response <- if (is.null(offset)) observed else observed - reshaped(beside_design(offset, design))
+  if (!is.null(offset)) offset <- reshaped(beside_design(offset, design))
+  response <- if (is.null(offset)) observed else observed - offset
 
   solution <- least_squares(design, roots, response, tol)
   check_not_singular(solution, singular.ok, design$operation)
   residuals <- response - design_times(design, solution$coefficients)
   if (!is.null(solution$triangle)) {
-    moments <- .Call(C_design_cross_products, design$handle, roots, residuals, FALSE)
+    moments <- .Call(C_design_cross_products, design$handle, roots, residuals, FALSE, NULL)
     correction <- solve_normal(solution$triangle, moments)
     solution$coefficients <- solution$coefficients + correction
     residuals <- residuals - design_times(design, correction)
@@ -118,11 +119,16 @@ fit_linear <- function(design, y, w, offset, method = "qr", tol = NULL, singular
   # Rounding error over no degrees of freedom would be an infinite variance, not an unknown one.
   if (freedom == 0L) residuals <- residuals * if (is.null(roots)) 0L else roots == 0L
   residuals <- evaluated(in_shape(residuals))
+  fitted <- observed - residuals
+  if (!is.null(parts$used)) { # A response with no weight may be anything, or missing.
+    fitted <- design_times(design, solution$coefficients)
+    fitted <- evaluated(in_shape(if (is.null(offset)) fitted else fitted + offset))
+  }
   coefficients <- reported_coefficients(solution)
   dimnames(coefficients) <- list(labels, colnames(response))
   if (!is.matrix(response)) coefficients <- stats::setNames(c(coefficients), labels)
   fit <- list(coefficients = coefficients, residuals = residuals, effects = parts$effects,
-              rank = solution$rank, fitted.values = observed - residuals, weights = w,
+              rank = solution$rank, fitted.values = fitted, weights = w,
               assign = design$attributes$assign, qr = parts$qr, df.residual = freedom)
   if (is.null(w)) {
     return(fit[names(fit) != "weights"])

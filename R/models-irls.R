@@ -40,10 +40,16 @@ starting_point <- function(design, model, data) {
   point
 }
 
-# The weighted regression of one step, with the `roots` and the `response` that it had.
-regression_at <- function(point, design, model, data, tol) {
+working_problem <- function(point, model, data) {
   working <- model$working(point)
-  response <- point$eta - data$offset + working$residuals
+  c(working, list(response = point$eta - data$offset + working$residuals))
+}
+
+# The weighted regression of one step, with the `roots` and the `response` that it had, and the
+# coefficients that it was taken `from`.
+regression_at <- function(point, design, model, data, tol) {
+  working <- working_problem(point, model, data)
+  response <- working$response
   is_first <- is.null(point$coefficients)
   name_flaw <- function(error) {
     flaw <- model$flaw(point)
@@ -54,7 +60,9 @@ regression_at <- function(point, design, model, data, tol) {
                   if (is_first) response else working$residuals),
     clmatrix_argument_error = name_flaw
   )
-  if (!is.null(solution)) c(solution, list(roots = working$roots, response = response))
+  if (!is.null(solution)) {
+    c(solution, list(roots = working$roots, response = response, from = point$coefficients))
+  }
 }
 
 # `point`, moved halfway back to the `last` until it is usable. It says whether it `was_halved`.
@@ -138,6 +146,12 @@ square_triangle <- function(top, labels) {
   triangle
 }
 
+observation_components <- function(point, step, model, data) {
+  list(residuals = (data$y - point$mu) / model$mu.eta(point$eta), fitted.values = point$mu,
+       linear.predictors = point$eta, weights = step$roots^2, prior.weights = data$weights,
+       y = data$y)
+}
+
 # The result of glm.fit().
 fit_generalised <- function(design, y, weights, start, etastart, mustart, offset, family, control,
                             intercept, singular.ok) {
@@ -161,23 +175,23 @@ fit_generalised <- function(design, y, weights, start, etastart, mustart, offset
   }
   count <- sum(data$weights != 0)
   coefficients <- c(reported_coefficients(step, as.matrix(point$coefficients)))
-  fit <- list(
-    coefficients = stats::setNames(coefficients, labels),
-    residuals = (data$y - point$mu) / model$mu.eta(point$eta), fitted.values = point$mu,
-    effects = parts$effects, R = square_triangle(parts$top, labels[step$pivot]), rank = step$rank,
-    qr = structure(parts$qr[c("qr", "rank", "qraux", "pivot", "tol")], class = "qr"),
-    family = family, linear.predictors = point$eta, deviance = point$deviance,
-    aic = model$aic(data$y, data$n, point$mu, data$weights, point$deviance) + 2 * step$rank,
-    null.deviance = sum(model$dev.resids(data$y, null_mean, data$weights)),
-    iter = ending$iterations, weights = step$roots^2, prior.weights = data$weights,
-    df.residual = count - step$rank, df.null = count - as.integer(intercept), y = data$y,
-    converged = ending$converged, boundary = point$was_halved
-  )
+  if (!is.null(design$spare)) design$spare$from <- step$from
   names <- if (is.matrix(y)) rownames(y) else names(y)
-  fit[long_components] <- lapply(fit[long_components], function(values) {
+  long <- lapply(observation_components(point, step, model, data), function(values) {
     if (is_device(values)) labelled(values, names = names) else stats::setNames(values, names)
   })
-  fit
+  list(
+    coefficients = stats::setNames(coefficients, labels),
+    residuals = long$residuals, fitted.values = long$fitted.values,
+    effects = parts$effects, R = square_triangle(parts$top, labels[step$pivot]), rank = step$rank,
+    qr = structure(parts$qr[c("qr", "rank", "qraux", "pivot", "tol")], class = "qr"),
+    family = family, linear.predictors = long$linear.predictors, deviance = point$deviance,
+    aic = model$aic(data$y, data$n, point$mu, data$weights, point$deviance) + 2 * step$rank,
+    null.deviance = sum(model$dev.resids(data$y, null_mean, data$weights)),
+    iter = ending$iterations, weights = long$weights, prior.weights = long$prior.weights,
+    df.residual = count - step$rank, df.null = count - as.integer(intercept), y = long$y,
+    converged = ending$converged, boundary = point$was_halved
+  )
 }
 
 # With an offset, the null model has to be fitted too.

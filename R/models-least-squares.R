@@ -8,7 +8,7 @@
 # change, so that their error is a part of that alone.
 least_squares <- function(design, roots, y, tol, from = 0, residuals = y) {
   order <- design$attributes$dim[2L]
-  sums <- .Call(C_design_cross_products, design$handle, roots, residuals, TRUE)
+  sums <- .Call(C_design_cross_products, design$handle, roots, residuals, TRUE, NULL)
   moments <- sums[, -seq_len(order), drop = FALSE]
   triangle <- safe_cholesky(sums[, seq_len(order), drop = FALSE], moments, design$type, tol)
   if (is.null(triangle)) {
@@ -22,8 +22,8 @@ solve_normal <- function(triangle, moments) {
   base::backsolve(triangle, base::backsolve(triangle, moments, transpose = TRUE))
 }
 
-# The Cholesky factor of `gram`, or NULL unless that is sure to keep two thirds of the digits of the
-# covariances, and to agree with QR that no column is aliased.
+# The Cholesky factor of `gram`, or NULL unless that is sure to be good enough to refine, and to
+# agree with QR that no column is aliased.
 safe_cholesky <- function(gram, moments, type, tol) {
   sizes <- sqrt(diag(gram))
   least <- .Call(C_least_sound_size, type)
@@ -36,6 +36,19 @@ safe_cholesky <- function(gram, moments, type, tol) {
   # The inverse's norm is the factor by which rounding in the scaled matrix can grow.
   epsilon <- if (type == "float") 2^-23 else .Machine$double.eps
   if (norm(chol2inv(triangle), "1") <= epsilon^(-1 / 3)) triangle * rep(sizes, each = nrow(gram))
+}
+
+# A Cholesky factor loses as many digits as the largest inflation of a variance has. The design over
+# that factor is nearly orthonormal, so the factor of its cross product restores them.
+refined_triangle <- function(triangle, design, roots, y) {
+  order <- nrow(triangle)
+  sizes <- sqrt(colSums(triangle^2))
+  inverse <- base::backsolve(triangle, diag(order))
+  if (max(rowSums((inverse * sizes)^2)) <= 64) {
+    return(triangle)
+  }
+  sums <- .Call(C_design_cross_products, design$handle, roots, y, TRUE, inverse)
+  chol(sums[, seq_len(order), drop = FALSE]) %*% triangle
 }
 
 # The rows that have weight, or NULL for all.
@@ -105,23 +118,29 @@ decomposition <- function(solution, design, roots, y, tol, labels) {
   is_square <- isTRUE(problem$rows == solution$rank) # Then the last column has no reflector.
   if (is_square) solution <- solved_by_reflections(design, roots, y, tol)
   if (is.null(solution$small)) {
+    solution$triangle <- refined_triangle(solution$triangle, design, roots, y)
     parts <- reflections_of_triangle(solution, problem)
   } else {
     problem <- solution$problem
     parts <- reflections_of_small(solution)
   }
-  delayed <- function(columns, adds_response) {
+  if (!is.null(design$spare)) {
+    design$spare$factors <- c(parts[c("top", "heads")], solution[c("rank", "pivot")],
+                              list(used = problem$used))
+  }
+  delayed <- function(columns, name) {
     .Call(C_delayed_rows, problem$handle, parts$top[, columns, drop = FALSE],
-          parts$below[, columns, drop = FALSE], adds_response)
+          parts$below[, columns, drop = FALSE], name == "effects",
+          spare_component(design$spare, name))
   }
   columns <- seq_along(solution$pivot)
-  packed <- delayed(columns, FALSE)
+  packed <- delayed(columns, "qr")
   dim(packed) <- c(problem$rows, length(columns))
   given <- design$attributes$dimnames
   rows <- if (is.null(problem$used)) given[[1L]] else given[[1L]][problem$used]
   if (!is.null(given)) dimnames(packed) <- list(rows, given[[2L]][solution$pivot])
 
-  effects <- delayed(-columns, TRUE)
+  effects <- delayed(-columns, "effects")
   # With no labels, base R's blanks come first and run out.
   first <- as.character(labels[solution$pivot[seq_len(solution$rank)]])
   names <- .Call(C_new_padded_labels, first, rep(NA_character_, solution$rank - length(first)),

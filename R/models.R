@@ -13,7 +13,8 @@
 #' A fit is by Householder's QR unless the design is well conditioned. That is, its columns, scaled
 #' to length 1, have a cross product whose inverse has a norm below 165,000, or 200 for floats. Then
 #' a Cholesky factor is used, which is several times as fast: the coefficients are refined to QR's
-#' accuracy, and the standard errors keep about two thirds of the type's digits or more.
+#' accuracy. So is the factor, which gives the standard errors, if the variance of any coefficient
+#' is inflated more than 64 times by the other columns.
 #'
 #' With floats, a column is aliased if those before it leave less than `1e-5` of its norm, so centre
 #' a variable such as a year before you take its powers. A family is always computed in doubles, on
@@ -27,8 +28,10 @@
 #'
 #' Components with an element for each observation stay on the device until they are read. `qr` is
 #' not even computed until then, except for its triangle, which is all that `summary()` needs.
-#' Saving a fit reads them all, and R can load it without this package. Where rounding decides the
-#' sign of a row of the triangle, and of its effect, that sign can differ from base R's.
+#' Saving a fit reads them all, and R can load it without this package. A forked process, as from
+#' [parallel::mclapply()], works out the unread ones on the host, unless some variables are device
+#' objects. Where rounding decides the sign of a row of the triangle, and of its effect, that sign
+#' can differ from base R's.
 #'
 #' @param formula,family,data,subset,weights,na.action,offset,contrasts As for [lm()] and [glm()].
 #' @param start,etastart,mustart,control,model,x,y,qr,singular.ok,... Likewise.
@@ -65,8 +68,11 @@ gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", mode
   offset <- stats::model.offset(frame)
   if (!is.matrix(response)) offset <- without_attributes(offset)
   fit <- fit_linear(design, response, weights, offset, method, singular.ok = singular.ok, ...)
+  promise_components(design$spare, linear_components, frame, design$attributes$contrasts,
+                     fit$coefficients)
   for (name in c("residuals", "fitted.values")) {
-    fit[[name]] <- read_on_demand(fit[[name]], attributes_on_host(response))
+    fit[[name]] <- read_on_demand(fit[[name]], attributes_on_host(response),
+                                  spare_component(design$spare, name))
   }
   if (!qr) fit$qr <- NULL
   terms <- attr(frame, "terms")
@@ -110,6 +116,11 @@ gpuGlm <- function(formula, family = stats::gaussian, data, weights, subset, na.
                          has_intercept, singular.ok)
   if (has_intercept && !is.null(offset)) {
     fit$null.deviance <- null_deviance(fit, design, offset, control)
+  }
+  promise_components(design$spare, generalised_components, frame, design$attributes$contrasts,
+                     fit$coefficients, design$spare$from, family, to_host(start))
+  for (name in long_components) {
+    fit[[name]] <- read_on_demand(fit[[name]], spare = spare_component(design$spare, name))
   }
   if (!y) fit$y <- NULL
   optional <- list(model = if (model) frame, na.action = attr(frame, "na.action"),
@@ -187,11 +198,11 @@ fitted_on_host <- function(fitter, call, given, env) {
 }
 
 # A device object as an ordinary vector of doubles, which is downloaded when it is first read.
-read_on_demand <- function(x, attributes = attributes_on_host(x)) {
+read_on_demand <- function(x, attributes = attributes_on_host(x), spare = NULL) {
   if (!is_device(x)) {
     return(x)
   }
-  values <- if (is_split(x)) as.double(x) else .Call(C_delayed_download, as_real(x))
+  values <- if (is_split(x)) as.double(x) else .Call(C_delayed_download, as_real(x), spare)
   attributes(values) <- attributes
   values
 }

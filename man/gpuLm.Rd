@@ -79,7 +79,8 @@ Any family will do. Its functions run on the device where they can, and otherwis
 A fit is by Householder's QR unless the design is well conditioned. That is, its columns, scaled
 to length 1, have a cross product whose inverse has a norm below 165,000, or 200 for floats. Then
 a Cholesky factor is used, which is several times as fast: the coefficients are refined to QR's
-accuracy, and the standard errors keep about two thirds of the type's digits or more.
+accuracy. So is the factor, which gives the standard errors, if the variance of any coefficient
+is inflated more than 64 times by the other columns.
 
 With floats, a column is aliased if those before it leave less than \code{1e-5} of its norm, so centre
 a variable such as a year before you take its powers. A family is always computed in doubles, on
@@ -95,8 +96,10 @@ generalised model refit on the host.
 
 Components with an element for each observation stay on the device until they are read. \code{qr} is
 not even computed until then, except for its triangle, which is all that \code{summary()} needs.
-Saving a fit reads them all, and R can load it without this package. Where rounding decides the
-sign of a row of the triangle, and of its effect, that sign can differ from base R's.
+Saving a fit reads them all, and R can load it without this package. A forked process, as from
+\code{\link[parallel:mclapply]{parallel::mclapply()}}, works out the unread ones on the host, unless some variables are device
+objects. Where rounding decides the sign of a row of the triangle, and of its effect, that sign
+can differ from base R's.
 }
 
 \examples{

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the benchmarks that the performance vignette shows, and writes their tables to a folder:
 # from the package's sources, `sh inst/benchmarks/record.sh inst/benchmarks/results`.
-# A second argument picks tables by a regular expression. It takes about five minutes on an H100.
+# A second argument picks tables by a regular expression.
 here=$(dirname "$0")
 while read -r table script arguments; do
   echo "$table" | grep -Eq "${2:-.}" || continue
@@ -19,5 +19,6 @@ orders linalg.R --sizes=90,333,1100,3300
 small linalg.R --small
 random random.R
 sparse sparse.R
+models models.R
 sweep sweep.R --sizes=5e6,1e8 --base-up-to=0
 TABLES

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "runtime/registry.h"
+
 // The first datum says how to make the elements, until the second holds them. For doubles it is an
-// external pointer to a Delayed, and for labels the arguments of new_padded_labels().
+// external pointer to a Delayed, which protects the spare, and for labels the arguments of
+// new_padded_labels().
 namespace clm::glue {
 namespace {
 
@@ -27,7 +30,19 @@ R_xlen_t doubles_length(SEXP x) {
   return is_made(x) ? XLENGTH(R_altrep_data2(x)) : delayed_in(x).rows * delayed_in(x).columns;
 }
 
+void make_by_spare(SEXP x) {
+  SEXP spare = R_ExternalPtrProtected(R_altrep_data1(x));
+  if (spare == R_NilValue) return;
+  SEXP elements = PROTECT(Rf_eval(PROTECT(Rf_lang1(spare)), R_BaseEnv));
+  // A copy, since R may write to it and other vectors share the spare.
+  if (TYPEOF(elements) == REALSXP && XLENGTH(elements) == doubles_length(x)) {
+    keep(x, Rf_duplicate(elements));
+  }
+  UNPROTECT(2);
+}
+
 void* doubles(SEXP x, Rboolean /*writable*/) {
+  if (!is_made(x) && is_forked()) make_by_spare(x);
   if (!is_made(x)) {
     // A condition would leave half a file, if the vector is being saved.
     guarded(
@@ -115,8 +130,8 @@ void register_delayed_vectors(DllInfo* library) {
   }
 }
 
-SEXP new_delayed_vector(Delayed delayed) {
-  const Rcpp::XPtr<Delayed> pointer(new Delayed(std::move(delayed)));
+SEXP new_delayed_vector(Delayed delayed, SEXP spare) {
+  const Rcpp::XPtr<Delayed> pointer(new Delayed(std::move(delayed)), true, R_NilValue, spare);
   return R_new_altrep(doubles_class, pointer, R_NilValue);
 }
 

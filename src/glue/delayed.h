@@ -20,7 +20,9 @@ struct Delayed {
 
 void register_delayed_vectors(DllInfo* library);
 
-SEXP new_delayed_vector(Delayed delayed);
+// `spare` is NULL, or an R function that gives all the elements with no device, for a forked
+// process.
+SEXP new_delayed_vector(Delayed delayed, SEXP spare);
 
 // `first`, empty strings and `last`, which are `length` in all.
 SEXP new_padded_labels(SEXP first, SEXP last, Index length);

@@ -121,10 +121,12 @@ SEXP design_times(const Handle<Design>& handle, SEXP coefficients) {
 }
 EXPORT_TO_R(design_times);
 
-SEXP design_cross_products(const Handle<Design>& handle, SEXP roots, SEXP y, bool with_gram) {
+SEXP design_cross_products(const Handle<Design>& handle, SEXP roots, SEXP y, bool with_gram,
+                           SEXP change) {
   Design& design = **handle;
   const std::vector<double> sums =
-      design.cross_products(optional_operand(roots, design), operand(y, design), with_gram);
+      design.cross_products(optional_operand(roots, design), operand(y, design), with_gram,
+                            optional_operand(change, design));
   const auto order = static_cast<int>(design.columns());
   return Rcpp::NumericMatrix(order, static_cast<int>(sums.size() / order), sums.begin());
 }
@@ -160,19 +162,20 @@ EXPORT_TO_R(reflect_orthonormal);
 
 // The elements of `top` above B %*% z: see WeightedQr.
 SEXP delayed_rows(const Handle<WeightedQr>& handle, const Rcpp::NumericMatrix& top,
-                  const Rcpp::NumericMatrix& z, bool adds_response) {
+                  const Rcpp::NumericMatrix& z, bool adds_response, SEXP spare) {
   const auto fill = [qr = *handle, factor = small_from_r(z), adds_response](double* matrix) {
     qr->fill_below_top(factor, adds_response, matrix);
   };
   return new_delayed_vector(
-      {(*handle)->rows(), top.ncol(), fill, top.nrow(), small_from_r(top).values});
+      {(*handle)->rows(), top.ncol(), fill, top.nrow(), small_from_r(top).values}, spare);
 }
 EXPORT_TO_R(delayed_rows);
 
 // The array must be real.
-SEXP delayed_download(const Array& x) {
+SEXP delayed_download(const Array& x, SEXP spare) {
   x.compute();
-  return new_delayed_vector({x.length(), 1, [x](double* values) { x.download(values); }, 0, {}});
+  return new_delayed_vector({x.length(), 1, [x](double* values) { x.download(values); }, 0, {}},
+                            spare);
 }
 EXPORT_TO_R(delayed_download);
 

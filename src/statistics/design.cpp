@@ -58,7 +58,7 @@ Array Design::times(const Array& coefficients) {
 }
 
 std::vector<double> Design::cross_products(const std::optional<Array>& roots, const Array& y,
-                                           bool with_gram) {
+                                           bool with_gram, const std::optional<Array>& change) {
   std::vector<double> sums(columns_ * (y.columns() + (with_gram ? columns_ : 0)));
   const auto add = [&](const Array& term) {
     const std::vector<double> values = linalg::on_host(term);
@@ -67,7 +67,11 @@ std::vector<double> Design::cross_products(const std::optional<Array>& roots, co
   // The last term of each device, by its id, so that the devices work at the same time.
   std::map<int, Array> unread;
   for (std::size_t block = 0; block < blocks_.size(); ++block) {
-    const Array x = matrix(block);
+    Array x = matrix(block);
+    if (change) {
+      x = multiply(x, change->moved_to(x.device()));
+      x.compute();
+    }
     std::optional<Array> weights;
     if (roots) {
       const Array own = part(*roots, block, x.device());

@@ -36,9 +36,9 @@ class Design {
   // X %*% coefficients.
   Array times(const Array& coefficients);
   // t(X) %*% W %*% y by columns, after t(X) %*% W %*% X if `with_gram`. W has the squares of
-  // `roots` on its diagonal.
+  // `roots` on its diagonal. With a square `change` of basis, X stands for X %*% change.
   std::vector<double> cross_products(const std::optional<Array>& roots, const Array& y,
-                                     bool with_gram);
+                                     bool with_gram, const std::optional<Array>& change);
 
  private:
   std::vector<Block> blocks_;

@@ -172,3 +172,20 @@ test_that("lm.fit() and lm.wfit() take device objects", {
   expect_all_as_base(lm.wfit(MS(x), VS(mixed$y), w), lm.fit(MS(twice), many)[c(1:2, 4:5)],
                      tolerance = 1e-9, scale = 1)
 })
+
+test_that("standard errors keep QR's digits where a Cholesky factor is used", {
+  withr::local_seed(1)
+  data <- data.frame(a = round(rnorm(2000) * 2^20) / 2^20, b = rnorm(2000), y = rnorm(2000))
+  data$shifted <- data$a + 256 # Exactly, so the slopes' errors do not change.
+  errors <- function(fit) unname(coef(summary(fit))[-1L, 2L])
+  expect_equal(errors(gpuLm(y ~ shifted + b, data)), errors(lm(y ~ a + b, data)), tolerance = 1e-13)
+})
+
+test_that("a row with no weight has a fitted value, whatever its response", {
+  data <- mixed_frame(40L)
+  data$y[which(data$w == 0)[1:3]] <- c(NA, -Inf, 1e30)
+  for (model in c(y ~ a + offset(b), cbind(y, size) ~ a)) {
+    expect_equal(fitted(gpuLm(model, data, weights = w, na.action = na.pass)),
+                 fitted(lm(model, data, weights = w, na.action = na.pass)))
+  }
+})
