@@ -57,8 +57,8 @@ gpuRnorm <- function(n, mean = 0, sd = 1, type = NULL, device = NULL) {
 #' @inheritParams gpuRunif
 #' @param shape,rate,scale,lambda As in stats: ordinary or device data, recycled to the number of
 #'   draws.
-#' @param size,prob For `gpuRbinom()`, likewise. For `gpuResample()`, the number of draws, and `NULL`
-#'   or a weight for each element of `x`.
+#' @param size,prob For `gpuRbinom()`, likewise. For `gpuResample()`, the number of draws, and
+#'   `NULL` or a weight for each element of `x`.
 #' @param x Ordinary or device data to draw from. Unlike [sample()], this takes one number for
 #'   itself.
 #' @return A `gpuVector`.
@@ -94,6 +94,9 @@ gpuRbinom <- function(n, size, prob, type = NULL, device = NULL) {
 #' @rdname gpuRgamma
 #' @export
 gpuResample <- function(x, size = length(x), prob = NULL, device = NULL) {
+  if (is.data.frame(x)) {
+    fail("type", "gpuResample", "`x` is a data frame; to draw rows, resample seq_len(nrow(x))")
+  }
   x <- plain_data(x, "gpuResample")
   size <- check_count(size, "gpuResample")
   if (length(x) == 0L && size > 0) fail("argument", "gpuResample", "`x` has no elements to draw")

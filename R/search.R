@@ -18,9 +18,9 @@
 #' ```
 #'
 #' @param index From [gpuIndex()].
-#' @param query One query, as a vector of length `ncol(index)`, or a matrix or data frame with a
-#'   query in each row. It may be a device object, and is converted to the type of the index. Where
-#'   both have the same column names, columns are matched by name. It is an error if only some
+#' @param query One query, as a vector of length `ncol(index)`, or a matrix, data frame or index
+#'   with a query in each row. It may be a device object, and is converted to the type of the index.
+#'   Where both have the same column names, columns are matched by name. It is an error if only some
 #'   of the names are the same. If it is left out, the queries are the rows of the index.
 #' @param k How many rows to find for each query, up to the number in the index. With `radius`, the
 #'   most to find, and by default there is no limit.
@@ -54,6 +54,7 @@ gpuSearch <- function(index, query, k = 1, rows = NULL, radius = NULL) {
   if (missing(query)) {
     query <- NULL
   } else {
+    if (is_index(query)) query <- as.matrix(query)
     if (is.object(query) || !is.numeric(query)) query <- plain_data(query, "gpuSearch")
     if (!is.null(labels[[2L]])) query <- in_order_of(query, labels[[2L]], "gpuSearch")
   }

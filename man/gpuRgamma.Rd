@@ -26,8 +26,8 @@ objects, or else the option \code{clmatrix.type}.}
 
 \item{device}{As for \code{\link[=gpuUse]{gpuUse()}}. By default where the parameters are, or else the current device.}
 
-\item{size, prob}{For \code{gpuRbinom()}, likewise. For \code{gpuResample()}, the number of draws, and \code{NULL}
-or a weight for each element of \code{x}.}
+\item{size, prob}{For \code{gpuRbinom()}, likewise. For \code{gpuResample()}, the number of draws, and
+\code{NULL} or a weight for each element of \code{x}.}
 
 \item{x}{Ordinary or device data to draw from. Unlike \code{\link[=sample]{sample()}}, this takes one number for
 itself.}

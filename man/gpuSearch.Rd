@@ -9,9 +9,9 @@ gpuSearch(index, query, k = 1, rows = NULL, radius = NULL)
 \arguments{
 \item{index}{From \code{\link[=gpuIndex]{gpuIndex()}}.}
 
-\item{query}{One query, as a vector of length \code{ncol(index)}, or a matrix or data frame with a
-query in each row. It may be a device object, and is converted to the type of the index. Where
-both have the same column names, columns are matched by name. It is an error if only some
+\item{query}{One query, as a vector of length \code{ncol(index)}, or a matrix, data frame or index
+with a query in each row. It may be a device object, and is converted to the type of the index.
+Where both have the same column names, columns are matched by name. It is an error if only some
 of the names are the same. If it is left out, the queries are the rows of the index.}
 
 \item{k}{How many rows to find for each query, up to the number in the index. With \code{radius}, the

@@ -219,3 +219,7 @@ test_that("resampling takes each element in proportion to its weight", {
     expect_error(gpuResample(1:2, prob = wrong), "`prob`", class = "clmatrix_argument_error")
   }
 })
+
+test_that("the cells of a data frame are not resampled as if they were its rows", {
+  expect_error(gpuResample(mtcars), "data frame", class = "clmatrix_type_error")
+})

@@ -131,3 +131,9 @@ test_that("bad edits get an error that names the cause", {
   fails(index[1, 1] <- 0, "other than x\\[i, \\]", "unsupported")
   fails(rownames(index) <- "a", "4 rows, not 1", "shape")
 })
+
+test_that("rows of an index can be queries", {
+  index <- gpuIndex(mtcars, "euclidean")
+  expect_identical(gpuSearch(index, index[c("Valiant", "Fiat 128"), ], k = 2),
+                   gpuSearch(index, mtcars[c("Valiant", "Fiat 128"), ], k = 2))
+})
