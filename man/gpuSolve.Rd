@@ -7,11 +7,11 @@
 gpuSolve(
   a,
   b,
-  method = c("cg", "bicgstab", "gmres"),
+  method = c("auto", "cg", "bicgstab", "gmres"),
   tol = NULL,
   maxit = NULL,
   start = NULL,
-  preconditioner = c("jacobi", "none"),
+  preconditioner = c("auto", "jacobi", "ilu0", "ilut", "none"),
   restart = 30
 )
 }
@@ -24,13 +24,12 @@ gpuSolve(
 
 \item{tol}{The largest relative residual. By default 1e-10, or 1e-5 in float.}
 
-\item{maxit}{The most iterations for each column. By default ten for each unknown, but at least
-1,000 and at most 100,000.}
+\item{maxit}{The most iterations for each column, over all that is tried. By default ten for each
+unknown, but at least 1,000 and at most 100,000.}
 
 \item{start}{A first guess, in the shape of \code{b}. By default zero.}
 
-\item{preconditioner}{\code{"jacobi"} divides by the diagonal or, where that is zero, by about the
-largest element of \code{a}.}
+\item{preconditioner}{See below.}
 
 \item{restart}{The iterations after which \code{"gmres"} starts again.}
 }
@@ -39,8 +38,8 @@ A \code{gpuVector}, or a \code{gpuMatrix} if \code{b} has several columns, with 
 \code{residual} and \code{iterations}, which have an element for each column.
 }
 \description{
-\code{gpuSolve()} runs one of ViennaCL's Krylov solvers on the device. Only the few numbers that
-steer it cross to the host.
+\code{gpuSolve()} runs a Krylov solver on the device. By default it chooses the method, starts with
+the cheapest preconditioner, and turns to stronger ones only if it must.
 }
 \details{
 \tabular{llll}{
@@ -51,11 +50,14 @@ steer it cross to the host.
 }
 
 
+\code{"auto"} is \code{"cg"} if \code{a} is symmetric, and \code{"gmres"} if it is not or if that fails. \code{"cg"} and
+\code{"bicgstab"} are ViennaCL's. \code{"gmres"} waits for the device about once a cycle.
+
 A solution is returned only if its residual, \code{norm(b - a \%*\% x, "2") / norm(b, "2")} computed
 afresh in the type of the solve, is at most \code{tol}. The scale of \code{a} and \code{b} does not matter,
 within the range of that type.
 Rounding can keep the residual as high as the machine epsilon times the condition number, which
-in float is often more than the default \code{tol}.
+in float is often more than the default \code{tol}. The error then says so.
 
 A solve that does not converge raises a \code{clmatrix_convergence_error}. Its \code{solution} is the
 iterate with the smallest residual, and it also has \code{residual} and \code{iterations}.
@@ -63,6 +65,23 @@ iterate with the smallest residual, and it also has \code{residual} and \code{it
 \code{\link[=gpuGrad]{gpuGrad()}} differentiates the solution with respect to \code{a} and \code{b}, by one more solve, with the
 transpose of \code{a}. A solution that is being differentiated has \code{NA} for its two attributes.
 }
+\section{Preconditioners}{
+
+\itemize{
+\item \code{"jacobi"} divides by the diagonal or, where that is zero, by about the largest element of \code{a}.
+\item \code{"ilu0"} is ViennaCL's incomplete LU factorisation with no fill, which for \code{"cg"} is an
+incomplete Cholesky factorisation. It is made on the host and used on the device, where three
+products stand in for each triangular solve. It suits large matrices with short rows and a
+strong diagonal, which must have no zeros.
+\item \code{"ilut"} is an incomplete LU factorisation that scales, reorders and pivots, so it suits any
+matrix that is not singular. It drops small elements, and is made again with fewer dropped if
+the solve is slow, as long as it has at most 2^25 entries plus ten for each of \code{a}. It is made
+and used on the host, so a vector crosses each way in each iteration, and \code{"gmres"} keeps twice
+as many. It is not for \code{"cg"}.
+\item \code{"auto"} is \code{"jacobi"} and then, if that fails or is slow and \code{method} is not \code{"cg"}, \code{"ilut"}.
+}
+}
+
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 a <- gpuSparse(toeplitz(c(2, -1, rep(0, 18))))

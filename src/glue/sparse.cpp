@@ -56,9 +56,22 @@ Matrix from_r<Matrix>(SEXP value) {
 template <>
 sparse::Method from_r<sparse::Method>(SEXP value) {
   using sparse::Method;
-  return choose<Method>(
-      value, "method",
-      {{"cg", Method::cg}, {"bicgstab", Method::bicgstab}, {"gmres", Method::gmres}});
+  return choose<Method>(value, "method",
+                        {{"auto", Method::automatic},
+                         {"cg", Method::cg},
+                         {"bicgstab", Method::bicgstab},
+                         {"gmres", Method::gmres}});
+}
+
+template <>
+sparse::Preconditioning from_r<sparse::Preconditioning>(SEXP value) {
+  using Kind = sparse::Preconditioning;
+  return choose<Kind>(value, "preconditioner",
+                      {{"auto", Kind::automatic},
+                       {"jacobi", Kind::jacobi},
+                       {"ilu0", Kind::ilu0},
+                       {"ilut", Kind::ilut},
+                       {"none", Kind::none}});
 }
 
 namespace {
@@ -123,6 +136,8 @@ const char* name_of(sparse::Outcome outcome) {
       return "exhausted";
     case sparse::Outcome::stalled:
       return "stalled";
+    case sparse::Outcome::rounded:
+      return "rounded";
     case sparse::Outcome::broke_down:
       return "broke_down";
     case sparse::Outcome::asymmetric:
@@ -133,21 +148,26 @@ const char* name_of(sparse::Outcome outcome) {
   return "out_of_range";
 }
 
-// `a` is a gpuSparse or a gpuMatrix, and `start` a gpuVector or NULL.
-Rcpp::List solve_iteratively(SEXP a, const Array& b, SEXP start, sparse::Method method,
-                             bool uses_jacobi, double tolerance, Index most_iterations,
-                             Index restart) {
-  using Square = std::variant<Matrix, Array>;
-  const bool is_dense = is_device_object(a);
-  const Square square = is_dense ? Square(from_r<Array>(a)) : Square(from_r<Matrix>(a));
-  std::optional<Array> guess;
-  if (start != R_NilValue) guess = from_r<Array>(start);
-  const sparse::Solution solution = sparse::traced_solve(
-      square, b, guess, {method, uses_jacobi, tolerance, most_iterations, restart});
-  return Rcpp::List::create(Named("x", Rcpp::RObject(to_r(solution.x))),
-                            Named("residual", solution.residual),
-                            Named("iterations", static_cast<int>(solution.iterations)),
-                            Named("outcome", name_of(solution.outcome)));
+// `a` is a gpuSparse or a gpuMatrix. `columns` is a list of gpuVectors, and `starts` one or NULL.
+Rcpp::List solve_iteratively(SEXP a, const Rcpp::List& columns, SEXP starts, sparse::Method method,
+                             sparse::Preconditioning preconditioning, double tolerance,
+                             Index most_iterations, Index restart) {
+  using sparse::Square;
+  const Square square = is_device_object(a) ? Square(from_r<Array>(a)) : Square(from_r<Matrix>(a));
+  const auto precedent = std::make_shared<sparse::Precedent>();
+  Rcpp::List solved(columns.size());
+  for (R_xlen_t j = 0; j < columns.size(); ++j) {
+    std::optional<Array> guess;
+    if (starts != R_NilValue) guess = from_r<Array>(VECTOR_ELT(starts, j));
+    const sparse::Solution solution = sparse::traced_solve(
+        square, from_r<Array>(columns[j]), guess,
+        {method, preconditioning, tolerance, most_iterations, restart, precedent});
+    solved[j] = Rcpp::List::create(Named("x", Rcpp::RObject(to_r(solution.x))),
+                                   Named("residual", solution.residual),
+                                   Named("iterations", static_cast<int>(solution.iterations)),
+                                   Named("outcome", name_of(solution.outcome)));
+  }
+  return solved;
 }
 EXPORT_TO_R(solve_iteratively);
 

@@ -15,13 +15,19 @@ using Vector = KrylovVector;
 constexpr double least_bicgstab_norm = 1e-150;
 
 struct Operator {
-  const KrylovRun& run;
-  bool is_weighted;
+  const Multiply& multiply;
 };
 
-struct Jacobi {
-  const Array& weights;
-  void apply(Vector& x) const { x.weigh(weights); }
+struct Inverse {
+  const Preconditioner& preconditioner;
+
+  void apply(Vector& x) const {
+    if (preconditioner.weights) {
+      x.weigh(*preconditioner.weights);
+    } else {
+      x = x.like(preconditioner.apply(x.array()));
+    }
+  }
 };
 
 }  // namespace
@@ -37,9 +43,8 @@ namespace linalg {
 
 using clm::sparse::Vector;
 
-static Vector prod(const clm::sparse::Operator& a, Vector x) {
-  if (a.is_weighted) x.weigh(*a.run.weights);
-  return x.like(clm::sparse::stored(a.run.multiply(x.array())));
+static Vector prod(const clm::sparse::Operator& a, const Vector& x) {
+  return x.like(clm::sparse::stored(a.multiply(x.array())));
 }
 
 static double inner_prod(const Vector& x, const Vector& y) {
@@ -48,23 +53,6 @@ static double inner_prod(const Vector& x, const Vector& y) {
 
 static double norm_2(const Vector& x) { return x.norm(); }
 
-namespace detail {
-
-// The general forms of these would wait for the device at every element or reflection.
-static void gmres_copy_helper(const Vector& from, Vector& to, std::size_t /*rest*/,
-                              std::size_t first) {
-  to.copy_tail(from, first);
-}
-
-static void gmres_copy_helper(const Vector& from, std::vector<double>& to, std::size_t count) {
-  from.copy_to(to.data(), 0, count);
-}
-
-static void gmres_householder_reflect(Vector& x, const Vector& normal, double beta) {
-  x.reflect(normal, beta);
-}
-
-}  // namespace detail
 }  // namespace linalg
 }  // namespace viennacl
 
@@ -73,47 +61,50 @@ static void gmres_householder_reflect(Vector& x, const Vector& normal, double be
 #define RCPP_NO_SUGAR
 #include <viennacl/linalg/bicgstab.hpp>
 #include <viennacl/linalg/cg.hpp>
-#include <viennacl/linalg/gmres.hpp>
+#include <viennacl/linalg/detail/ilu/ilu0.hpp>
 
 namespace clm::sparse {
 namespace {
 
-template <typename Tag, typename Preconditioner>
-void run_solver(const Operator& a, const Vector& b, const Tag& tag,
-                const Preconditioner& preconditioner) {
+template <typename Tag, typename Inverse>
+void run_solver(const Operator& a, const Vector& b, const Tag& tag, const Inverse& inverse,
+                const Monitor& monitor) {
   struct Watched {
-    const Operator& a;
+    const Monitor& monitor;
     const Tag& tag;
-  } watched{a, tag};
-  bool (*monitor)(const Vector&, double, void*) = [](const Vector& x, double estimate, void* data) {
+  } watched{monitor, tag};
+  bool (*report)(const Vector&, double, void*) = [](const Vector& x, double estimate, void* data) {
     const auto& seen = *static_cast<const Watched*>(data);
-    Vector solution = x;
-    if (seen.a.is_weighted) solution.weigh(*seen.a.run.weights);
-    return seen.a.run.monitor(solution.array(), estimate, static_cast<Index>(seen.tag.iters()));
+    return seen.monitor(x.array(), estimate, static_cast<Index>(seen.tag.iters()));
   };
-  viennacl::linalg::detail::solve_impl(a, b, tag, preconditioner, monitor, &watched);
+  viennacl::linalg::detail::solve_impl(a, b, tag, inverse, report, &watched);
+}
+
+unsigned narrow(Index count) {
+  return static_cast<unsigned>(std::min<Index>(count, std::numeric_limits<int>::max()));
 }
 
 }  // namespace
 
-void iterate(const KrylovRun& run, const Array& target) {
-  using namespace viennacl::linalg;
-  const auto most =
-      static_cast<unsigned>(std::min<Index>(run.most_iterations, std::numeric_limits<int>::max()));
-  KrylovSpace space{Reflections(target, run.method == Method::gmres ? most : 0),
-                    run.method == Method::bicgstab ? least_bicgstab_norm : 0};
-  const Vector b(space, stored(target));
-  // From the right, so that these two estimate the residual of the system itself.
-  const Operator weighted{run, run.weights.has_value()};
-  if (run.method == Method::bicgstab) {
-    run_solver(weighted, b, bicgstab_tag(0, most, most), no_precond());
-  } else if (run.method == Method::gmres) {
-    run_solver(weighted, b, gmres_tag(run.reduction, most, most), no_precond());
-  } else if (run.weights) {
-    run_solver({run, false}, b, cg_tag(0, most), Jacobi{*run.weights});
-  } else {
-    run_solver({run, false}, b, cg_tag(0, most), no_precond());
-  }
+void run_cg(const Multiply& multiply, const Preconditioner& preconditioner, const Array& target,
+            Index most_iterations, const Monitor& monitor) {
+  const viennacl::linalg::cg_tag tag(0, narrow(most_iterations));
+  run_solver({multiply}, {stored(target), 0}, tag, Inverse{preconditioner}, monitor);
+}
+
+void run_bicgstab(const Multiply& multiply, const Array& target, Index most_iterations,
+                  const Monitor& monitor) {
+  const viennacl::linalg::bicgstab_tag tag(0, narrow(most_iterations), narrow(most_iterations));
+  run_solver({multiply}, {stored(target), least_bicgstab_norm}, tag, viennacl::linalg::no_precond(),
+             monitor);
+}
+
+void factorise_without_fill(HostRows& a) {
+  viennacl::compressed_matrix<double> matrix{viennacl::context(viennacl::MAIN_MEMORY)};
+  matrix.set(a.starts.data(), a.columns.data(), a.values.data(), a.rows(), a.rows(), a.entries());
+  viennacl::linalg::precondition(matrix, viennacl::linalg::ilu0_tag());
+  std::copy_n(viennacl::linalg::host_based::detail::extract_raw_pointer<double>(matrix.handle()),
+              a.entries(), a.values.data());
 }
 
 }  // namespace clm::sparse

@@ -1,29 +1,22 @@
 #pragma once
 
-#include <functional>
-#include <optional>
+#include "sparse/preconditioner.h"
 
-#include "graph/array.h"
-
-// One run of one of ViennaCL's Krylov solvers, on our arrays. They square what they are given, so
-// it should be of about unit size.
+// What ViennaCL does for a solve. Its solvers square what they are given, so that should be of
+// about unit size.
 namespace clm::sparse {
 
-enum class Method { cg, bicgstab, gmres };
+using Multiply = std::function<Array(const Array&)>;
+// Is given the iterate, its estimated relative residual and the iterations so far. True stops.
+using Monitor = std::function<bool(const Array&, double, Index)>;
 
-struct KrylovRun {
-  Method method;
-  std::function<Array(const Array&)> multiply;
-  std::optional<Array> weights;  // The inverse of a diagonal preconditioner.
-  // For "gmres", which makes one cycle of `most_iterations`, and stops early below `reduction`.
-  // The others go on until the monitor stops them.
-  Index most_iterations;
-  double reduction;
-  // Is given the iterate, its estimated relative residual and the iterations so far. True stops.
-  std::function<bool(const Array&, double, Index)> monitor;
-};
+// These two start from zero, and go on until the monitor stops them. `target` is not zero.
+void run_cg(const Multiply& multiply, const Preconditioner& preconditioner, const Array& target,
+            Index most_iterations, const Monitor& monitor);
+void run_bicgstab(const Multiply& multiply, const Array& target, Index most_iterations,
+                  const Monitor& monitor);
 
-// Starts from zero. `target`, the right-hand side, is not zero.
-void iterate(const KrylovRun& run, const Array& target);
+// ILU(0) in place. The columns of each row must ascend. It does not look at its pivots.
+void factorise_without_fill(HostRows& a);
 
 }  // namespace clm::sparse

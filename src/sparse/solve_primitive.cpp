@@ -54,7 +54,6 @@ class IterativeSolve final : public Immediate {
 
  private:
   [[nodiscard]] Solution solved(const std::vector<Array>& inputs) const {
-    using Square = std::variant<Matrix, Array>;
     return solve(pattern_ ? Square(pattern_->with_values(inputs[0])) : Square(inputs[0]), inputs[1],
                  inputs.size() == 3 ? std::optional(inputs[2]) : std::nullopt, settings_);
   }
@@ -80,8 +79,8 @@ class IterativeSolve final : public Immediate {
 
 }  // namespace
 
-Solution traced_solve(const std::variant<Matrix, Array>& a, const Array& b,
-                      const std::optional<Array>& start, const SolveSettings& settings) {
+Solution traced_solve(const Square& a, const Array& b, const std::optional<Array>& start,
+                      const SolveSettings& settings) {
   if (b.length() == 0) return solve(a, b, start, settings);
   const auto* matrix = std::get_if<Matrix>(&a);
   std::vector inputs{matrix != nullptr ? matrix->values() : std::get<Array>(a), b};

@@ -56,3 +56,17 @@ expect_alike_beside_matrix <- function(code, ...) {
     for (other in seen[-1L]) expect_equal(other, seen[[1L]])
   }
 }
+
+true_residual <- function(a, b, x) {
+  size <- function(x) norm(matrix(x), "F")
+  size(b - as.vector(a %*% as.vector(x))) / size(b)
+}
+
+expect_solves <- function(a, b, ..., tol = 1e-10) {
+  x <- gpuSolve(a, b, ..., tol = tol)
+  expect_lte(attr(x, "residual"), tol)
+  expect_lt(abs(attr(x, "residual") - true_residual(a, b, x)), tol / 10)
+  invisible(x)
+}
+
+failure_of <- function(expr) expect_error(expr, class = "clmatrix_convergence_error")

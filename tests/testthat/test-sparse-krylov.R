@@ -5,20 +5,6 @@ krylov_methods <- c("cg", "bicgstab", "gmres")
 plane <- poisson_matrix(10, 2)
 loads <- cos(seq_len(100))
 
-true_residual <- function(a, b, x) {
-  size <- function(x) norm(matrix(x), "F")
-  size(b - as.vector(a %*% as.vector(x))) / size(b)
-}
-
-expect_solves <- function(a, b, ..., tol = 1e-10) {
-  x <- gpuSolve(a, b, ..., tol = tol)
-  expect_lte(attr(x, "residual"), tol)
-  expect_lt(abs(attr(x, "residual") - true_residual(a, b, x)), tol / 10)
-  invisible(x)
-}
-
-failure_of <- function(expr) expect_error(expr, class = "clmatrix_convergence_error")
-
 test_that("each method matches Matrix on its data and on Poisson problems", {
   interpreted({
     counties <- Matrix::Diagonal(3111) - 0.9 * matrix_data("USCounties")
@@ -114,7 +100,7 @@ test_that("a matrix that does not suit the method is solved truly or not at all"
   expect_lt(error$iterations, 1000)
   expect_solves(-plane, loads)
   expect_solves(plane - 1.1 * Matrix::Diagonal(100), loads)
-  expect_match(failure_of(gpuSolve(diag(c(1, -1)), c(1, 1)))$message, "broke down")
+  expect_match(failure_of(gpuSolve(diag(c(1, -1)), c(1, 1), "cg"))$message, "broke down")
   for (method in krylov_methods) {
     for (singular in list(diag(c(1, 0)), matrix(0, 2, 2), matrix(1, 2, 2))) {
       error <- failure_of(gpuSolve(gpuSparse(singular), c(1, 2), method))
@@ -149,7 +135,8 @@ test_that("bad arguments are refused", {
     expect_error(eval(code), class = "clmatrix_shape_error")
   }
   for (bad in list(list(method = "lu"), list(tol = -1), list(tol = NA), list(maxit = -1),
-                   list(restart = 0), list(preconditioner = "ilu"))) {
+                   list(restart = 0), list(preconditioner = "ilu"),
+                   list(method = "cg", preconditioner = "ilut"))) {
     expect_error(do.call(gpuSolve, c(list(plane, loads), bad)), class = "clmatrix_argument_error")
   }
 })
@@ -180,7 +167,9 @@ test_that("a device without doubles multiplies and solves", {
 test_that("a time limit stops a solve", {
   seen <- in_new_process(function() {
     a <- gpuSparse(toeplitz(c(2, -1, numeric(298))))
-    slow <- function(maxit) gpuSolve(a, rep(1, 300), "gmres", maxit = maxit, restart = 1)
+    slow <- function(maxit) {
+      gpuSolve(a, rep(1, 300), "gmres", maxit = maxit, preconditioner = "jacobi", restart = 1)
+    }
     try(slow(3), silent = TRUE)
     gpuStats(reset = TRUE)
     setTimeLimit(elapsed = 0.5, transient = TRUE) # R looks at this where it looks for Ctrl-C.
