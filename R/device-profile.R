@@ -58,6 +58,7 @@ kernel_jobs <- list(
   "running totals (cumsum, which, rowsum)" = "scan",
   "sort, order" = c("count_digits", "distribute"),
   "tabulate" = "histogram",
+  "short steps of a compiled function" = "script",
   "chol" = c("cholesky_columns", "cholesky_tiles"),
   "chol2inv" = "invert_from_cholesky",
   "LU factors (solve, det)" = c("eliminate", "exchange_rows", "eliminate_strips", "summarise_lu"),

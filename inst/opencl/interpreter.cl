@@ -4,15 +4,7 @@ typedef struct {
   ulong words[MAX_WORDS];
 } Program;
 
-// Every value is held as its bits.
-#define AS_int(bits) as_int((uint)(bits))
-#define AS_long(bits) as_long(bits)
-#define AS_float(bits) as_float((uint)(bits))
-#define AS_double(bits) as_double(bits)
-#define BITS_OF_int(x) as_uint(x)
-#define BITS_OF_long(x) as_ulong(x)
-#define BITS_OF_float(x) as_uint(x)
-#define BITS_OF_double(x) as_ulong(x)
+#include "bits.cl"
 
 #define BYTE(word, place) ((uint)((word) >> (8 * (place))) & 255)
 // Both are read and then one is chosen: Intel's CPU compiler crashes on a choice of where to read.

@@ -50,18 +50,21 @@ struct Factor {
 
 // Each slice of crossprod(X, w * X) is a weighted sum of the same outer products of rows.
 Array sum_of_outer_products(const Weighted& left, const Weighted& right) {
-  const Index rows = left.matrix.rows();
-  const Shape outer = Shape::vector(rows * right.matrix.rows());
-  const Array down =
-      view(Slices(left.matrix, Shape::vector(rows)), Mapping::cycling(rows), outer).array();
-  const Array across = spread_across_columns(right.matrix, rows);
   const Array weights = left.weights && right.weights ? apply("*", {*left.weights, *right.weights})
                         : left.weights                ? *left.weights
                                                       : right.weights.value();
-  return multiply(apply("*", {down, across}, down.shape()), weights);
+  return multiply(outer_products(left.matrix, right.matrix), weights);
 }
 
 }  // namespace
+
+Array outer_products(const Array& left, const Array& right) {
+  const Index rows = left.rows();
+  const Shape outer = Shape::vector(rows * right.rows());
+  const Array down = view(Slices(left, Shape::vector(rows)), Mapping::cycling(rows), outer).array();
+  const Array across = spread_across_columns(right, rows);
+  return apply("*", {down, across}, down.shape());
+}
 
 std::vector<Slices> Product::batched(const BatchStep& step) const {
   const auto factor = [&](const Slices& value, Index width, bool depth_is_rows) {

@@ -22,4 +22,7 @@ Array pairwise(const Array& x, const Array& y, kernels::Term term, double expone
 // The dot product of each row of `x` with the same row of `y`.
 Array paired_dots(const Array& x, const Array& y);
 
+// A column for each pair of columns: their outer product, flattened.
+Array outer_products(const Array& left, const Array& right);
+
 }  // namespace clm

@@ -180,4 +180,11 @@ std::string Expression::structure() const {
   return key;
 }
 
+Expression Expression::without_buffers() const {
+  Expression copy = *this;
+  for (Input& input : copy.inputs_) input.buffer = nullptr;
+  for (SideOutput& output : copy.side_outputs_) output.buffer = nullptr;
+  return copy;
+}
+
 }  // namespace clm::kernels

@@ -135,6 +135,8 @@ class Expression {
 
   // Equal for expressions that generate the same code.
   [[nodiscard]] std::string structure() const;
+  // A copy for generating that code, which keeps no memory alive.
+  [[nodiscard]] Expression without_buffers() const;
 
  private:
   struct KnownCell {

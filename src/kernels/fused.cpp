@@ -202,8 +202,8 @@ Index lanes_for(const Expression& expression, const StreamTuning& tuning) {
   return tuning.lanes * (bytes > 2 || bytes == 0 ? 2 : 4);
 }
 
-FusedKernel& FusedKernel::slot(const char* name, const Expression& expression, Index lanes) {
-  slots_.push_back({name, &expression, lanes});
+FusedKernel& FusedKernel::slot(std::string name, const Expression& expression, Index lanes) {
+  slots_.push_back({std::move(name), &expression, lanes});
   return *this;
 }
 
@@ -224,15 +224,18 @@ std::string FusedKernel::source(const Source& body) const {
   return source.line(body.unexpanded()).expanded(device_.description());
 }
 
-void FusedKernel::launch(const Source& body, const Grid& grid, Arguments arguments) const {
+cl_kernel FusedKernel::kernel(const Source& body) const {
   std::string key = body.unexpanded();
-  bool may_warn = false;
   for (const Slot& slot : slots_) {
     key.append(std::to_string(slot.lanes)).append(slot.name).append(slot.expression->structure());
-    may_warn = may_warn || slot.expression->may_warn();
   }
-  cl_kernel kernel = device_.programs().kernel(key, name_, [&] { return source(body); });
+  return device_.programs().kernel(key, name_, [&] { return source(body); });
+}
 
+void FusedKernel::launch(const Source& body, const Grid& grid, Arguments arguments) const {
+  cl_kernel compiled = kernel(body);
+  const bool may_warn = std::any_of(slots_.begin(), slots_.end(),
+                                    [](const Slot& slot) { return slot.expression->may_warn(); });
   arguments.add(may_warn ? device_.status_word() : nullptr);
   for (const Slot& slot : slots_) {
     for (const auto& output : slot.expression->side_outputs()) arguments.add(output.buffer);
@@ -241,7 +244,7 @@ void FusedKernel::launch(const Source& body, const Grid& grid, Arguments argumen
       arguments.add_bytes(&scalar.bits, size_of(function_type(scalar.type)));
     }
   }
-  device_.launch(kernel, grid, arguments);
+  device_.launch(compiled, grid, arguments);
 }
 
 }  // namespace clm::kernels

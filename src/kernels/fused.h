@@ -11,6 +11,9 @@
 
 namespace clm::kernels {
 
+// Mesa turns a switch into nested branches, and its CPU driver crashes on 80 of those.
+constexpr std::size_t cases_per_switch = 32;
+
 // An operation's id and the type that it computes in.
 using Instance = std::pair<int, Type>;
 
@@ -37,14 +40,16 @@ class FusedKernel {
  public:
   FusedKernel(Device& device, const char* name) : device_(device), name_(name) {}
 
-  FusedKernel& slot(const char* name, const Expression& expression, Index lanes);
+  FusedKernel& slot(std::string name, const Expression& expression, Index lanes);
 
-  // `body` comes after the generated code. `arguments` are those before the status word.
+  // `body` comes after the generated code.
+  [[nodiscard]] cl_kernel kernel(const Source& body) const;
+  // `arguments` are those before the status word.
   void launch(const Source& body, const Grid& grid, Arguments arguments) const;
 
  private:
   struct Slot {
-    const char* name;
+    std::string name;
     const Expression* expression;
     Index lanes;
   };

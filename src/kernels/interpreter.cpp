@@ -19,9 +19,6 @@ constexpr std::size_t max_buffers = most_interpreted_buffers;
 // Side outputs are steps after the expression's own.
 constexpr cl_ulong store_code = 255;
 
-// Mesa turns a switch into nested branches, and its CPU driver crashes on 80 of those.
-constexpr std::size_t cases_per_switch = 32;
-
 // Matches `Program` in interpreter.cl. A step's bytes, from the lowest, are its code, its type, its
 // detail and its operands. Operands from `max_steps` up are scalars.
 struct Program {

@@ -6,6 +6,7 @@
 #include "kernels/cpu_dots.h"
 #include "kernels/fused.h"
 #include "kernels/naming.h"
+#include "kernels/task.h"
 #include "kernels/tickets.h"
 #include "kernels/tuning.h"
 #include "runtime/profile.h"
@@ -63,31 +64,11 @@ Plan plan_for(const Description& description, const StreamTuning& tuning, Axis a
   return plan;
 }
 
-const char* macro_of(Reducer reducer) {
-  switch (reducer) {
-    case Reducer::sum:
-    case Reducer::mean:
-      return "SUM";
-    case Reducer::product:
-      return "PRODUCT";
-    case Reducer::min:
-      return "MIN";
-    case Reducer::max:
-      return "MAX";
-    case Reducer::which_min:
-      return "WHICH_MIN";
-    case Reducer::which_max:
-      break;
-  }
-  return "WHICH_MAX";
-}
-
-// As result_of() in accumulators.cl takes them, four bits apart.
+// Four bits apart.
 cl_uint options_of(const std::vector<ReductionJob>& jobs) {
   cl_uint options = 0;
   for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    options = options << 4U | (job->reduction.remove_missing ? 1U : 0U) |
-              (job->reduction.reducer == Reducer::mean ? 2U : 0U);
+    options = options << 4U | job->reduction.options();
   }
   return options;
 }
@@ -200,25 +181,77 @@ class ReduceKernel {
   Plan plan_;
 };
 
-// Stores the results by one launch, and then reduces each with a kernel that is already compiled.
-void reduce_in_pieces(Device& device, Expression expression, const std::vector<ReductionJob>& jobs,
-                      Index length, const Epilogue* epilogue) {
+// One task stores the results of the expression, unless it is plain, and one for each reduces it.
+std::vector<Task> in_pieces(Device& device, const Expression& expression,
+                            const std::vector<ReductionJob>& jobs, Index length) {
+  if (expression.is_plain()) return {{expression, length, jobs[0].out, jobs[0].reduction}};
   const Type type = expression.type();
-  std::vector<Buffer> operands;
+  std::vector<Task> tasks{{expression, length, device.allocate(type, length)}};
+  tasks.front().expression.set_result(expression.result());
   for (std::size_t k = 0; k < jobs.size(); ++k) {
-    operands.push_back(device.allocate(type, length));
-    if (k > 0) expression.add_side_output(expression.results()[k], operands.back());
+    const Buffer operand = k == 0 ? tasks.front().out : device.allocate(type, length);
+    if (k > 0) tasks.front().expression.add_side_output(expression.results()[k], operand);
+    tasks.push_back({Expression::reading(operand, type), length, jobs[k].out, jobs[k].reduction});
   }
-  expression.set_result(expression.result());
-  store(device, expression, length, operands.front());
+  return tasks;
+}
+
+// This needs only kernels that are already compiled.
+void reduce_in_pieces(Device& device, const Expression& expression,
+                      const std::vector<ReductionJob>& jobs, Index length,
+                      const Epilogue* epilogue) {
+  const std::vector<Task> tasks = in_pieces(device, expression, jobs, length);
+  store(device, tasks.front().expression, length, tasks.front().out);
   for (std::size_t k = 0; k < jobs.size(); ++k) {
-    ReduceKernel(device, Expression::reading(operands[k], type), {jobs[k]},
+    ReduceKernel(device, tasks[k + 1].expression, {jobs[k]},
                  k + 1 == jobs.size() ? epilogue : nullptr)
         .run();
   }
 }
 
+void launch_reductions(Device& device, const Expression& expression,
+                       const std::vector<ReductionJob>& jobs, const Epilogue* epilogue) {
+  const Reduction& reduction = jobs.front().reduction;
+  const Index outputs = reduction.outputs();
+  // A CPU's kernel for stores is vectorised, and this one's epilogue is not.
+  const bool is_fused =
+      epilogue != nullptr && !stream_tuning(device.description()).serial_items &&
+      should_compile(device, Host::epilogue_of_reduce, epilogue->expression, outputs);
+  const Index length = reduction.rows * reduction.columns;
+  // Without a kernel of its own the operands are stored, for which there may be no room.
+  const auto are_operands_large = [&] {
+    return is_worth_compiling(device, length) &&
+           bytes_of(expression.type(), length) * jobs.size() > device.pool().limit() / 16;
+  };
+  if (expression.is_plain() || are_operands_large() ||
+      should_compile(device, Host::reduce, expression, length)) {
+    ReduceKernel(device, expression, jobs, is_fused ? epilogue : nullptr).run();
+  } else {
+    reduce_in_pieces(device, expression, jobs, length, is_fused ? epilogue : nullptr);
+  }
+  if (epilogue != nullptr && !is_fused) store(device, epilogue->expression, outputs, epilogue->out);
+}
+
 }  // namespace
+
+const char* macro_of(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::sum:
+    case Reducer::mean:
+      return "SUM";
+    case Reducer::product:
+      return "PRODUCT";
+    case Reducer::min:
+      return "MIN";
+    case Reducer::max:
+      return "MAX";
+    case Reducer::which_min:
+      return "WHICH_MIN";
+    case Reducer::which_max:
+      break;
+  }
+  return "WHICH_MAX";
+}
 
 Source accumulator_source(Reducer reducer, Type type) {
   return Source().define(macro_of(reducer), 1).use_type(type).include("accumulators.cl");
@@ -239,23 +272,15 @@ void reduce(Device& device, const Expression& expression, const std::vector<Redu
   const Reduction& reduction = jobs.front().reduction;
   const Index outputs = reduction.outputs();
   if (outputs == 0) return;
-  // A CPU's kernel for stores is vectorised, and this one's epilogue is not.
-  const bool is_fused =
-      epilogue != nullptr && !stream_tuning(device.description()).serial_items &&
-      should_compile(device, Host::epilogue_of_reduce, epilogue->expression, outputs);
   const Index length = reduction.rows * reduction.columns;
-  // Without a kernel of its own the operands are stored, for which there may be no room.
-  const auto are_operands_large = [&] {
-    return is_worth_compiling(device, length) &&
-           bytes_of(expression.type(), length) * jobs.size() > device.pool().limit() / 16;
-  };
-  if (expression.is_plain() || are_operands_large() ||
-      should_compile(device, Host::reduce, expression, length)) {
-    ReduceKernel(device, expression, jobs, is_fused ? epilogue : nullptr).run();
-  } else {
-    reduce_in_pieces(device, expression, jobs, length, is_fused ? epilogue : nullptr);
+  const auto launch = [&] { launch_reductions(device, expression, jobs, epilogue); };
+  if (!TaskObserver::wants(expression, length) ||
+      (epilogue != nullptr && !TaskObserver::wants(epilogue->expression, outputs))) {
+    return launch();
   }
-  if (epilogue != nullptr && !is_fused) store(device, epilogue->expression, outputs, epilogue->out);
+  std::vector<Task> tasks = in_pieces(device, expression, jobs, length);
+  if (epilogue != nullptr) tasks.push_back({epilogue->expression, outputs, epilogue->out});
+  TaskObserver::active->launch_in_place_of(device, tasks, launch);
 }
 
 void merge_parts(Device& device, Type element, const Buffer& partials, Index parts,

@@ -25,9 +25,14 @@ struct Reduction {
   [[nodiscard]] Type result_type(Type element) const;
   // Whether one kernel can do both, on elements of one type.
   [[nodiscard]] bool shares_pass_with(const Reduction& other) const;
+  // As result_of() in accumulators.cl takes them.
+  [[nodiscard]] cl_uint options() const {
+    return (remove_missing ? 1U : 0U) | (reducer == Reducer::mean ? 2U : 0U);
+  }
 };
 
 // For kernels built on accumulators.cl.
+const char* macro_of(Reducer reducer);
 Source accumulator_source(Reducer reducer, Type type);
 constexpr std::size_t largest_accumulator = 32;  // Bytes.
 

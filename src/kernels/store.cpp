@@ -7,6 +7,7 @@
 #include "kernels/fused.h"
 #include "kernels/interpreter.h"
 #include "kernels/naming.h"
+#include "kernels/task.h"
 #include "kernels/tuning.h"
 #include "runtime/profile.h"
 
@@ -18,10 +19,7 @@ namespace {
 constexpr Index patch_run = 8;
 constexpr Index widest_patch = 32;
 
-}  // namespace
-
-void store(Device& device, const Expression& expression, Index length, const Buffer& out) {
-  if (length == 0) return;
+void launch_store(Device& device, const Expression& expression, Index length, const Buffer& out) {
   const Naming naming([&] { return words_for_store(expression); });
   if (!should_compile(device, Host::store, expression, length)) {
     interpret(device, expression, length, out);
@@ -55,6 +53,15 @@ void store(Device& device, const Expression& expression, Index length, const Buf
       .launch(
           body, {tuning.group_size, groups, 1, 1, expression.work() * static_cast<double>(span)},
           Arguments(out, length, rows, columns, by_rows.multiplier, by_rows.shift, patch_shift));
+}
+
+}  // namespace
+
+void store(Device& device, const Expression& expression, Index length, const Buffer& out) {
+  if (length == 0) return;
+  const auto launch = [&] { launch_store(device, expression, length, out); };
+  if (!TaskObserver::wants(expression, length)) return launch();
+  TaskObserver::active->launch_in_place_of(device, {{expression, length, out}}, launch);
 }
 
 Buffer store(Device& device, const Expression& expression, Index length) {

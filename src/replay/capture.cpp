@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include "kernels/compiling.h"
 #include "kernels/tickets.h"
 
 namespace clm::replay {
 
 using Source = Schedule::Source;
 
-Capture::Capture(const Recording& recording, const std::vector<Array>& inputs)
-    : recording_(recording) {
+Capture::Capture(const Recording& recording, const std::vector<Array>& inputs, bool expects_scripts)
+    : recording_(recording), expects_scripts_(expects_scripts) {
   for (const Array& input : inputs) {
     const Buffer buffer = input.buffer();
     const auto known = slots_.find(buffer);
@@ -21,7 +22,8 @@ Capture::Capture(const Recording& recording, const std::vector<Array>& inputs)
       recording.values.begin(), recording.values.end(), [&](const Recording::Value& value) {
         return value.captured && slots_.count(value.captured->buffer()) != 0;
       });
-  outer_ = std::exchange(active, static_cast<QueueObserver*>(this));
+  outer_queue_observer_ = std::exchange(QueueObserver::active, static_cast<QueueObserver*>(this));
+  outer_task_observer_ = std::exchange(TaskObserver::active, static_cast<TaskObserver*>(this));
 }
 
 int Capture::add_slot(const Buffer& buffer, Source source, bool is_kept) {
@@ -99,30 +101,48 @@ void Capture::end_call(const std::vector<std::optional<Array>>& outputs) {
   guarded_.clear();
 }
 
+void Capture::launch_in_place_of(Device& device, const std::vector<kernels::Task>& tasks,
+                                 const std::function<void()>& launch) {
+  if (!script_) script_.emplace(device);
+  if (call_ || has_given_up_ || is_in_short_step_ || &script_->device() != &device) return launch();
+  auto instructions =
+      script_->instructions_for(tasks, [&](const Buffer& buffer) { return slot_of(buffer); });
+  if (!instructions) return launch();
+  // Its kernels should not be compiled only to be replaced.
+  std::optional<kernels::Repeated> once;
+  if (expects_scripts_) once.emplace(1);
+  const std::size_t first = schedule_.commands.size();
+  is_in_short_step_ = true;
+  launch();
+  is_in_short_step_ = false;
+  if (schedule_.commands.size() > first) {
+    short_steps_.push_back({first, schedule_.commands.size(), *std::move(instructions)});
+  }
+}
+
 void Capture::find_last_uses() {
   std::vector<bool> is_used_later(schedule_.slots.size());
-  for (const Schedule::Operand& result : schedule_.results) {
-    if (!result.captured) is_used_later[result.slot] = true;
-  }
+  for (const int slot : Schedule::slots_of(schedule_.results)) is_used_later[slot] = true;
   for (auto command = schedule_.commands.rbegin(); command != schedule_.commands.rend();
        ++command) {
-    const auto use = [&](int slot) {
+    for (const int slot : command->slots_used()) {
       if (!is_used_later[slot]) command->last_uses.push_back(slot);
       is_used_later[slot] = true;
-    };
-    if (const auto* launch = std::get_if<Schedule::Launch>(&command->action)) {
-      std::for_each(launch->slots.begin(), launch->slots.end(), use);
-      continue;
-    }
-    for (const Schedule::Operand& input : std::get<Schedule::Call>(command->action).inputs) {
-      if (!input.captured) use(input.slot);
     }
   }
 }
 
-std::optional<Schedule> Capture::finish(const std::vector<Array>& results) {
+void Capture::stop_observing() {
+  QueueObserver::active = outer_queue_observer_;
+  TaskObserver::active = outer_task_observer_;
+}
+
+std::optional<Schedule> Capture::finish(const std::vector<Array>& results, bool uses_scripts) {
   schedule_.results = operands_for(recording_.results, results);
+  stop_observing();
   if (has_given_up_) return std::nullopt;
+  if (uses_scripts && !short_steps_.empty())
+    merge_into_scripts(schedule_, script_.value(), short_steps_);
   find_last_uses();
   return std::move(schedule_);
 }

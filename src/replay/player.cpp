@@ -1,11 +1,15 @@
 #include "replay/player.h"
 
 #include "graph/evaluate.h"
+#include "graph/product_primitive.h"
+#include "graph/products.h"
+#include "graph/reductions.h"
 #include "graph/shorthand.h"
 #include "kernels/compiling.h"
 #include "replay/capture.h"
 #include "replay/common_steps.h"
 #include "runtime/profile.h"
+#include "runtime/session.h"
 
 namespace clm::replay {
 namespace {
@@ -13,9 +17,30 @@ namespace {
 // The first run stores the captured arrays that are worth storing, so the second is captured. That
 // is done again, ever more seldom, while there are kernels that may yet be compiled.
 constexpr Index capture_spacing = 8;
+// A script's kernel is compiled once the replays so far could have saved this many launches.
+constexpr Index launches_worth_a_script = 64;
 
 bool is_view(const Recording::Step& step) {
   return dynamic_cast<const View*>(step.primitive.get()) != nullptr;
+}
+
+// A script has no routine for products, but it has for their terms and sums.
+Array applied(const std::shared_ptr<const Lazy>& primitive, const std::vector<Array>& operands) {
+  const auto* product = dynamic_cast<const Product*>(primitive.get());
+  if (product == nullptr) return Array::lazy(primitive, operands);
+  const kernels::ProductShape& shape = product->shape();
+  if (shape.term != kernels::Term::product ||
+      shape.rows * shape.columns > kernels::longest_task / shape.depth) {
+    return Array::lazy(primitive, operands);
+  }
+  const auto along_depth = [&](const Array& factor, Index width, bool depth_is_rows) {
+    return depth_is_rows ? transpose(factor.reshaped(Shape::matrix(shape.depth, width)))
+                         : factor.reshaped(Shape::matrix(width, shape.depth));
+  };
+  return reduce(
+      outer_products(along_depth(operands.front(), shape.rows, shape.left_transposed),
+                     along_depth(operands.back(), shape.columns, !shape.right_transposed)),
+      Reducer::sum, Axis::each_row);
 }
 
 }  // namespace
@@ -55,12 +80,18 @@ Outcome Player::run(std::vector<Array> inputs) {
   }
 
   const kernels::Repeated repeated(schedule ? runs_ : 1);
-  Capture capture(recording_, inputs);
+  const Description& description = session().current_device().description();
+  const auto do_scripts_pay = [&] {
+    return runs_ * launches_saved_ >= description.tuned("script.launches", launches_worth_a_script);
+  };
+  Capture capture(recording_, inputs, !schedule || do_scripts_pay());
   Outcome outcome = apply_steps(inputs, &capture);
   if (const auto* results = std::get_if<std::vector<Array>>(&outcome)) {
-    std::optional<Schedule> made = capture.finish(*results);
+    launches_saved_ = capture.launches_that_scripts_save();
+    std::optional<Schedule> made = capture.finish(*results, do_scripts_pay());
     schedule_ = made ? std::make_shared<const Schedule>(*std::move(made)) : nullptr;
-    is_schedule_final_ = !repeated.may_compile_later();
+    is_schedule_final_ =
+        !repeated.may_compile_later() && (do_scripts_pay() || (schedule && launches_saved_ == 0));
     next_capture_ = runs_ * capture_spacing;
   }
   return outcome;
@@ -93,7 +124,7 @@ Outcome Player::apply_steps(const std::vector<Array>& inputs, Capture* capture) 
     const Recording::Step& step = recording_.steps[i];
     const std::vector<Array> operands = take(step.inputs, i);
     if (const auto lazy = std::dynamic_pointer_cast<const Lazy>(step.primitive)) {
-      keep(step.outputs.front(), Array::lazy(lazy, operands));
+      keep(step.outputs.front(), applied(lazy, operands));
       continue;
     }
     if (capture != nullptr) capture->begin_call(step, operands);

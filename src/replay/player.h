@@ -8,7 +8,7 @@ class Capture;
 
 // Runs a recording on new inputs. At first it applies the primitives again, and tells the planner
 // who will read each value. Then it captures the commands that this comes to, and from there on
-// only queues those.
+// only queues those, with runs of short steps as scripts.
 class Player {
  public:
   explicit Player(Recording recording);
@@ -35,6 +35,7 @@ class Player {
   bool is_schedule_final_ = false;
   Index runs_ = 0;
   Index next_capture_ = 2;
+  Index launches_saved_ = 0;  // By scripts, in each replay.
 };
 
 }  // namespace clm::replay

@@ -95,6 +95,19 @@ bool holds(const Recording::Step& guard, const Array& found, Miss& read) {
   return std::equal(guard.expected.begin(), guard.expected.end(), &read[start]);
 }
 
+std::vector<int> Schedule::slots_of(const std::vector<Operand>& operands) {
+  std::vector<int> slots;
+  for (const Operand& operand : operands) {
+    if (!operand.captured) slots.push_back(operand.slot);
+  }
+  return slots;
+}
+
+std::vector<int> Schedule::Command::slots_used() const {
+  const auto* launch = std::get_if<Launch>(&action);
+  return launch != nullptr ? launch->slots : slots_of(std::get<Call>(action).inputs);
+}
+
 bool Schedule::suits(const std::vector<Array>& inputs) const {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto first = std::find(input_slots.begin(), input_slots.end(), input_slots[i]);

@@ -54,12 +54,16 @@ struct Schedule {
   struct Command {
     std::variant<Launch, Call> action;
     std::vector<int> last_uses;
+
+    [[nodiscard]] std::vector<int> slots_used() const;  // But for a call's outputs.
   };
 
   std::vector<Slot> slots;
   std::vector<int> input_slots;
   std::vector<Command> commands;
   std::vector<Operand> results;
+
+  static std::vector<int> slots_of(const std::vector<Operand>& operands);
 
   // False if its kernels are gone, or if inputs that shared a buffer no longer do.
   [[nodiscard]] bool suits(const std::vector<Array>& inputs) const;
