@@ -17,6 +17,7 @@ gradient gradient.R
 first-use first-use.R README.md
 orders linalg.R --sizes=90,333,1100,3300
 small linalg.R --small
+batches batches.R
 random random.R
 sparse sparse.R
 models models.R
