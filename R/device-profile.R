@@ -67,7 +67,9 @@ kernel_jobs <- list(
   "eigen, svd" = c("tail_dots", "reflect_line", "symmetrise", "bisect", "find_roots", "fit_weights",
                    "form_vectors", "rotate_back", "tridiagonalise"),
   "batches of small matrices (gpuMap, apply)" =
-    paste0(c("multiply", "cholesky", "lu", "substitute", "qr", "reflect", "eigen"), "_each"),
+    c(paste0(c("multiply", "multiply_tall", "cholesky", "lu", "substitute", "qr", "reflect",
+               "eigen"), "_each"),
+      paste0(c("cholesky", "lu", "condition", "substitute", "eigen"), "_teams")),
   "gpuOptim's inverse Hessian" = c("term_dots", "dense_parts", "add_up"),
   "gpuIndex" = c("unit_factors", "find_centre", "encode_rows"),
   "gpuSearch" = c("take_queries", "encode_queries", "bound_rows", "bound_tiles", "find_cutoff",

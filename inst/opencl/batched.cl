@@ -5,15 +5,14 @@
 // that neighbouring work-items read neighbouring elements. The sums are dot products, which write
 // once for many reads.
 
+#include "batched_common.cl"
+
 #define ITEM ((long)group_id(0) * GROUP + get_local_id(0))
 #define STEP (INTERLEAVED ? count : 1)
 // Moves a pointer from a stack to its matrix `slice`.
 #define PICK(stack, size) stack += INTERLEAVED ? slice : slice * (size)
 #define AT(matrix, i, j) matrix[((i) + (j) * (long)rows) * STEP]
 #define IN(vector, i) vector[(i)*STEP]
-
-// Unlike fmax(), it keeps a NaN.
-INLINE T larger(T a, T b) { return b > a || isnan(b) ? b : a; }
 
 INLINE T minus_dot(T start, global const T* a, long a_step, global const T* b, long b_step, int n) {
 #pragma unroll 4
@@ -35,30 +34,56 @@ INLINE void exchange(global T* a, global T* b, long step, int n) {
   }
 }
 
-// These stacks are never interleaved. A work-item has SPAN elements of a row of the result.
+// A work-item has SPAN neighbouring columns of the result, in `height` rows that lie far apart.
+INLINE void multiply_tile(global const T* left, global const T* right, global T* out, long count,
+                          int rows, int columns, int depth, bool left_transposed,
+                          bool right_transposed, int height) {
+  const int spacing = (rows + height - 1) / height;
+  const int tiles = spacing * ((columns + SPAN - 1) / SPAN);
+  const long slice = ITEM / tiles;
+  if (slice >= count) return;
+  const int place = ITEM - slice * tiles;
+  const int top = place % spacing;
+  const int first = place / spacing * SPAN;
+  left += slice * rows * depth;
+  right += slice * columns * depth;
+  T sums[SPAN][SPAN] = {{0}};
+  for (int k = 0; k < depth; ++k) {
+    T factors[SPAN];
+    EACH_LANE (SPAN) {
+      const int j = min(first + u, columns - 1);
+      factors[u] = right[right_transposed ? j + k * columns : k + j * depth];
+    }
+    UNROLL for (int v = 0; v < SPAN; ++v) {
+      if (v >= height) continue;
+      const int i = min(top + v * spacing, rows - 1);
+      const T factor = left[left_transposed ? k + i * depth : i + k * rows];
+      EACH_LANE (SPAN) sums[v][u] = fma(factor, factors[u], sums[v][u]);
+    }
+  }
+  UNROLL for (int v = 0; v < SPAN; ++v) {
+    const int i = top + v * spacing;
+    EACH_LANE (SPAN) {
+      if (v < height && i < rows && first + u < columns) {
+        out[(slice * columns + first + u) * rows + i] = sums[v][u];
+      }
+    }
+  }
+}
+
+// The stacks of these two are never interleaved.
 KERNEL(GROUP)
 multiply_each(global const T* left, global const T* right, global T* out, long count, int rows,
               int columns, int depth, int left_transposed, int right_transposed) {
-  const int spans = (columns + SPAN - 1) / SPAN;
-  const long slice = ITEM / (rows * spans);
-  if (slice >= count) return;
-  const int place = ITEM - slice * rows * spans;
-  const int i = place % rows;
-  const int first = place / rows * SPAN;
-  left += slice * rows * depth + (left_transposed ? i * depth : i);
-  right += slice * columns * depth;
-  T sums[SPAN];
-  EACH_LANE (SPAN) sums[u] = 0;
-  for (int k = 0; k < depth; ++k) {
-    const T factor = left[left_transposed ? k : k * rows];
-    EACH_LANE (SPAN) {
-      const int j = min(first + u, columns - 1);
-      sums[u] = fma(factor, right[right_transposed ? j + k * columns : k + j * depth], sums[u]);
-    }
-  }
-  EACH_LANE (SPAN) {
-    if (first + u < columns) out[(slice * columns + first + u) * rows + i] = sums[u];
-  }
+  multiply_tile(left, right, out, count, rows, columns, depth, left_transposed, right_transposed,
+                1);
+}
+
+KERNEL(GROUP)
+multiply_tall_each(global const T* left, global const T* right, global T* out, long count, int rows,
+                   int columns, int depth, int left_transposed, int right_transposed) {
+  multiply_tile(left, right, out, count, rows, columns, depth, left_transposed, right_transposed,
+                SPAN);
 }
 
 KERNEL(GROUP) cholesky_each(global T* a, long count, int rows, global int* failed) {
@@ -126,7 +151,8 @@ INLINE T condition(global const T* a, global T* x, long count, int rows, T norm,
 // its condition number reaches `most_condition`.
 KERNEL(GROUP)
 lu_each(global T* a, long count, int rows, global long* row_order, global T* log_moduli,
-        global int* signs, global int* failed, global T* work, T most_condition) {
+        global int* signs, global int* failed, global T* work, T most_condition,
+        int refuses_missing) {
   const long slice = ITEM;
   if (slice >= count) return;
   PICK(a, rows * rows);
@@ -164,7 +190,7 @@ lu_each(global T* a, long count, int rows, global long* row_order, global T* log
   }
   log_moduli[slice] = is_singular ? -INFINITY : log_modulus;
   signs[slice] = is_singular || sign_changes % 2 == 0 ? 1 : -1;
-  if (!is_singular && work != 0 && !isnan(norm)) {
+  if (!is_singular && work != 0 && (refuses_missing || !isnan(norm))) {
     PICK(work, rows);
     is_singular = !(condition(a, work, count, rows, norm, most_condition) < most_condition);
   }

@@ -91,7 +91,6 @@ INLINE void turn_pair(global T* first, global T* second, T cosine, T sine) {
 }
 
 #define LOWER(i, j) AT(a, max(i, j), min(i, j))
-#define MOST_SWEEPS 60
 
 // By Jacobi's rotations of the lower half. `vectors` may be null.
 KERNEL(GROUP)
@@ -118,11 +117,9 @@ eigen_each(global T* a, long count, int rows, global T* values, global T* vector
     for (int p = 0; p < rows; ++p) {
       for (int q = p + 1; q < rows; ++q) {
         const T off = AT(a, q, p);
-        const T diagonal = sqrt(fabs(AT(a, p, p) * AT(a, q, q)));
-        if (fabs(off) <= EPSILON / 2 * fmax(diagonal, EPSILON)) continue;
+        const T tangent = jacobi_tangent(AT(a, p, p), AT(a, q, q), off);
+        if (tangent == 0) continue;
         has_turned = true;
-        const T ratio = (AT(a, q, q) - AT(a, p, p)) / (2 * off);
-        const T tangent = copysign(1 / (fabs(ratio) + sqrt(fma(ratio, ratio, (T)1))), ratio);
         const T cosine = 1 / sqrt(fma(tangent, tangent, (T)1));
         const T sine = tangent * cosine;
         AT(a, p, p) -= tangent * off;

@@ -1,6 +1,4 @@
 // Exports for R/linalg-cholesky.R, R/linalg-solve.R, R/linalg-qr.R and R/linalg-spectra.R.
-#include <cmath>
-
 #include "glue/labels.h"
 #include "glue/operands.h"
 #include "graph/elementwise.h"
@@ -69,16 +67,11 @@ SEXP solve_triangular(std::string_view operation, SEXP triangle, SEXP x, SEXP k,
 }
 EXPORT_TO_R(solve_triangular);
 
-// By default the tolerance is the epsilon of the type that the system is solved in. For missing
-// values, the error has base R decide. A traced solution is no constant, so there they spread.
+// By default the tolerance is the epsilon of the type that the system is solved in.
 Array solution_of(const Array& a, const std::optional<Array>& b, SEXP tol) {
   const double tolerance =
       tol == R_NilValue ? linalg::epsilon_of(real_type({a, b.value_or(a)})) : from_r<double>(tol);
-  Array x = primitives::solve(as_matrix(a), b, tolerance);
-  if (std::isnan(x.constant_value().value_or(0))) {
-    fail(ErrorKind::singular, "solve", "system is computationally singular: it has missing values");
-  }
-  return x;
+  return primitives::solve(as_matrix(a), b, tolerance);
 }
 
 SEXP solve_system(SEXP a, SEXP b, SEXP tol) {

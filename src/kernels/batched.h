@@ -17,6 +17,16 @@ bool suits_batched_product(const Device& device, Index count, const ProductShape
 void launch_batched(Device& device, Type type, const char* name, Index items, double work,
                     const Arguments& arguments);
 
+// Whether matrices of this order go to batched_teams.cl, where a team of work-items has each.
+bool suits_teams(const Device& device, Type type, Index order);
+
+// The columns that a team takes together.
+constexpr Index team_panel = 8;
+
+// Runs a kernel of batched_teams.cl on `teams` teams, whose members each do about `work`.
+void launch_teams(Device& device, Type type, const char* name, Index order, Index teams,
+                  double work, const Arguments& arguments);
+
 // The matrices of all three lie one after another.
 Buffer multiply_each(Device& device, Type type, const ProductShape& shape, Index count,
                      const Buffer& left, const Buffer& right);

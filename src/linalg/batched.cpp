@@ -7,6 +7,7 @@
 #include "graph/elementwise.h"
 #include "graph/reductions.h"
 #include "kernels/batched.h"
+#include "linalg/condition.h"
 
 namespace clm::linalg::batched {
 namespace {
@@ -23,19 +24,27 @@ std::vector<Slices> slice_by_slice(const BatchStep& step) {
   return step.primitive->Primitive::batched(step);
 }
 
-// The way between the values of one step and the stacks of batched.cl.
+// Which kernels a step has: those of batched.cl, or for a square first input batched_teams.cl too.
+enum class Kernels : std::uint8_t { for_items, for_teams_too };
+
+// The way between the values of one step and the stacks of its kernels.
 class Stacks {
  public:
-  explicit Stacks(const BatchStep& step)
+  explicit Stacks(const BatchStep& step, Kernels offered = Kernels::for_teams_too)
       : step_(step),
         device_(step.batch.device),
         type_(step.outputs.front().type),
-        is_interleaved_(kernels::interleaves_stacks(device_)) {}
+        order_(step.inputs.front().shape().rows),
+        has_teams_(offered == Kernels::for_teams_too &&
+                   kernels::suits_teams(device_, type_, order_)),
+        is_interleaved_(!has_teams_ && kernels::interleaves_stacks(device_)) {}
 
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] Index count() const { return step_.count(); }
+  [[nodiscard]] bool has_teams() const { return has_teams_; }
   [[nodiscard]] bool suit(double work) const {
-    return kernels::suits_batched_kernel(device_, step_.count(), work);
+    return kernels::suits_batched_kernel(device_, step_.count(),
+                                         has_teams_ ? of_member(work) : work);
   }
 
   [[nodiscard]] Buffer to_read(const Slices& x) const { return laid_out(x).buffer(); }
@@ -80,7 +89,15 @@ class Stacks {
     kernels::launch_batched(device_, type_, name, items_per_slice * step_.count(), work, arguments);
   }
 
+  void launch_teams(const char* name, Index teams_per_slice, double work,
+                    const Arguments& arguments) const {
+    kernels::launch_teams(device_, type_, name, order_, teams_per_slice * step_.count(),
+                          of_member(work), arguments);
+  }
+
  private:
+  [[nodiscard]] double of_member(double work) const { return work / static_cast<double>(order_); }
+
   [[nodiscard]] Array laid_out(const Slices& x) const {
     const Array all = cast(x.columns(step_.count()), type_);
     return is_interleaved_ ? transpose(all) : all;
@@ -89,6 +106,8 @@ class Stacks {
   const BatchStep& step_;
   Device& device_;
   Type type_;
+  Index order_;
+  bool has_teams_;
   bool is_interleaved_;
 };
 
@@ -99,20 +118,47 @@ struct LuStacks {
   Buffer signs;
 };
 
+// What fails besides a zero pivot.
+struct Demands {
+  double tolerance = 0;
+  bool refuses_missing = false;
+};
+
 // Without `failed`, a singular matrix is no failure.
 LuStacks lu(const Stacks& stacks, const Slices& square, Buffer failed = nullptr,
-            double tolerance = 0) {
+            Demands demands = {}) {
+  const Type type = stacks.type();
   const Index order = square.shape().rows;
   if (!failed) failed = stacks.blank(Type::integer, 1);
-  LuStacks made{stacks.to_overwrite(square), stacks.blank(Type::index, order),
-                stacks.blank(stacks.type(), 1), stacks.blank(Type::integer, 1)};
-  const bool is_checked = tolerance > 0;
-  Arguments arguments(made.factors, stacks.count(), small(order), made.row_order, made.log_moduli,
-                      made.signs, failed,
-                      is_checked ? stacks.blank(stacks.type(), order) : Buffer());
-  const double margin = condition_margin * std::min(tolerance, epsilon_of(stacks.type()));
-  arguments.add_real(stacks.type(), is_checked ? 1 / (tolerance + margin) : 0);
-  stacks.launch("lu_each", 1, cube(order), arguments);
+  LuStacks made{
+      stacks.has_teams() ? stacks.blank(type, square.length()) : stacks.to_overwrite(square),
+      stacks.blank(Type::index, order), stacks.blank(type, 1), stacks.blank(Type::integer, 1)};
+  const bool is_checked = demands.tolerance > 0;
+  const double margin = condition_margin * std::min(demands.tolerance, epsilon_of(type));
+  const double most_condition = is_checked ? 1 / (demands.tolerance + margin) : 0;
+  const auto refuses_missing = static_cast<cl_int>(demands.refuses_missing);
+  if (!stacks.has_teams()) {
+    Arguments arguments(made.factors, stacks.count(), small(order), made.row_order, made.log_moduli,
+                        made.signs, failed, is_checked ? stacks.blank(type, order) : Buffer());
+    arguments.add_real(type, most_condition);
+    arguments.add(refuses_missing);
+    stacks.launch("lu_each", 1, cube(order), arguments);
+    return made;
+  }
+
+  const Buffer given = stacks.to_read(square);
+  stacks.launch_teams("lu_teams", 1, cube(order) / 3,
+                      Arguments(given, made.factors, stacks.count(), small(order), made.row_order,
+                                made.log_moduli, made.signs, failed));
+  if (is_checked) {
+    static_assert(kernels::team_panel == trial_count);
+    Arguments arguments(given, made.factors, stacks.count(), small(order));
+    arguments.add_real(type, most_condition);
+    arguments.add_real(type, trial_margin);
+    arguments.add(refuses_missing);
+    arguments.add(failed);
+    stacks.launch_teams("condition_teams", 1, cube(order), arguments);
+  }
   return made;
 }
 
@@ -121,10 +167,16 @@ Buffer substituted(const Stacks& stacks, const BatchStep& step, const Buffer& a,
                    const Buffer& row_order, Half half) {
   const Shape& shape = step.outputs[0].shape;
   Buffer x = stacks.for_output(0);
-  stacks.launch("substitute_each", shape.columns, static_cast<double>(shape.rows * shape.rows),
-                Arguments(a, b, x, step.count(), small(shape.rows), small(shape.columns), row_order,
-                          static_cast<cl_int>(half == Half::upper),
-                          row_order ? Buffer() : stacks.failures()));
+  const Arguments arguments(a, b, x, step.count(), small(shape.rows), small(shape.columns),
+                            row_order, static_cast<cl_int>(half == Half::upper),
+                            row_order ? Buffer() : stacks.failures());
+  const auto work = static_cast<double>(shape.rows * shape.rows);
+  if (stacks.has_teams()) {
+    stacks.launch_teams("substitute_teams", ceil_div(shape.columns, kernels::team_panel),
+                        work * kernels::team_panel, arguments);
+  } else {
+    stacks.launch("substitute_each", shape.columns, work, arguments);
+  }
   return x;
 }
 
@@ -144,6 +196,13 @@ std::vector<Slices> cholesky(const BatchStep& step) {
   const Index order = step.inputs[0].shape().rows;
   const double work = cube(order) / 6;
   if (!stacks.suit(work)) return slice_by_slice(step);
+  if (stacks.has_teams()) {
+    const Buffer factors = stacks.for_output(0);
+    stacks.launch_teams("cholesky_teams", 1, work,
+                        Arguments(stacks.to_read(step.inputs[0]), factors, step.count(),
+                                  small(order), stacks.failures()));
+    return stacks.results({factors});
+  }
   const Buffer factors = stacks.to_overwrite(step.inputs[0]);
   stacks.launch("cholesky_each", 1, work,
                 Arguments(factors, step.count(), small(order), stacks.failures()));
@@ -174,11 +233,11 @@ std::vector<Slices> solve_triangular(const BatchStep& step, Half half) {
                                      stacks.to_read(step.inputs[1]), nullptr, half)});
 }
 
-std::vector<Slices> solve(const BatchStep& step, double tolerance) {
+std::vector<Slices> solve(const BatchStep& step, double tolerance, bool refuses_missing) {
   if (step.shares_all_but(1)) return step.on_all_columns(1);
   const Stacks stacks(step);
   if (!stacks.suit(solving_work(step.outputs[0].shape))) return slice_by_slice(step);
-  const LuStacks made = lu(stacks, step.inputs[0], stacks.failures(), tolerance);
+  const LuStacks made = lu(stacks, step.inputs[0], stacks.failures(), {tolerance, refuses_missing});
   const Buffer b = step.inputs.size() == 2 ? stacks.to_read(step.inputs[1]) : nullptr;
   return stacks.results({substituted(stacks, step, made.factors, b, made.row_order, Half::upper),
                          made.factors, made.row_order});
@@ -228,7 +287,7 @@ std::vector<Slices> scaled_cofactors(const BatchStep& step) {
 }
 
 std::vector<Slices> qr(const BatchStep& step, double tolerance) {
-  const Stacks stacks(step);
+  const Stacks stacks(step, Kernels::for_items);
   const Shape& shape = step.outputs[0].shape;
   const double work = static_cast<double>(shape.length()) * static_cast<double>(shape.columns + 4);
   if (!stacks.suit(work)) return slice_by_slice(step);
@@ -243,7 +302,7 @@ std::vector<Slices> qr(const BatchStep& step, double tolerance) {
 
 std::vector<Slices> reflect_packed(const BatchStep& step, Index count, Times times) {
   if (step.shares_all_but(2)) return step.on_all_columns(2);
-  const Stacks stacks(step);
+  const Stacks stacks(step, Kernels::for_items);
   const Shape& packed = step.inputs[0].shape();
   const Shape& shape = step.outputs[0].shape;
   const auto work = static_cast<double>(3 * packed.rows * count);
@@ -266,6 +325,13 @@ std::vector<Slices> symmetric_eigen(const BatchStep& step, bool wants_vectors) {
   const double work = jacobi_work * cube(order);
   if (!stacks.suit(work)) return slice_by_slice(step);
   const std::vector made{stacks.for_output(0), wants_vectors ? stacks.for_output(1) : nullptr};
+  if (stacks.has_teams()) {
+    const auto room = [&] { return stacks.blank(stacks.type(), order * order); };
+    stacks.launch_teams("eigen_teams", 1, work,
+                        Arguments(stacks.to_read(step.inputs[0]), room(), room(), step.count(),
+                                  small(order), made[0], made[1], stacks.failures()));
+    return stacks.results(made);
+  }
   stacks.launch("eigen_each", 1, work,
                 Arguments(stacks.to_overwrite(step.inputs[0]), step.count(), small(order), made[0],
                           made[1], stacks.failures()));

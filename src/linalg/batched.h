@@ -11,7 +11,7 @@ namespace clm::linalg::batched {
 std::vector<Slices> cholesky(const BatchStep& step);
 std::vector<Slices> cholesky_inverse(const BatchStep& step);
 std::vector<Slices> solve_triangular(const BatchStep& step, Half half);
-std::vector<Slices> solve(const BatchStep& step, double tolerance);
+std::vector<Slices> solve(const BatchStep& step, double tolerance, bool refuses_missing);
 std::vector<Slices> factored_solve(const BatchStep& step, bool is_transposed);
 std::vector<Slices> determinant(const BatchStep& step);
 std::vector<Slices> scaled_cofactors(const BatchStep& step);

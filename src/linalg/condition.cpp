@@ -55,11 +55,10 @@ double norm_of(const Array& x, Norm norm) {
 }
 
 // The norm of a solution is at least the size of a sum in which one uniform number is multiplied by
-// the norm of the inverse. That falls short by the margin at most once in `margin` trials, and so
+// the norm of the inverse. That falls short by the margin at most once in that many trials, and so
 // in all of them for one matrix in 2^32.
 bool is_far_from_singular(double growth, double tolerance) {
-  constexpr double margin = 16;
-  return growth > 0 && growth * margin * tolerance < 1;
+  return growth > 0 && growth * trial_margin * tolerance < 1;
 }
 
 double estimate_reciprocal_condition(std::vector<Triangle> factors, Norm norm, double size) {

@@ -16,6 +16,7 @@ double estimate_reciprocal_condition(std::vector<Triangle> factors, Norm norm, d
 
 // A quick look at the condition number solves for this many right sides, uniform on (-1, 1).
 constexpr Index trial_count = 8;
+constexpr double trial_margin = 16;  // By which they may understate it.
 
 // Whether those show the reciprocal condition number to be above `tolerance`. If not, it may still
 // be. `growth` is the 1-norm of the matrix times that of their solutions.

@@ -215,7 +215,8 @@ class Cofactors final : public Immediate {
 // The inputs are the matrix and, unless the result is to be its inverse, the right side.
 class Solve final : public Immediate {
  public:
-  explicit Solve(double tolerance) : tolerance_(tolerance) {}
+  Solve(double tolerance, bool refuses_missing)
+      : tolerance_(tolerance), refuses_missing_(refuses_missing) {}
 
   [[nodiscard]] std::string_view name() const override { return "solve"; }
 
@@ -227,6 +228,10 @@ class Solve final : public Immediate {
   [[nodiscard]] std::vector<Array> run(const std::vector<Array>& inputs) const override {
     const auto b = inputs.size() == 2 ? std::optional(inputs[1]) : std::nullopt;
     const Lu lu = linalg::factors_to_solve(inputs[0], b, tolerance_);
+    if (refuses_missing_ && std::isnan(lu.solution().constant_value().value_or(0))) {
+      fail(ErrorKind::singular, "solve",
+           "system is computationally singular: it has missing values");
+    }
     return {lu.solution(), lu.factors(), lu.row_order()};
   }
 
@@ -240,11 +245,12 @@ class Solve final : public Immediate {
   }
 
   [[nodiscard]] std::vector<Slices> batched(const BatchStep& step) const override {
-    return linalg::batched::solve(step, tolerance_);
+    return linalg::batched::solve(step, tolerance_, refuses_missing_);
   }
 
  private:
   double tolerance_;
+  bool refuses_missing_;
 };
 
 // R's det() is the sign times exp() of the log modulus, whose derivative is lost where that is 0 or
@@ -300,8 +306,10 @@ Array solve_triangular(const Array& square, Half half, const Array& b) {
   return run_now<TriangularSolve>({square, b}, half);
 }
 
+// For missing values, the error has base R decide. In a derivative they spread.
 Array solve(const Array& a, const std::optional<Array>& b, double tolerance) {
-  return run_now<Solve>(b ? std::vector{a, *b} : std::vector{a}, tolerance);
+  const bool refuses_missing = !is_traced(a) && !(b && is_traced(*b));
+  return run_now<Solve>(b ? std::vector{a, *b} : std::vector{a}, tolerance, refuses_missing);
 }
 
 SignedLogarithm determinant(const Array& x) {

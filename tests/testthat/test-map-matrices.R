@@ -28,7 +28,8 @@ factorisations <- function(a, s, b) {
 test_that("factorisations agree with base R in both layouts", {
   set.seed(2)
   problems <- function(order, count) {
-    list(random_stack(order, order, count), positive_stack(order, count), random_stack(order, 2, count))
+    list(random_stack(order, order, count), positive_stack(order, count),
+         random_stack(order, 2, count))
   }
   check <- function(order, count, ...) {
     do.call(expect_as_loop, c(factorisations, problems(order, count), list(...)))
@@ -38,8 +39,50 @@ test_that("factorisations agree with base R in both layouts", {
   check(13, 7, tolerance = 1e-8)
   with_device_settings(interleaved, check(5, 7, tolerance = 1e-8))
   with_device_settings(list(batch.small_work = 0), check(3, 2))
-  expect_as_loop(function(s) solve(s, chol(s)), positive_stack(3, 7), type = "float", tolerance = 1e-4)
+  expect_as_loop(function(s) solve(s, chol(s)), positive_stack(3, 7), type = "float",
+                 tolerance = 1e-4)
   expect_as_loop(function(a) svd(a)$d, random_stack(3, 2, 3))
+})
+
+test_that("on a GPU a team has each larger matrix", {
+  set.seed(7)
+  fn <- function(a, s, b) {
+    spectrum <- eigen(s, symmetric = TRUE)
+    list(chol(s), solve(a, b), solve(a), determinant(a)$modulus[1], backsolve(s, b), a %*% b,
+         forwardsolve(s, b[, 1]), crossprod(a, b), spectrum$values, abs(spectrum$vectors))
+  }
+  with_device_settings(interleaved, {
+    for (order in c(33, 42)) {
+      expect_as_loop(fn, random_stack(order, order, 3), positive_stack(order, 3),
+                     random_stack(order, 9, 3), tolerance = 1e-8)
+    }
+    # Several teams share a group, and only some need the exact condition number.
+    a <- random_stack(13, 13, 7)
+    a[, , 2] <- 1e150 * a[, , 2]
+    a[, , 3] <- diag(c(1e-14, rep(1, 12)))
+    expect_as_loop(function(a) c(solve(a) %*% a, det(sign(a))), a)
+    expect_error(gpuMap(function(a) solve(a, tol = 1e-10), a), "slice 3: .*computationally")
+    a[, 9, 5] <- 0
+    expect_error(gpuMap(solve, a), "slice 5: .*exactly")
+    expect_error(gpuMap(function(a) backsolve(a, 1:13), a), "slice 5: .*singular")
+    s <- positive_stack(13, 7)
+    expect_as_loop(function(s) eigen(tcrossprod(s[, 1:2]) + diag(13), TRUE, TRUE)$values, s)
+    s[11, 11, 6] <- -1
+    expect_error(gpuMap(chol, s), "slice 6: ")
+    s[2, 1, 4] <- NA
+    expect_error(gpuMap(function(s) eigen(s, TRUE)$values, s), "slice 4: .*missing")
+  })
+})
+
+test_that("base R decides what becomes of a system with missing values", {
+  withr::local_options(clmatrix.fallback = "quiet")
+  for (order in c(2, 13)) {
+    a <- array(diag(order), c(order, order, 3))
+    a[1, 1, 2] <- NA
+    with_device_settings(interleaved, {
+      expect_as_loop(function(a) tryCatch(solve(a)[1], error = function(e) -1), a)
+    })
+  }
 })
 
 test_that("a shared matrix is factorised once", {
@@ -83,8 +126,8 @@ test_that("logistic fits take the same work however many there are", {
   }
   y <- matrix(rbinom(40 * 57, 1, 0.5), 40)
   fits <- function(count) gpuMap(fit, y[, seq_len(count)], MoreArgs = list(x = design))
-  expect_equal(fits(7)[], base::apply(y[, 1:7], 2, function(y) glm.fit(x, y, family = binomial())$coef),
-               tolerance = 1e-6)
+  by_glm <- base::apply(y[, 1:7], 2, function(y) glm.fit(x, y, family = binomial())$coef)
+  expect_equal(fits(7)[], by_glm, tolerance = 1e-6)
   expect_work_constant(fits)
   # No array is as large as the design times the number of fits.
   expect_lt(max(with(gpuProfile(fits(57))$parts, bytes / calls), na.rm = TRUE), 8 * length(x) * 57)
