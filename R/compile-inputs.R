@@ -33,7 +33,8 @@ call_in <- function(frame, code) {
   device <- device_id(NULL, "gpuCompile")
   list(arguments = arguments, device = device,
        settings = list(device, getOption("clmatrix.type"), names(arguments), length(arguments),
-                       dots[vapply(dots, is.language, NA)]))
+                       dots[vapply(dots, is.language, NA)],
+                       getOption("scipen"), getOption("OutDec"))) # paste() follows these.
 }
 
 # `x` with `change()` applied to all that is no list, at any depth of lists and attributes.

@@ -4,10 +4,6 @@
 
 # Has a `reason` if it cannot be kept, and an `outcome` if the call has been made.
 new_recording <- function(cache, call, frame) {
-  own_call <- intersect(c("substitute", "match.call", "sys.call"), all.names(body(cache$fn)))
-  if (length(own_call)) {
-    return(list(reason = paste0("looks at its own call with ", own_call[1L], "()")))
-  }
   seed <- random_seed()
   trial <- or_reason(undisturbed(on_stand_ins(cache, call)))
   seed <- settled_seed(seed)
@@ -64,6 +60,7 @@ on_stand_ins <- function(cache, call) {
     standing_in(read$value, paste("variable", read$name))
   }
   state$on_key <- function(key, device) {
+    if (isTRUE(tracing$is_in_batch)) note_effect("draws within a batch")
     if (device != call$device) note_effect("draws on another device than the current one")
     made$key_places <<- c(made$key_places, made$input_count)
     new_input(key)
@@ -78,10 +75,11 @@ on_stand_ins <- function(cache, call) {
       watched <<- watched_call(cache$fn, arguments, on_read, on_effect = on_effect)
       made$leaves <<- all_leaves(watched$value)
       made$are_results <<- vapply(made$leaves, function(x) .Call(C_is_being_recorded, x), NA)
-      withCallingHandlers(do.call(gpuSync, made$leaves[made$are_results]), warning = function(w) {
-        on_effect("gives a warning")
-      })
-      made$leaves[made$are_results]
+      guard_hidden_arrays(with_leaves(watched$value, without_elements))
+      results <- made$leaves[made$are_results]
+      withCallingHandlers(do.call(gpuSync, lapply(results, elements_of)),
+                          warning = function(warning) on_effect("gives a warning"))
+      results
     })
   })
   if (!is.null(recording$reason)) {
@@ -108,6 +106,8 @@ sorted_reads <- function(reads, variables, argument_count) {
        fixed = c(lookups(fixed), list(values = lapply(fixed, `[[`, "value"))))
 }
 
+elements_of <- function(x) if (is_resident(x)) .Call(C_resident_elements, x) else c(unclass(x))
+
 all_leaves <- function(x) {
   leaves <- list()
   with_leaves(x, function(leaf) {
@@ -117,7 +117,8 @@ all_leaves <- function(x) {
   leaves
 }
 
-# Adds the `skeleton` into which a replay's results go, or a `reason` if the trial did not give `value`.
+# Adds the `skeleton` into which a replay's results go, or a `reason` if the trial did not give
+# `value`.
 with_skeleton <- function(trial, value) {
   leaves <- all_leaves(value)
   if (length(leaves) != length(trial$leaves) ||
@@ -127,25 +128,29 @@ with_skeleton <- function(trial, value) {
   place <- 0L
   trial$skeleton <- list(with_leaves(value, function(leaf) {
     place <<- place + 1L
-    if (trial$are_results[place] && is_device(leaf)) .Call(C_blank_like, leaf) else leaf
+    if (trial$are_results[place] && is_resident(leaf)) .Call(C_blank_like, leaf) else leaf
   }))
   trial$leaves <- NULL
   trial
 }
 
 leaves_agree <- function(recorded, actual) {
-  if (!.Call(C_is_input, recorded, FALSE)) {
+  if (!is_resident(recorded)) {
     values <- function(x) if (is.atomic(x)) as.vector(unclass(x)) else x
     return(!isS4(recorded) && !isS4(actual) && is_same(values(recorded), values(actual)))
   }
-  if (!(is.numeric(actual) || is.logical(actual)) || is_split(actual) ||
-        length(recorded) != length(actual) || is.logical(recorded) != is.logical(actual)) {
+  if (!is_stackable(actual) || is_split(actual)) {
+    return(FALSE)
+  }
+  recorded <- elements_of(recorded)
+  actual <- elements_of(actual)
+  if (length(recorded) != length(actual) || is.logical(recorded) != is.logical(actual)) {
     return(FALSE)
   }
   # Fused in other ways, the two may round differently.
   tolerance <- if ("float" %in% c(typeof(recorded), typeof(actual))) 1e-2 else 1e-5
   if (!is_device(actual)) recorded <- to_host(recorded)
-  isTRUE(all.equal(c(recorded), c(actual), tolerance = tolerance, check.attributes = FALSE))
+  isTRUE(all.equal(recorded, actual, tolerance = tolerance, check.attributes = FALSE))
 }
 
 random_seed <- function() globalenv()$.Random.seed

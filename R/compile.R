@@ -19,12 +19,14 @@
 #'
 #' It also runs as written if it has an *effect*: if it assigns outside itself, prints, warns,
 #' fails, draws R's random numbers, uses an environment, or calls compiled code that may do so. So
-#' does one that downloads an array or searches an index. Nothing happens twice, since recording
-#' stops before the effect. Print the compiled function to see what was recorded, or why nothing
-#' was. [gpuRnorm()] is no effect, and draws what it would have drawn.
+#' does one that downloads an array, searches an index or handles the warnings of its arithmetic.
+#' Nothing happens twice, since recording stops before the effect. Print the compiled function to
+#' see what was recorded, or why nothing was.
+#' [gpuRnorm()] is no effect, and draws what it would have drawn.
 #'
 #' @section What differs:
 #' * The arguments are evaluated before the body.
+#' * Work that the result does not need gives no warning, such as "NaNs produced".
 #' * As in [gpuGrad()], ordinary R such as `c(0, x)`, `matrix(x, 2)` and `as.numeric(x)` stays on
 #'   the device, so a result may be a device object where `fn` would have downloaded it.
 #' * On a device without doubles, arithmetic on single numbers is in float.
@@ -81,6 +83,9 @@ most_recordings <- 16L
 recording_costs <- c(success = 16, failure = 128)
 starting_budget <- most_recordings * recording_costs[["success"]]
 
+own_call_functions <- c("substitute", "match.call", "sys.call", "nargs", "enquo", "enquos",
+                        "enexpr", "enexprs", "ensym", "ensyms")
+
 # The recordings of a compiled function, which are not saved with it.
 cache_of <- function(compiled) {
   source <- attr(compiled, "source")
@@ -90,6 +95,12 @@ cache_of <- function(compiled) {
       fn = source$fn, recordings = list(), budget = starting_budget, replays = 0, as_written = 0,
       arguments = code_for_arguments(source$fn), earlier = list(), varying = character()
     ))
+    # Such a function may not want its arguments evaluated.
+    own_call <- intersect(own_call_functions, all.names(body(source$fn)))
+    if (length(own_call) > 0L) {
+      cache$reason <- paste0("looks at its own call with ", own_call[1L], "()")
+      cache$budget <- 0
+    }
     source$cache <- .Call(C_unsaved_reference, source, cache)
   }
   cache
@@ -104,7 +115,7 @@ is_replayed <- function() {
   if (.Call(C_is_being_followed) || !identical(parent.env(frame), environment(cache$fn))) {
     return(FALSE)
   }
-  call <- call_in(frame, cache$arguments)
+  call <- if (cache$budget > 0 || length(cache$recordings) > 0L) call_in(frame, cache$arguments)
   outcome <- if (!is.null(call)) replayed(cache, call)
   if (identical(outcome, "unknown") && cache$budget > 0) outcome <- recorded(cache, call, frame)
   if (is.list(outcome)) state$replayed <- outcome else cache$as_written <- cache$as_written + 1

@@ -33,6 +33,10 @@ isSymmetric.gpuArray <- function(object, tol = NULL, tol1 = 8 * tol, ...) {
   if (!is.matrix(object) || nrow(object) != ncol(object)) {
     return(FALSE)
   }
+  # This takes one wait, and the rest ten.
+  if (identical(dimnames(object), rev(dimnames(object))) && isTRUE(all(object == t(object)))) {
+    return(TRUE)
+  }
   if (is.null(tol)) tol <- 100 * epsilon_of(object)
   # all.equal() takes differences below its tolerance as absolute, and a float's is large.
   largest <- if (element_type(object) == "float") max(abs(object), 0) else 1

@@ -48,9 +48,8 @@ batched_group <- function(job, slices, recorded) {
   stacks <- lapply(job$stacks, `[[`, "columns")
   numbers <- reshaped(sequence_beside(stacks[[1L]], job$count), c(1, job$count))
   stacks <- lapply(c(stacks, list(numbers)), chosen_slices, slices)
-  run <- function() .Call(C_run_batch, recorded$recording, stacks)
   outcome <- tryCatch(
-    if (recorded$handles_warnings) unless_warned(run) else run(),
+    .Call(C_run_batch, recorded$recording, stacks),
     clmatrix_device_error = function(error) list(effect = "uses several devices")
   )
   if (!is.null(outcome$effect)) {
@@ -66,24 +65,6 @@ batched_group <- function(job, slices, recorded) {
        value = if (any(stays)) with_columns(recorded$value, outcome$results))
 }
 
-# The device's warnings come too late for the function's own handlers.
-unless_warned <- function(run) {
-  is_warned <- FALSE
-  withCallingHandlers({
-    outcome <- run()
-    do.call(gpuSync, outcome$results)
-  }, warning = function(warning) {
-    is_warned <<- TRUE
-    invokeRestart("muffleWarning")
-  })
-  if (is_warned) list(effect = "handles warnings") else outcome
-}
-
-handles_warnings <- function(values) {
-  code <- lapply(Filter(is.function, values), function(fn) body(unseen(fn)))
-  any(c("suppressWarnings", "tryCatch", "withCallingHandlers") %in% unlist(lapply(code, all.names)))
-}
-
 # The slice's number is the last input.
 recorded_slice <- function(job, slice) {
   inputs <- c(unname(lapply(job$stacks, device_slice, slice)),
@@ -93,17 +74,19 @@ recorded_slice <- function(job, slice) {
   recorded <- .Call(C_record_slice, inputs, function(inputs) {
     start_slice(job, inputs[[length(inputs)]])
     watched <<- until_effect(called, job$fn, job$call, c(inputs[-length(inputs)], job$shared))
+    if (length(arrays_in(watched$value, is_opaque)) == 0L) {
+      guard_hidden_arrays(with_leaves(watched$value, without_elements))
+    }
     arrays_in(watched$value)
   })
   if (length(arrays_in(watched$value, is_opaque)) > 0L) {
     watched$effect <- "gives a result that is not made of vectors and lists"
   }
-  used <- c(job$fn, job$shared, lapply(watched$reads, `[[`, "value"))
-  c(watched, recorded, list(handles_warnings = handles_warnings(used)))
+  c(watched, recorded)
 }
 
-# The `value` of `run(fn, call, given)` and its `reads`, or else the `effect` that it was about to
-# have. An `error` is one too.
+# The `value` of `run(fn, call, given)`, or else the `effect` that it was about to have. An `error`
+# is one too.
 until_effect <- function(run, fn, call, given) {
   attempt <- function(fn, given) {
     tryCatch(list(value = run(fn, call, given)), error = function(error) {
@@ -113,7 +96,7 @@ until_effect <- function(run, fn, call, given) {
   }
   seed <- random_seed()
   watched <- watched_call(attempt, list(fn, given), on_effect = identity)
-  outcome <- if (is.null(watched$effect)) c(watched$value, watched["reads"]) else watched["effect"]
+  outcome <- if (is.null(watched$effect)) watched$value else watched["effect"]
   # Our own code is not watched, and breaks ties at random.
   if (!identical(seed, random_seed())) {
     restore_seed(seed)

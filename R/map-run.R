@@ -18,7 +18,10 @@ device_slice <- function(stack, slice) {
   size <- nrow(stack$columns)
   x <- .Call(C_mapped, stack$columns, (slice - 1) * size, 1, 0, 0, size)
   given <- as.list(stack$attributes)
-  if (is.null(given$dim)) labelled(x, names = given$names) else with_dim(x, given$dim, given$dimnames)
+  if (is.null(given$dim)) {
+    return(labelled(x, names = given$names))
+  }
+  with_dim(x, given$dim, given$dimnames)
 }
 
 chosen_slices <- function(columns, slices) {
@@ -65,6 +68,9 @@ is_followed <- function(job) {
 
 followed_parts <- function(job) {
   fn <- seeing_through(job$fn)
+  was_in_batch <- tracing$is_in_batch
+  on.exit(tracing$is_in_batch <- was_in_batch)
+  tracing$is_in_batch <- TRUE
   values <- lapply(seq_len(job$count), function(slice) {
     given <- c(lapply(job$stacks, device_slice, slice), job$shared)
     withCallingHandlers(called(fn, job$call, given),

@@ -6,8 +6,8 @@
 #' with the number of slices. See `vignette("batches")`.
 #'
 #' `gpuMap()` takes slices along the last dimension of each argument: the elements of a vector, the
-#' columns of a matrix, the matrices of an array. `apply()` is base R's, for any `MARGIN`, and leaves
-#' ordinary arrays to it.
+#' columns of a matrix, the matrices of an array. `apply()` is base R's, for any `MARGIN`, and
+#' leaves ordinary arrays to it.
 #'
 #' @section What is batched:
 #' Arithmetic, indexing, assignment, binding, reductions, running totals, sorting, products,
@@ -28,7 +28,8 @@
 #' Slices that cannot be batched are downloaded and run one at a time, in order, as a counted
 #' [fallback][gpu-fallback]. That happens if the function has effects, such as printing, a warning,
 #' R's own random numbers or `<<-`; if it needs the values themselves, as `paste()` does; if it
-#' catches an error; or if nearly every slice takes its own path. Effects happen once for each slice.
+#' catches an error or handles the warnings of its arithmetic; or if nearly every slice takes its
+#' own path. Effects happen once for each slice.
 #'
 #' An error is that of the first slice to fail. Its message and its field `slice` give the number.
 #' A warning from the device, such as "NaNs produced", is given once for many slices.
@@ -98,14 +99,19 @@ on_one_device <- function(arrays) {
 apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   FUN <- match.fun(FUN)
   margins <- if (is_device(X)) batched_margins(X, to_host(MARGIN))
-  if (is.null(margins)) {
-    if (is_device(X) && length(X) == 0L) X <- to_host(X)
-    return(base::apply(X, MARGIN, FUN, ..., simplify = simplify))
+  if (!is.null(margins)) {
+    return(batched_apply(X, margins, FUN, list(...), simplify))
   }
+  if (is_device(X) && length(X) == 0L) X <- to_host(X)
+}
+# With base R's body in the same frame, errors name the user's call and `FUN` has its usual callers.
+body(apply) <- as.call(c(as.list(body(apply)), body(base::apply)))
+
+batched_apply <- function(X, margins, FUN, shared, simplify) {
   within <- seq_along(dim(X))[-margins]
   stack <- new_stack(aperm.gpuArray(X, c(within, seq_along(dim(X))[margins])), dim(X)[within],
                      dimnames(X)[within], prod(dim(X)[margins]))
-  parts <- mapped("apply", FUN, list(stack), list(...))
+  parts <- mapped("apply", FUN, list(stack), shared)
   if (isTRUE(simplify) && stacks_on_device(parts)) {
     applied_on_device(parts, X, margins)
   } else {

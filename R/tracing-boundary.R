@@ -42,6 +42,14 @@ check_result <- function(value) {
   })
 }
 
+without_elements <- function(x) if (is_resident(x)) attributes(x) else x
+
+# An array may be where no result is looked for, as in a call, a pairlist or names. Saving reads
+# every element, and so makes each such array a guard of the recording.
+guard_hidden_arrays <- function(rest) {
+  serialize(rest, NULL, xdr = FALSE, refhook = function(reference) "")
+}
+
 check_outer_dots <- function(env) {
   values <- if (exists("...", env)) {
     outside_watch(tryCatch(eval(quote(list(...)), env), error = function(error) env))

@@ -188,7 +188,7 @@ marked_call <- function(code, reader) {
 
 marked_primitive <- function(code, name, reader) {
   if (name == "UseMethod") {
-    return(call("{", before_dispatch(code, reader$first), code))
+    return(marked_dispatch(code, reader$first))
   }
   if (name == ".Internal") {
     code[[2L]] <- marked_parts(code[[2L]], seq_along(code[[2L]])[-1L], reader)
@@ -206,16 +206,20 @@ marked_primitive <- function(code, name, reader) {
   }
 }
 
-before_dispatch <- function(code, first) {
-  unknown <- marked("note_effect", "dispatches on other than its first argument")
+marked_dispatch <- function(code, first) {
+  unknown <- call("{", marked("note_effect", "dispatches on other than its first argument"), code)
+  on <- function(object) {
+    as_ordinary <- call("UseMethod", code[[2L]], marked("classed_like", object))
+    call("if", marked("bind_methods", code[[2L]], object), as_ordinary, code)
+  }
   if (length(code) == 3L && is.name(code[[3L]])) {
-    return(marked("bind_methods", code[[2L]], code[[3L]]))
+    return(on(code[[3L]]))
   }
   if (length(code) != 2L || is.null(first)) {
     return(unknown)
   }
   object <- if (first == "...") quote(..1) else as.name(first)
-  bquote(if (missing(.(object))) .(unknown) else .(marked("bind_methods", code[[2L]], object)))
+  call("if", call("missing", object), unknown, on(object))
 }
 
 marked_assignment <- function(code, reader) {

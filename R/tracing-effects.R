@@ -94,11 +94,13 @@ watch_templates <- c(
       if (startsWith("random", ties.method[1L])) note_effect("breaks ties at random")
     ),
     # The empty symbol cannot be kept in a variable.
-    tryCatch = before_body(.waits <- waits_so_far(), on.exit(check_handled(.waits, ...names()))),
-    withCallingHandlers = before_body(.waits <- waits_so_far(),
-                                      on.exit(check_handled(.waits, ...names()))),
-    suppressWarnings = before_body(.waits <- waits_so_far(),
-                                   on.exit(check_handled(.waits, "warning"))),
+    tryCatch = before_body(.chances <- chances_to_warn(),
+                           on.exit(check_handled(.chances, ...names()))),
+    withCallingHandlers = before_body(.chances <- chances_to_warn(),
+                                      on.exit(check_handled(.chances, ...names()))),
+    suppressWarnings = before_body(.chances <- chances_to_warn(),
+                                   on.exit(check_handled(.chances, "warning"))),
+    inherits = before_body(if (isS4(x)) x <- asked_about(x, what)),
     identical = before_body(if (!is.name(x)) x <- comparable(x),
                             if (!is.name(y)) y <- comparable(y)),
     writeBin = before_body(if (!is.raw(con)) note_effect("uses files or connections")),
@@ -109,7 +111,10 @@ watch_templates <- c(
 
 watched_closure <- function(fn) {
   package <- package_of_function(fn)
-  if (package == "methods" && !identical(fn, methods::is)) note_effect("uses S4 classes")
+  if (identical(fn, methods::is)) {
+    return(watched_is)
+  }
+  if (package == "methods") note_effect("uses S4 classes")
   if (package == "graphics") note_effect("draws a plot")
   if (known_name(fn) %in% c("try", "tryCatch", "withCallingHandlers")) {
     tracing$watcher$catches_errors <- TRUE
@@ -138,8 +143,36 @@ class_setter <- function(name) {
   }
 }
 
+# A recorded value may stand for an ordinary one, and must then not show its class. R's own code
+# asks only in order to dispatch.
+class_question <- function(name) {
+  ask <- baseenv()[[name]]
+  function(x) {
+    is_hidden <- is_whole(x) && !environmentName(topenv(parent.frame())) %in% trusted_packages
+    if (!is_hidden) {
+      return(ask(x))
+    }
+    if (name != "attributes") {
+      return(ask(classed_like(x)))
+    }
+    all <- attributes(x)
+    all$class <- other_classes(x)
+    if (length(all) > 0L) all
+  }
+}
+
+asked_about <- function(x, classes) {
+  is_about_ours <- !is.character(classes) || any(startsWith(classes, "gpu"), na.rm = TRUE)
+  if (is_whole(x) && !is_about_ours) classed_like(x) else x
+}
+
+watched_is <- function(object, class2) {
+  if (missing(class2)) is(asked_about(object, "")) else is(asked_about(object, class2), class2)
+}
+
 # For those that can have no template.
 watch_forms <- c(
+  sapply(c("is.object", "isS4", "oldClass", "attributes"), class_question),
   sapply(c("class<-", "oldClass<-", "attr<-", "attributes<-"), class_setter),
   kronecker = function(X, Y, FUN = "*", ...) {
     if (!identical(FUN, "*")) FUN <- seen_match(FUN, TRUE, parent.frame())
@@ -205,12 +238,13 @@ comparable <- function(x) {
   })
 }
 
-waits_so_far <- function() .Call(C_waits_so_far)
+chances_to_warn <- function() .Call(C_chances_to_warn)
 
-# The device's warnings come at a wait, where a replay would have no handler for them.
-check_handled <- function(waits_before, classes) {
+# The device's warnings come at a wait, where a replay would have no handler for them. And a step on
+# a recorded array may stand for one on ordinary data, which would warn at once.
+check_handled <- function(chances_before, classes) {
   if (any(classes %in% c("simpleWarning", "warning", "condition")) &&
-        waits_so_far() > waits_before) {
+        chances_to_warn() > chances_before) {
     note_effect("handles warnings of work on the device")
   }
 }

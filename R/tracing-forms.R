@@ -79,6 +79,14 @@ stand_in <- function(x, count = length(x)) {
   values
 }
 
+# An empty ordinary object with the classes, implicit ones too, that `x` would have on the host.
+classed_like <- function(x) {
+  values <- vector(base::typeof(x), 0L)
+  if (!is.null(dim(x))) dim(values) <- integer(length(dim(x)))
+  oldClass(values) <- other_classes(x)
+  values
+}
+
 # A list of single numbers. Where those are ordinary, one download gives them all.
 device_elements <- function(x) {
   if (length(x) == 0L || !is_device(x[[1L]])) {
@@ -217,7 +225,7 @@ primitive_forms <- c(
       c(...)
     }
   },
-  class = function(x) class(if (is_device(x)) stand_in(x) else x),
+  class = function(x) class(if (is_device(x)) classed_like(x) else x),
   `storage.mode<-` = function(x, value) {
     if (is_whole(x) && value %in% c("double", "integer", "logical")) {
       with_attributes_of(device_vector(x, value), x)
@@ -232,8 +240,9 @@ device_c <- function(..., recursive = FALSE, use.names = TRUE) {
 }
 
 # binomial()'s functions are single calls of C, which holds the linear predictor within 30 of 0.
+# NULL leaves the error to C.
 family_forms <- list(
-  C_logit_link = function(mu) log(mu / (1 - mu)),
+  C_logit_link = function(mu) if (!any(mu < 0 | mu > 1, na.rm = TRUE)) log(mu / (1 - mu)),
   C_logit_linkinv = function(eta) {
     limit <- .Machine$double.eps
     ifelse(eta < -30, limit / (1 + limit), ifelse(eta > 30, 1 / (1 + limit), plogis(eta)))

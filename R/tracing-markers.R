@@ -54,7 +54,8 @@ seen_stored <- function(value, target, subscript, is_outer) {
 # `native` is the call of `routine` with the further arguments.
 seen_family <- function(native, routine, ...) {
   is_on_device <- any_on_device(list(...)) && environmentName(topenv(parent.frame())) == "stats"
-  if (is_on_device) family_forms[[routine]](...) else native
+  value <- if (is_on_device) family_forms[[routine]](...)
+  if (is.null(value)) native else value
 }
 
 # The rest are only in watched code.

@@ -1,7 +1,8 @@
 # Methods. UseMethod() is shown copies of them. Those that R's C code or our own would dispatch to
 # cannot be seen through, so in a watched call they are effects unless they are trusted.
 
-# Dispatch starts in the generic's caller, so that is where the copies are put.
+# Dispatch starts in the generic's caller, so that is where the copies are put. It gives whether `x`
+# is a device object that must be dispatched on as the ordinary one that it stands for.
 bind_methods <- function(generic, x) {
   is_watched <- !is.null(tracing$watcher)
   home <- topenv(parent.frame())
@@ -12,15 +13,28 @@ bind_methods <- function(generic, x) {
     !is_watched && !is.object(x) && isBaseNamespace(home) && !generic %in% copied_generics
   }
   if (needs_no_copy) {
-    return()
+    return(FALSE)
   }
   view <- view_of(parent.frame(2L))
   names <- paste(generic, c(.class2(x), "default"), sep = ".")
+  is_ordinary <- FALSE
+  if (isS4(x) && is_whole(x)) {
+    caller <- parent.frame(2L)
+    ordinary <- paste(generic, c(.class2(classed_like(x)), "default"), sep = ".")
+    existing <- function(names) {
+      names[vapply(names, function(name) !is.null(method_from(name, caller, table)), NA)]
+    }
+    own <- existing(names)
+    is_ordinary <- !any(startsWith(own, paste0(generic, ".gpu"))) &&
+      !identical(own, existing(ordinary))
+    names <- union(names, ordinary)
+  }
   if (is_watched && !is_watching(view)) {
     for (name in names) check_method(method_from(name, parent.frame(2L), table), name)
   } else if (!is.null(view)) {
     for (name in names[!names %in% view$methods]) bind_method(view, name, table)
   }
+  is_ordinary
 }
 
 bind_method <- function(view, name, table) {

@@ -146,6 +146,7 @@ note_absent <- function(view, names) {
 home_of <- function(name, env, mode) {
   is_fixed <- TRUE
   while (!identical(env, emptyenv())) {
+    env <- behind_view(env) # A closure that a copy made before the watch has one.
     is_fixed <- is_fixed && environmentIsLocked(env) && !identical(env, globalenv())
     if (exists(name, env, inherits = FALSE)) {
       if (bindingIsActive(name, env)) {
@@ -166,6 +167,7 @@ watched_read <- function(view, name, mode) {
   if (!is.null(kept) && is_watching(view)) {
     return(kept[[1L]])
   }
+  if (name == ".Options") note_effect("uses options()")
   home <- home_of(name, view$env, mode)
   value <- outside_watch(if (mode == "any") get(name, view$env) else get0(name, view$env, mode))
   if (!is_watching(view)) {

@@ -43,15 +43,17 @@ differing, \code{fn} runs as written.
 
 It also runs as written if it has an \emph{effect}: if it assigns outside itself, prints, warns,
 fails, draws R's random numbers, uses an environment, or calls compiled code that may do so. So
-does one that downloads an array or searches an index. Nothing happens twice, since recording
-stops before the effect. Print the compiled function to see what was recorded, or why nothing
-was. \code{\link[=gpuRnorm]{gpuRnorm()}} is no effect, and draws what it would have drawn.
+does one that downloads an array, searches an index or handles the warnings of its arithmetic.
+Nothing happens twice, since recording stops before the effect. Print the compiled function to
+see what was recorded, or why nothing was.
+\code{\link[=gpuRnorm]{gpuRnorm()}} is no effect, and draws what it would have drawn.
 }
 
 \section{What differs}{
 
 \itemize{
 \item The arguments are evaluated before the body.
+\item Work that the result does not need gives no warning, such as "NaNs produced".
 \item As in \code{\link[=gpuGrad]{gpuGrad()}}, ordinary R such as \code{c(0, x)}, \code{matrix(x, 2)} and \code{as.numeric(x)} stays on
 the device, so a result may be a device object where \code{fn} would have downloaded it.
 \item On a device without doubles, arithmetic on single numbers is in float.

@@ -62,7 +62,8 @@ the device, which \code{ifelse()} and a fixed number of turns avoid.
 Slices that cannot be batched are downloaded and run one at a time, in order, as a counted
 \link[=gpu-fallback]{fallback}. That happens if the function has effects, such as printing, a warning,
 R's own random numbers or \verb{<<-}; if it needs the values themselves, as \code{paste()} does; if it
-catches an error; or if nearly every slice takes its own path. Effects happen once for each slice.
+catches an error or handles the warnings of its arithmetic; or if nearly every slice takes its own
+path. Effects happen once for each slice.
 
 An error is that of the first slice to fail. Its message and its field \code{slice} give the number.
 A warning from the device, such as "NaNs produced", is given once for many slices.

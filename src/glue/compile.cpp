@@ -1,5 +1,6 @@
 // Exports that record and replay, for R/compile.R.
 #include "glue/labels.h"
+#include "glue/residents.h"
 #include "graph/shorthand.h"
 #include "replay/player.h"
 
@@ -24,8 +25,7 @@ bool is_being_followed() { return Recorder::active != nullptr || Tracer::active 
 EXPORT_TO_R(is_being_followed);
 
 bool is_being_recorded(SEXP value) {
-  return resident_in(value) != nullptr && holds_array(value) && !is_split(value) &&
-         is_recorded(from_r<Array>(value));
+  return resident_in(value) != nullptr && is_resident(value) && is_recorded(resident_array(value));
 }
 EXPORT_TO_R(is_being_recorded);
 
@@ -33,6 +33,10 @@ bool is_recorded_number(SEXP value) {
   return is_being_recorded(value) && shape_of(value) == Shape();
 }
 EXPORT_TO_R(is_recorded_number);
+
+// A device object with the elements of a resident vector, and no other attribute.
+SEXP resident_elements(SEXP value) { return to_r(flat(resident_array(value))); }
+EXPORT_TO_R(resident_elements);
 
 SEXP stand_in(SEXP value, Device* device) {
   return to_r_like(Recorder::active->add_input(input_from(value, device)), value);
@@ -62,7 +66,7 @@ Rcpp::List record_function(const Rcpp::Function& run) {
   Recording recording = record({}, [&](const std::vector<Array>&) {
     const Rcpp::List given = run();
     std::vector<Array> results;
-    for (SEXP result : elements_of(given)) results.push_back(from_r<Array>(result));
+    for (SEXP result : elements_of(given)) results.push_back(resident_array(result));
     return results;
   });
   if (captures_too_much(recording)) recording.obstacle = "makes too much data of its own to keep";

@@ -4,6 +4,7 @@
 
 #include "glue/download.h"
 #include "glue/labels.h"
+#include "glue/residents.h"
 #include "graph/elementwise.h"
 
 namespace clm::glue {
@@ -35,7 +36,7 @@ SEXP changed(SEXP x, const Change& change, int depth = 0) {
     if (result == x) result = Rf_shallow_duplicate(x);
     return result;
   };
-  if (is_list || (Rf_isVectorAtomic(x) != 0 && (Rf_isObject(x) == 0 || is_device_object(x)))) {
+  if (is_list || Rf_isVectorAtomic(x) != 0) {
     const Rcpp::List attributes = attributes_of(x);
     for (R_xlen_t i = 0; i < attributes.size(); ++i) {
       SEXP name = Rf_installTrChar(STRING_ELT(Rf_getAttrib(attributes, R_NamesSymbol), i));
@@ -142,18 +143,26 @@ Rcpp::List looked_up(SEXP environments, SEXP names, const Rcpp::LogicalVector& a
 }
 EXPORT_TO_R(looked_up);
 
+// `model` may have lost our class.
+SEXP resident_like(const Array& array, SEXP model) {
+  if (is_device_object(model)) return to_r_like(array, model);
+  const Rcpp::Shield<SEXP> values(new_device_vector({{array}}));
+  SHALLOW_DUPLICATE_ATTRIB(values, model);
+  return values;
+}
+
 // An object like `x` that takes no memory.
 SEXP blank_like(SEXP x) {
-  const Array array = from_r<Array>(x);
-  return to_r_like(Array::constant(0, array.type(), array.shape(), &array.device()), x);
+  const Array array = resident_array(x);
+  return resident_like(Array::constant(0, array.type(), array.shape(), &array.device()), x);
 }
 EXPORT_TO_R(blank_like);
 
 // With the type and attributes of `model`, and on the host if that is.
 SEXP result_like(const Array& result, SEXP model) {
-  if (is_device_object(model)) {
-    const Array blank = from_r<Array>(model);
-    return to_r_like(cast(result, blank.type()).reshaped(blank.shape()), model);
+  if (is_resident(model)) {
+    const Array blank = resident_array(model);
+    return resident_like(cast(result, blank.type()).reshaped(blank.shape()), model);
   }
   const Rcpp::Shield<SEXP> downloaded(download({result}));
   const Rcpp::Shield<SEXP> values(Rf_coerceVector(downloaded, TYPEOF(model)));

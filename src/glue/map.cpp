@@ -1,25 +1,18 @@
 // Exports for R/map-run.R.
 #include "batch/pass.h"
 #include "glue/labels.h"
+#include "glue/residents.h"
 
 namespace clm::glue {
 namespace {
 
 using Rcpp::Named;
 
-// Whether its elements are on one device. They stay there when a vector loses our class.
-bool is_resident(SEXP value) {
-  const Resident* resident = resident_in(value);
-  return resident != nullptr ? !resident->is_split : holds_array(value) && !is_split(value);
-}
 EXPORT_TO_R(is_resident);
 
 std::vector<Array> arrays_in(SEXP list) {
   std::vector<Array> arrays;
-  for (SEXP element : elements_of(list)) {
-    arrays.push_back(is_device_object(element) ? from_r<Array>(element)
-                                               : resident_in(element)->pieces.front());
-  }
+  for (SEXP element : elements_of(list)) arrays.push_back(resident_array(element));
   return arrays;
 }
 

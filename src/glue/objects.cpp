@@ -135,11 +135,12 @@ bool is_short_count(const Array& scalar) {
 
 std::uint64_t recorded_numbers = 0;
 
-// The downloads so far, with those that recordings have saved.
-double waits_so_far() {
-  return static_cast<double>(session().counters.downloads + recorded_numbers);
+// The downloads so far, with those that recordings have saved, and the recorded steps that may
+// warn.
+double chances_to_warn() {
+  return static_cast<double>(session().counters.downloads + recorded_numbers + recorded_warnings());
 }
-EXPORT_TO_R(waits_so_far);
+EXPORT_TO_R(chances_to_warn);
 
 // While recording, what stands for that number, in its type. A logical is for a branch, and so is
 // read, as is a count too large for an integer.

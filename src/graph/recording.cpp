@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/elementwise.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
 
@@ -12,6 +13,16 @@ namespace {
 constexpr Index longest_guard = 1024;
 // These take about 50 MB.
 constexpr std::size_t most_steps = 200'000;
+
+std::uint64_t steps_that_may_warn = 0;
+
+// Running totals of integers may overflow.
+bool may_warn(const Primitive& primitive, const std::vector<Array>& inputs) {
+  const Type type = inputs.back().type();
+  const auto* elementwise = dynamic_cast<const Elementwise*>(&primitive);
+  return elementwise != nullptr ? elementwise->operation().may_warn(type)
+                                : primitive.name() == "cumsum" && type == Type::integer;
+}
 
 // An immediate primitive stays even if its outputs are not used, since it may fail.
 void drop_dead_steps(Recording& recording) {
@@ -80,6 +91,7 @@ void Recorder::note(const std::shared_ptr<const Primitive>& primitive,
     note_obstacle(text("takes more than ", most_steps, " steps"));
   }
   if (!recording_.obstacle.empty() || !any_varies(inputs)) return;
+  if (may_warn(*primitive, inputs)) ++steps_that_may_warn;
   Recording::Step step{primitive, {}, {}, {}};
   for (const Array& input : inputs) step.inputs.push_back(operand_for(input));
   for (const Array& output : outputs) step.outputs.push_back(add_value(output, nullptr));
@@ -114,6 +126,8 @@ Recording record(const std::vector<Array>& inputs,
   for (const Array& input : inputs) stand_ins.push_back(recorder.add_input(input));
   return recorder.finish(function(stand_ins));
 }
+
+std::uint64_t recorded_warnings() { return steps_that_may_warn; }
 
 Unrecorded::Unrecorded(const NodePtr& node) : Unrecorded() {
   if (paused_ != nullptr && paused_->varies(node)) {

@@ -87,6 +87,9 @@ class Recorder {
 Recording record(const std::vector<Array>& inputs,
                  const std::function<std::vector<Array>(const std::vector<Array>&)>& function);
 
+// How many of the steps that were ever recorded may warn of their data.
+std::uint64_t recorded_warnings();
+
 inline bool is_recorded(const Array& array) {
   return Recorder::active != nullptr && Recorder::active->varies(array.node());
 }

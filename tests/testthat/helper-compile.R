@@ -20,3 +20,22 @@ settled <- function(fn, ...) {
 }
 
 is_scheduled <- function(cache) .Call(C_has_schedule, cache$recordings[[1L]]$player)
+
+# Functions that ask about the class of a sum. At 0 they give 0 whatever the answer is.
+class_questions <- function() {
+  scaled <- function(s) UseMethod("scaled")
+  list2env(envir = environment(), list(
+    scaled.double = function(s) 2 * s, scaled.integer = function(s) 3 * s, scaled.default = identity
+  ))
+  questions <- alist(is.object(s), isS4(s), is.null(attributes(s)), is.null(oldClass(s)),
+                     inherits(sum(x > 0), "integer"), is(sum(x > 0), "integer"))
+  code <- c(lapply(questions, function(question) bquote(if (.(question)) s else 2 * s)),
+            quote(scaled(s)), quote(scaled(sum(x > 0))))
+  env <- environment()
+  lapply(code, function(code) {
+    eval(bquote(function(x) {
+      s <- sum(x)
+      .(code)
+    }), env)
+  })
+}

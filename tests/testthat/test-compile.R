@@ -330,3 +330,74 @@ test_that("a schedule outlasts a change of settings and the freeing of memory", 
   expect_equal(fast(vectors[[2L]]), want)
   with_device_settings(small_gpu, expect_equal(fast(vectors[[2L]]), want))
 })
+
+test_that("a result follows the data wherever it is kept", {
+  keepers <- list(
+    function(x) structure(sum(x), df = 2, class = "logLik"),
+    function(x) ts(2 * x, start = 2000),
+    function(x) structure(factor("a"), weight = x[2]),
+    function(x) pairlist(a = 2 * x)$a,
+    function(x) list(pairlist(a = 2 * x)),
+    function(x) list(call("f", 2 * x))
+  )
+  for (fn in keepers) {
+    fast <- gpuCompile(fn)
+    for (k in 0:4) expect_equal(fast(gpuVector(k * c(1, 2))), fn(gpuVector(k * c(1, 2))))
+  }
+  expect_identical(cache_of(settled(keepers[[1L]], gpuVector(1, 2)))$replays, 3)
+})
+
+test_that("a number on the device answers for its class as the ordinary one does", {
+  for (fn in class_questions()) {
+    cache <- expect_compiled_as_written(fn, list(gpuVector(0, 2)), list(gpuVector(c(1, 2))),
+                                        times = 2)
+    expect_null(cache$reason)
+  }
+})
+
+test_that("ordinary arguments that have become inputs still warn and fail as they did", {
+  handled <- function(x) tryCatch(log(x), warning = function(w) -1)
+  expect_compiled_as_written(handled, list(c(1, 2)), list(c(2, 3)), list(c(-1, 3)), times = 1)
+  caught <- function(a) tryCatch(solve(a), error = function(e) -1)
+  expect_compiled_as_written(caught, list(diag(2)), list(2 * diag(2)), list(diag(c(NA, 1))),
+                             times = 1)
+  link <- settled(function(mu) binomial()$linkfun(mu), gpuVector(0.5, 2))
+  expect_error(link(gpuVector(2, 2)), "out of range")
+})
+
+test_that("options and the form of the call are respected", {
+  label <- settled(function(x) paste(sum(x)), gpuVector(1e5))
+  digits <- settled(function(x) x * .Options$digits, 1)
+  withr::local_options(scipen = 20, digits = 3)
+  expect_identical(label(gpuVector(1e5)), "100000")
+  expect_identical(digits(1), 3)
+  quoting <- gpuCompile(function(x) deparse(substitute(x)))
+  expect_identical(expect_silent(quoting(print(1))), "print(1)")
+  counting <- gpuCompile(function(x, y) nargs())
+  expect_identical((function(x, y) counting(x, y))(1), 2L)
+})
+
+test_that("a batch within a compiled function is batched, and has its own draws", {
+  withr::local_options(clmatrix.fallback = "error")
+  fn <- function(x) gpuMap(function(column) column + gpuRnorm(2), x)
+  x <- gpuMatrix(1:4, 2)
+  runs <- lapply(list(fn, gpuCompile(fn), seeing_through(fn)), function(fn) {
+    withr::with_seed(1, replicate(3, fn(x)[]))
+  })
+  expect_identical(runs[-1L], runs[c(1L, 1L)])
+})
+
+test_that("a multivariate density downloads nothing, or two flags once its parameters vary", {
+  density <- function(x, mean, sigma) {
+    if (!isSymmetric(sigma, tol = 1e-8, check.attributes = FALSE)) stop("not symmetric")
+    root <- tryCatch(chol(sigma), error = function(e) e)
+    if (inherits(root, "error")) stop("not positive")
+    -sum(log(diag(root))) - colSums(backsolve(root, t(x) - mean, transpose = TRUE)^2) / 2
+  }
+  x <- gpuMatrix(sin(1:6000), 2000)
+  fast <- settled(density, x, 1:3, diag(3))
+  expect_equal(counted(fast(x, 1:3, diag(3)))$downloads, 0)
+  fast(x, 1:3, diag(3) + 1)
+  expect_lte(counted(fast(x, 1:3, diag(3) + 2))$downloads, 2)
+  expect_equal(fast(x, 1:3, diag(3) + 3)[], density(x[], 1:3, diag(3) + 3))
+})

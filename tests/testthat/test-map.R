@@ -28,7 +28,8 @@ test_that("reductions, running totals and sorts keep to their slices", {
   reals[2, 3, 4] <- NA
   integers <- array(as.integer(10 * reals), dim(reals))
   for (x in list(reals, integers, reals > 0)) expect_as_loop(fn, x)
-  expect_as_loop(function(x) c(median(x), var(x), sd(x), which.max(x), rank(x)), random_stack(6, 40))
+  expect_as_loop(function(x) c(median(x), var(x), sd(x), which.max(x), rank(x)),
+                 random_stack(6, 40))
   expect_as_loop(function(x) quantile(x, c(0.1, 0.5)), random_stack(6, 40))
   codes <- matrix(sample(-1:4, 9 * 7, TRUE), 9)
   expect_as_loop(function(x) tabulate(x, 3), codes)
@@ -81,7 +82,8 @@ test_that("an error names the first slice that fails", {
   withr::local_options(clmatrix.fallback = "error")
   a <- positive_stack(3, 7)
   a[, , c(6, 4)] <- 1
-  failure <- expect_error(gpuMap(solve, a), "slice 4: .*singular", class = "clmatrix_singular_error")
+  failure <- expect_error(gpuMap(solve, a), "slice 4: .*singular",
+                          class = "clmatrix_singular_error")
   expect_identical(failure$slice, 4L)
   expect_silent(expect_error(gpuMap(function(a) log(-chol(a)[3, 3] - 1), a[, , 4:7]), "slice 1"))
   refuse <- function(x) if (x > 2) stop(errorCondition("too large", class = "own")) else x
@@ -203,4 +205,20 @@ test_that("apply() gives base R's shapes, names and simplification", {
                            apply(M(unname(m)), 2, function(x) call("f", x[1])))
   expect_error(apply(gpuMatrix(m), 3, sum), "MARGIN")
   expect_error(apply(gpuVector(1:3), 1, sum), "positive length")
+})
+
+test_that("slices answer for their classes, and warn, as ordinary ones do", {
+  x <- cbind(c(1, 2), c(3, -4), c(5, 6))
+  for (fn in class_questions()) expect_as_loop(fn, x)
+  expect_as_loop(function(x) x * is.object(x) + length(attributes(x)), x)
+  withr::local_options(clmatrix.fallback = "quiet")
+  expect_as_loop(function(x) tryCatch(is.numeric(log(x)), warning = function(w) FALSE), x)
+})
+
+test_that("apply() on ordinary data has base R's calls and frames", {
+  x <- matrix(1:4, 2)
+  expect_identical(conditionCall(expect_error(apply(x, 3, sum))), quote(apply(x, 3, sum)))
+  here <- environment()
+  expect_identical(apply(x, 1, function(row) identical(parent.frame(2), here)), c(TRUE, TRUE))
+  expect_identical(apply(x, 1, function(row, y) deparse(substitute(y)), y = a + b), rep("a + b", 2))
 })
