@@ -71,6 +71,9 @@ recorded_slice <- function(job, slice) {
               list(gpuVector(slice, device = job$device)))
   gpuSync() # Earlier warnings are not the function's.
   watched <- NULL
+  outer_uploads <- tracing$slice_uploads
+  on.exit(tracing$slice_uploads <- outer_uploads)
+  tracing$slice_uploads <- utils::hashtab("address")
   recorded <- .Call(C_record_slice, inputs, function(inputs) {
     start_slice(job, inputs[[length(inputs)]])
     watched <<- until_effect(called, job$fn, job$call, c(inputs[-length(inputs)], job$shared))

@@ -18,13 +18,15 @@ finished_on_host <- function(job, groups) {
 
 unsettled <- function(job, groups) {
   settled <- lapply(groups, `[[`, "slices")
-  if (sum(lengths(settled)) == job$count) integer() else setdiff(seq_len(job$count), unlist(settled))
+  is_done <- sum(lengths(settled)) == job$count
+  if (is_done) integer() else setdiff(seq_len(job$count), unlist(settled))
 }
 
 groups_before <- function(groups, slice) {
   lapply(Filter(function(group) group$slices[1L] < slice, groups), function(group) {
     kept <- which(group$slices < slice)
-    columns <- lapply(arrays_in(group$value, is_batched), function(x) chosen_slices(x$columns, kept))
+    columns <- lapply(arrays_in(group$value, is_batched),
+                      function(x) chosen_slices(x$columns, kept))
     models <- each_array(group$value, model_of, is_batched)
     list(slices = group$slices[kept], value = with_columns(models, columns))
   })
@@ -37,7 +39,9 @@ host_run <- function(job, slices) {
   function(fn, call, shared) {
     lapply(seq_along(slices), function(place) {
       given <- columns
-      for (i in seq_along(given)) given[[i]] <- `attributes<-`(columns[[i]][, place], attributes[[i]])
+      for (i in seq_along(given)) {
+        given[[i]] <- `attributes<-`(columns[[i]][, place], attributes[[i]])
+      }
       start_slice(job, slices[place])
       called(fn, call, c(given, shared))
     })
@@ -64,7 +68,8 @@ values_in_order <- function(job, slices) {
   # With nothing batched, the draws can be those of a loop.
   if (slices[1L] == 1L) leave_slice_streams(job)
   run <- function(slices) {
-    withCallingHandlers(host_run(job, slices)(job$fn, job$call, job$shared), error = function(error) {
+    each_slice <- host_run(job, slices)
+    withCallingHandlers(each_slice(job$fn, job$call, job$shared), error = function(error) {
       # The device's own error has the more exact class.
       is_same <- identical(job$slice, job$needs_order) &&
         inherits(job$device_error, "clmatrix_singular_error")

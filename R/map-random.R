@@ -24,8 +24,8 @@ start_slice <- function(job, slice) {
   job$draws <- 0L
 }
 
-# Forcing `new_key` draws it. R's generator moves on only when the batch is done, so that a recording
-# has no effect.
+# Forcing `new_key` draws it. R's generator moves on only when the batch is done, so that a
+# recording has no effect.
 slice_key <- function(job, new_key) {
   job$draws <- job$draws + 1L
   if (job$draws > length(job$keys)) {

@@ -101,8 +101,9 @@ stacked_results <- function(values, parts, labels) {
   }, NA)
   if (!all(is_alike)) {
     odd <- which(!is_alike)[which.min(starts[!is_alike])]
-    fail("shape", "gpuMap", "the results must be alike, but slice 1 gives ", described_result(first),
-         " and slice ", starts[odd], " gives ", described_result(models[[odd]]))
+    fail("shape", "gpuMap", "the results must be alike, but slice 1 gives ",
+         described_result(first), " and slice ", starts[odd], " gives ",
+         described_result(models[[odd]]))
   }
   if (is.list(first)) {
     stacks <- lapply(seq_along(unclass(first)), function(i) {

@@ -16,6 +16,9 @@
 #' products of large matrices in a small batch, run on the device one slice at a time. A batch that
 #' would not fit in the device's memory is taken in pieces.
 #'
+#' Ordinary data go to the device where a variable that differs between slices subscripts them, as
+#' in `x[rows, ]`.
+#'
 #' Each slice gets its own draws from [gpuRnorm()] and its kind. They follow [set.seed()], but are
 #' not those that a loop would get.
 #'

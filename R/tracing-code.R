@@ -139,6 +139,7 @@ marked_code <- function(code, reader) {
       code
     },
     `$` = , `@` = if (is_our_object(code)) code else marked_parts(code, 2L, reader),
+    `[` = if (reader$is_watched) marked_subset(code, reader) else marked_call(code, reader),
     sys.call = , match.call = marked("seen_code", marked_call(code, reader)),
     attr = , attributes = if (reader$is_watched) {
       marked("seen_attribute", marked_call(code, reader))
@@ -186,12 +187,24 @@ marked_call <- function(code, reader) {
   code
 }
 
+marked_subset <- function(code, reader) {
+  subscripts <- as.character(Filter(is.name, as.list(code)[-(1:2)]))
+  subscripts <- subscripts[nzchar(subscripts) & !startsWith(subscripts, "..")]
+  is_marked <- length(subscripts) > 0L && !identical(code[[2L]], quote(...))
+  code <- marked_call(code, reader)
+  if (is_marked) code[[2L]] <- marked("seen_subsetted", code[[2L]], subscripts)
+  code
+}
+
 marked_primitive <- function(code, name, reader) {
   if (name == "UseMethod") {
     return(marked_dispatch(code, reader$first))
   }
   if (name == ".Internal") {
     code[[2L]] <- marked_parts(code[[2L]], seq_along(code[[2L]])[-1L], reader)
+    if (reader$is_watched && callee(code[[2L]]) %in% comparing_internals) {
+      code[[2L]][-1L] <- lapply(code[[2L]][-1L], function(part) marked("seen_on_host", part))
+    }
     effect <- if (reader$is_watched) internal_effect(callee(code[[2L]]))
     return(if (is.null(effect)) code else call("{", marked("note_effect", effect), code))
   }

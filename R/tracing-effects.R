@@ -23,6 +23,10 @@ pure_internals <- c(
   "which.min", "withVisible", "wrap_meta", "iconv", "numToBits", "numToInts", "validEnc"
 )
 
+# They would see a device object's class, even within a list.
+comparing_internals <- c("deparse", "paste", "paste0", "match", "unique", "duplicated",
+                         "anyDuplicated")
+
 random_effect <- "draws R's random numbers"
 
 internal_effect <- function(name) {
@@ -135,29 +139,11 @@ watched_builtin <- function(fn) {
 }
 
 class_setter <- function(name) {
-  set <- baseenv()[[name]]
+  force(name)
   function(...) {
-    x <- set(...)
+    x <- form_of(baseenv()[[name]])(...)
     check_classes(x)
     x
-  }
-}
-
-# A recorded value may stand for an ordinary one, and must then not show its class. R's own code
-# asks only in order to dispatch.
-class_question <- function(name) {
-  ask <- baseenv()[[name]]
-  function(x) {
-    is_hidden <- is_whole(x) && !environmentName(topenv(parent.frame())) %in% trusted_packages
-    if (!is_hidden) {
-      return(ask(x))
-    }
-    if (name != "attributes") {
-      return(ask(classed_like(x)))
-    }
-    all <- attributes(x)
-    all$class <- other_classes(x)
-    if (length(all) > 0L) all
   }
 }
 
@@ -172,7 +158,6 @@ watched_is <- function(object, class2) {
 
 # For those that can have no template.
 watch_forms <- c(
-  sapply(c("is.object", "isS4", "oldClass", "attributes"), class_question),
   sapply(c("class<-", "oldClass<-", "attr<-", "attributes<-"), class_setter),
   kronecker = function(X, Y, FUN = "*", ...) {
     if (!identical(FUN, "*")) FUN <- seen_match(FUN, TRUE, parent.frame())

@@ -210,7 +210,34 @@ conversion_form <- function(name, mode) {
   }
 }
 
+# A recorded or traced value may stand for an ordinary one, and must then not show its class. R's own
+# code asks only in order to dispatch.
+class_question <- function(name) {
+  ask <- baseenv()[[name]]
+  function(x) {
+    is_hidden <- is_whole(x) && (!is.null(tracing$watcher) || is_traced(x)) &&
+      !environmentName(topenv(parent.frame())) %in% trusted_packages
+    if (!is_hidden) {
+      return(ask(x))
+    }
+    if (name != "attributes") {
+      return(ask(classed_like(x)))
+    }
+    all <- attributes(x)
+    all$class <- other_classes(x)
+    if (length(all) > 0L) all
+  }
+}
+
 primitive_forms <- c(
+  sapply(c("is.object", "isS4", "oldClass", "attributes"), class_question),
+  `attributes<-` = function(x, value) {
+    if (is_whole(x) && (is.null(value) || is.list(value) && is.null(value[["class"]]))) {
+      with_attributes_of(reshaped(x), `attributes<-`(raw(length(x)), value))
+    } else {
+      attached_setters[["attributes<-"]](x, value)
+    }
+  },
   sapply(c("max", "min", "sum", "prod", "range", "any", "all"), summary_form),
   as.double = conversion_form("as.double", "double"),
   as.integer = conversion_form("as.integer", "integer"),

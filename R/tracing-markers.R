@@ -69,6 +69,29 @@ seen_shared <- function(value, name) {
   changed_leaves(value, unseen)
 }
 
+seen_on_host <- function(x) {
+  if (is.list(x) || is_device(x)) changed_leaves(x, function(part) to_host(part, TRUE)) else x
+}
+
+# R dispatches `x[i]` on `x` alone. In a batch, ordinary data that each slice takes its own elements
+# of must be on the device.
+seen_subsetted <- function(x, subscripts) {
+  uploads <- tracing$slice_uploads
+  if (is.null(uploads) || !is_plain_numbers(x) || length(x) == 0L) {
+    return(x)
+  }
+  env <- parent.frame()
+  for (name in subscripts) {
+    is_missing <- exists(name, env, inherits = FALSE) && eval(as.call(list(missing, name)), env)
+    subscript <- if (!is_missing) get0(name, env)
+    if (is_device(subscript) && .Call(C_is_being_recorded, subscript)) {
+      if (is.null(utils::gethash(uploads, x))) utils::sethash(uploads, x, beside(x, subscript))
+      return(utils::gethash(uploads, x))
+    }
+  }
+  x
+}
+
 seen_attribute <- function(value) {
   if (is.null(tracing$watcher)) {
     return(value)

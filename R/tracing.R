@@ -157,7 +157,7 @@ known_functions <- function() {
     if (name %in% names(device_templates)) {
       utils::sethash(known$forms, form, host)
     } else {
-      utils::sethash(known$forms, host, form)
+      for (fn in c(host, attached_setters[[name]])) utils::sethash(known$forms, fn, form)
     }
   }
   tracing$known <- known

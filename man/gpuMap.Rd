@@ -35,8 +35,8 @@ with the number of slices. See \code{vignette("batches")}.
 }
 \details{
 \code{gpuMap()} takes slices along the last dimension of each argument: the elements of a vector, the
-columns of a matrix, the matrices of an array. \code{apply()} is base R's, for any \code{MARGIN}, and leaves
-ordinary arrays to it.
+columns of a matrix, the matrices of an array. \code{apply()} is base R's, for any \code{MARGIN}, and
+leaves ordinary arrays to it.
 }
 \section{What is batched}{
 
@@ -45,6 +45,9 @@ Arithmetic, indexing, assignment, binding, reductions, running totals, sorting, 
 product with a matrix that all slices share is one large product. \code{svd()}, and factorisations or
 products of large matrices in a small batch, run on the device one slice at a time. A batch that
 would not fit in the device's memory is taken in pieces.
+
+Ordinary data go to the device where a variable that differs between slices subscripts them, as
+in \code{x[rows, ]}.
 
 Each slice gets its own draws from \code{\link[=gpuRnorm]{gpuRnorm()}} and its kind. They follow \code{\link[=set.seed]{set.seed()}}, but are
 not those that a loop would get.
@@ -62,8 +65,8 @@ the device, which \code{ifelse()} and a fixed number of turns avoid.
 Slices that cannot be batched are downloaded and run one at a time, in order, as a counted
 \link[=gpu-fallback]{fallback}. That happens if the function has effects, such as printing, a warning,
 R's own random numbers or \verb{<<-}; if it needs the values themselves, as \code{paste()} does; if it
-catches an error or handles the warnings of its arithmetic; or if nearly every slice takes its own
-path. Effects happen once for each slice.
+catches an error or handles the warnings of its arithmetic; or if nearly every slice takes its
+own path. Effects happen once for each slice.
 
 An error is that of the first slice to fail. Its message and its field \code{slice} give the number.
 A warning from the device, such as "NaNs produced", is given once for many slices.

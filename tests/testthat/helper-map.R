@@ -15,7 +15,8 @@ host_stack <- function(values) {
     return(all)
   }
   first <- as.array(first)
-  array(all, c(dim(first), length(values)), if (!is.null(dimnames(first))) c(dimnames(first), list(NULL)))
+  array(all, c(dim(first), length(values)),
+        if (!is.null(dimnames(first))) c(dimnames(first), list(NULL)))
 }
 
 # What gpuMap() should give, by a loop over ordinary data.

@@ -222,3 +222,22 @@ test_that("apply() on ordinary data has base R's calls and frames", {
   expect_identical(apply(x, 1, function(row) identical(parent.frame(2), here)), c(TRUE, TRUE))
   expect_identical(apply(x, 1, function(row, y) deparse(substitute(y)), y = a + b), rep("a + b", 2))
 })
+
+test_that("ordinary data may take each slice's subscripts", {
+  set.seed(1)
+  x <- matrix(rnorm(120), 3)
+  pick <- function(x, i, j) x[i, j]
+  expect_as_loop(function(k) sum(x[, k]^2) + pick(x, j = k)[1], 1:40)
+  expect_as_loop(function(rows) colMeans(x[rows, 1:2]), matrix(sample(3, 120, TRUE), 3))
+  expect_as_loop(function(k) {
+    first <- x[k]
+    x[] <- 2 * x
+    first + x[k]
+  }, 1:40)
+})
+
+test_that("code that compares or writes out a list sees ordinary numbers in it", {
+  withr::local_options(clmatrix.fallback = "quiet")
+  fn <- function(x) c(deparse(sum(x)), paste(list(x)), length(unique(list(sum(x), 3))))
+  expect_as_loop(fn, cbind(c(1, 2), c(3, 4)))
+})

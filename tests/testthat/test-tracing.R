@@ -276,3 +276,13 @@ test_that("an ordinary vector is still changed in place", {
   })
   expect_silent(fill())
 })
+
+test_that("a traced number answers for its class as the ordinary one does", {
+  for (fn in class_questions()) expect_slopes(fn, c(1, 2))
+  copying <- function(x) {
+    y <- as.vector(x)^2
+    attributes(y) <- attributes(x)
+    sum(y[, 2])
+  }
+  expect_slopes(copying, matrix(c(1, 2, 3, 4), 2))
+})
