@@ -210,8 +210,8 @@ conversion_form <- function(name, mode) {
   }
 }
 
-# A recorded or traced value may stand for an ordinary one, and must then not show its class. R's own
-# code asks only in order to dispatch.
+# A recorded or traced value may stand for an ordinary one, and must then not show its class. R's
+# own code asks only in order to dispatch.
 class_question <- function(name) {
   ask <- baseenv()[[name]]
   function(x) {

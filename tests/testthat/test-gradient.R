@@ -76,7 +76,7 @@ test_that("a step that would lose the derivative is an error", {
     expect_error(suppressWarnings(gpuGrad(fn)(c(1, 3, 2, 5))), class = class, info = deparse1(code))
   }
   ours <- alist(
-    as.character(s), as.data.frame(m), x[], serialize(x, NULL), quantile(x), summary(x),
+    as.character(s), as.data.frame(m), x[], serialize(x, NULL), summary(x),
     dpois(x, 1), dbinom(1, x, 0.5), gpuDistance(m, method = "maximum"),
     rep(x, s), gpuOptim(x, sum, identity), qr(m, LAPACK = TRUE), eigen(m),
     rcond(m), prcomp(m), chol(crossprod(m), pivot = TRUE)

@@ -286,3 +286,7 @@ test_that("a traced number answers for its class as the ordinary one does", {
   }
   expect_slopes(copying, matrix(c(1, 2, 3, 4), 2))
 })
+
+test_that("quantiles have a derivative", {
+  expect_slopes(function(x) sum(quantile(x) * 1:5), c(1, 3, 2, 5))
+})
