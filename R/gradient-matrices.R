@@ -9,11 +9,15 @@
 #' example.
 #'
 #' @section Where there is no second derivative:
-#' Second derivatives across the kink of `abs()` at 0, or the edge of a density's support, are
-#' `NaN`. At other kinks, such as a tie in `pmax()` or a distance of 0, and where the slope of a
-#' later step is 0, as in `abs(x)^2`, the rules of [gpuGrad()] are differentiated in turn, and leave
-#' the kink out. Second derivatives are an error for `trigamma()`, for `det()` of a matrix that is
-#' nearly singular, and for eigenvalues and singular values that are equal.
+#' Where a kink is met exactly, the second derivatives that it could change are `NaN`, and so is the
+#' slope that an inner `gpuGrad()` gives there. The kinks are `abs()` and `sqrt()` at 0, ties in
+#' `pmax()`, `max()`, `sort()` and their like, distances of 0 between different rows, and the edge
+#' of a density's support. The square of `abs()`, of `sqrt()` or of a Euclidean distance is known to
+#' be smooth. Other kinks that cancel, as in `pmax(x, 0) + log1p(exp(-abs(x)))` at 0, give `NaN`.
+#' A comparison is a constant, so `if` and `ifelse()` have the derivatives of the branch they take.
+#'
+#' Second derivatives are an error for `det()` of a matrix that is nearly singular, and for
+#' eigenvalues and singular values that are equal.
 #'
 #' @param fn A function whose first argument is a `gpuVector` or a `gpuMatrix`. It gives one number
 #'   for `gpuHessian()`, and a vector or a matrix for `gpuJacobian()`.

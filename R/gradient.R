@@ -27,7 +27,7 @@
 #'   `eigen()` of a symmetric matrix. It is an error to use what the matrix does not determine, such
 #'   as the vectors of equal eigenvalues. Pivoted `chol()` and `qr(LAPACK = TRUE)` are refused.
 #' * `gpuGrad()` itself, [gpuHessian()] and [gpuJacobian()]. Whatever they give that depends on the
-#'   outer function's parameters stays on the device.
+#'   outer function's parameters stays on the device. [gpuHessian()] says what happens at kinks.
 #'
 #' Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the
 #' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of

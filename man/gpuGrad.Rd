@@ -47,7 +47,7 @@ cofactors, and the log determinant has \code{NaN}.
 \code{eigen()} of a symmetric matrix. It is an error to use what the matrix does not determine, such
 as the vectors of equal eigenvalues. Pivoted \code{chol()} and \code{qr(LAPACK = TRUE)} are refused.
 \item \code{gpuGrad()} itself, \code{\link[=gpuHessian]{gpuHessian()}} and \code{\link[=gpuJacobian]{gpuJacobian()}}. Whatever they give that depends on the
-outer function's parameters stays on the device.
+outer function's parameters stays on the device. \code{\link[=gpuHessian]{gpuHessian()}} says what happens at kinks.
 }
 
 Comparisons, rounding, positions and ranks have the derivative 0. Tied elements share the

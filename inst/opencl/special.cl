@@ -176,3 +176,16 @@ static T FN(tetragamma)(T x) {
                                   -K(691.0) / 210, K(35.0) / 2, 0);
   return result - w * (1 + 1 / x + w * series);
 }
+
+static T FN(pentagamma)(T x) {
+  const bool reflected = x <= 0;
+  if (reflected && x == floor(x)) return INFINITY;
+  const T ratio = reflected ? PI / sinpi(x) : 0;
+  if (reflected) x = 1 - x;
+  T result = 0;
+  for (; x < 15; x += 1) result += 6 / (x * x * x * x);
+  const T w = 1 / (x * x);
+  const T series = FN(polynomial)(w, 2, -1, K(4.0) / 3, -3, 10, -K(691.0) / 15, 280, 0);
+  result += w / x * (2 + 3 / x + w * series);
+  return reflected ? ratio * ratio * (6 * ratio * ratio - 4 * PI * PI) - result : result;
+}

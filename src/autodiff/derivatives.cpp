@@ -54,6 +54,13 @@ Differentiated gradient(const Array& x, const Function& function) {
   return {tape.released(value), tape.released(slopes), false};
 }
 
+Array pending_gradient(const Array& x, const Function& function) {
+  Tape tape(x);
+  const Array value = function(tape.parameters());
+  tape.stop();
+  return tape.released(tape.vjp(value, number_like(1, value), Tape::Sweeps::one));
+}
+
 Differentiated jacobian(const Array& x, const Function& function) {
   Tape tape(x);
   const Array value = function(tape.parameters());
@@ -67,7 +74,11 @@ std::pair<Differentiated, Array> hessian(const Array& x, const Function& functio
   tape.stop();
   const Array rows = jacobian_of(tape, slopes);
   const Array half = apply("*", {rows, number_like(0.5, rows)});
-  return {{tape.released(value), tape.released(slopes), is_constant},
+  // At a kink `slopes` is NaN, and a first derivative is not.
+  tape.forget_inner_sweeps();
+  const Array first =
+      tape.follows({value}) ? tape.vjp(value, number_like(1, value), Tape::Sweeps::one) : slopes;
+  return {{tape.released(value), tape.released(first), is_constant},
           apply("+", {half, transpose(half)})};
 }
 

@@ -19,6 +19,9 @@ struct Differentiated {
 // Of a function that gives one element, in the shape of `x`.
 Differentiated gradient(const Array& x, const Function& function);
 
+// Only the gradient, with its work left pending.
+Array pending_gradient(const Array& x, const Function& function);
+
 // With a row for each element of the value, and a column for each of `x`.
 Differentiated jacobian(const Array& x, const Function& function);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/recording.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
 
@@ -11,6 +12,7 @@ namespace {
 constexpr std::size_t most_tapes = 16;
 
 std::uint64_t tapes_made = 0;
+std::uint64_t nested_sweeps = 0;
 std::vector<std::uint64_t> open_tapes;  // Their numbers, from the outermost.
 
 std::uint64_t next_bit() {
@@ -38,7 +40,11 @@ void forget_closed_tapes(Node& node) {
 
 }  // namespace
 
-Tape::Tape(const Array& x) : number_(++tapes_made), bit_(next_bit()), parameters_(alias(x)) {
+Tape::Tape(const Array& x)
+    : number_(++tapes_made),
+      bit_(next_bit()),
+      earlier_nested_sweeps_(nested_sweeps),
+      parameters_(alias(x)) {
   if (can_vary(parameters_)) mark(parameters_);
   open_tapes.push_back(number_);
   active = this;
@@ -87,14 +93,44 @@ void Tape::note(const std::shared_ptr<const Primitive>& primitive, const std::ve
   for (const Array& output : outputs) {
     if (can_vary(output)) mark(output);
   }
-  for (const auto& [logarithm, exponential] : exponentials_) {
-    if (logarithm.node() != inputs.front().node() || primitive->name() != "exp") continue;
-    applications_.push_back(
-        {Elementwise::of(kernels::operation_named("+", 1)), {exponential}, outputs});
-    return;
+  if (primitive->name() == "abs" || primitive->name() == "sqrt") {
+    roots_.emplace(outputs.front().node().get(), applications_.size());
   }
-  applications_.push_back({primitive, inputs, outputs});
+  applications_.push_back(smoothed({primitive, inputs, outputs}));
 }
+
+// A step that undoes a singular one before it is differentiated as the pair is.
+Tape::Application Tape::smoothed(Application application) const {
+  const auto as = [&](std::string_view operation, const std::vector<Array>& operands) {
+    const auto& row = kernels::operation_named(operation, static_cast<int>(operands.size()));
+    return Application{Elementwise::of(row), operands, application.outputs};
+  };
+  const std::string_view name = application.primitive->name();
+  const Array& x = application.inputs.front();
+  const Array& other = application.inputs.back();
+  for (const auto& [logarithm, exponential] : exponentials_) {
+    if (logarithm.node() == x.node() && name == "exp") return as("+", {exponential});
+  }
+  const bool squares =
+      (name == "^" && is_constant(other, 2)) || (name == "*" && other.node() == x.node());
+  const auto root = squares ? roots_.find(x.node().get()) : roots_.end();
+  if (root == roots_.end()) return application;
+  const Application& earlier = applications_[root->second];
+  const Array source = earlier.inputs.front().reshaped(x.shape());
+  return earlier.primitive->name() == "sqrt" ? as("+", {source}) : as("*", {source, source});
+}
+
+// A recording that is made under a tape will be replayed under it.
+Sweep::Role Tape::next_role() const {
+  if (bit_ > 1 && (active != nullptr || Recorder::active != nullptr)) {
+    ++nested_sweeps;
+    return Sweep::Role::differentiated_again;
+  }
+  return nested_sweeps == earlier_nested_sweeps_ ? Sweep::Role::first_derivative
+                                                 : Sweep::Role::last_of_several;
+}
+
+void Tape::forget_inner_sweeps() { earlier_nested_sweeps_ = nested_sweeps; }
 
 void Tape::note_exponential(const Array& logarithm, const Array& exponential) {
   if (outer_ != nullptr) outer_->note_exponential(logarithm, exponential);
@@ -102,6 +138,7 @@ void Tape::note_exponential(const Array& logarithm, const Array& exponential) {
 }
 
 Array Tape::vjp(const Array& value, const Array& weights, Sweeps sweeps) {
+  const Sweep sweep(next_role());
   Adjoints adjoints(bit_);
   adjoints.add(value, weights);
   std::vector<std::optional<Array>> output_adjoints;

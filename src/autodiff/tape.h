@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/adjoints.h"
+#include "graph/kinks.h"
 #include "graph/tracing.h"
 
 namespace clm::autodiff {
@@ -32,6 +33,9 @@ class Tape final : public Tracer {
   // only once gives its memory back as it goes.
   Array vjp(const Array& value, const Array& weights, Sweeps sweeps);
 
+  // Says that later sweeps will meet no derivative that an inner tape took.
+  void forget_inner_sweeps();
+
   // The same values in a node that can outlive the tape, which must have stopped.
   [[nodiscard]] Array released(const Array& array) const;
 
@@ -47,13 +51,17 @@ class Tape final : public Tracer {
   };
 
   void mark(const Array& array) const;
+  [[nodiscard]] Application smoothed(Application application) const;
+  [[nodiscard]] Sweep::Role next_role() const;
 
   Tracer* outer_ = active;
   std::uint64_t number_;
   std::uint64_t bit_;
+  std::uint64_t earlier_nested_sweeps_;
   Array parameters_;
   std::vector<Application> applications_;
   std::vector<std::pair<Array, Array>> exponentials_;
+  std::unordered_map<const Node*, std::size_t> roots_;  // Where abs() or sqrt() made each.
 };
 
 }  // namespace clm::autodiff

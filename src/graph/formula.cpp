@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/kinks.h"
 #include "graph/recording.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
@@ -144,7 +145,9 @@ struct Scope {
                     [&] { return choose(value_of(term.arguments[0]), limit, later(2)); });
     }
     if (term.name == "kink") {
-      return without_slope_across(term.arguments.at(0), value_of(term.arguments.at(1)));
+      const Array slope = value_of(term.arguments.at(1));
+      return Sweep::minds_kinks() ? with_kink_at_zero(value_of(term.arguments.at(0)), slope)
+                                  : slope;
     }
     if (term.name == "shortcut") {
       const Array tested = value_of(term.arguments.at(0));
@@ -157,7 +160,7 @@ struct Scope {
     return call(term.name, std::move(values));
   }
 
-  // A slope at an edge or a kink says nothing of that beside it. If a second derivative is being
+  // A slope at an edge says nothing of that beside it. If a second derivative is being
   // taken, this adds a 0 whose derivative is NaN with respect to whatever `test` finds equal.
   Array without_slope_across(const Term& test, Array limit) {
     // A recording may be replayed under a tape.
@@ -170,6 +173,15 @@ struct Scope {
     const Array unknown = number_like(std::numeric_limits<double>::quiet_NaN(), gap);
     return apply("+",
                  {limit, chain(gap, zero_unless(are_equal(gap, number_like(0, gap)), unknown))});
+  }
+
+  Array times_whole(const Array& factor) {
+    const auto& [name, arguments, number] = formula.whole;
+    if (name == "ldexp") {
+      return apply("ldexp", {chain(factor, value_of(arguments[0])), value_of(arguments[1])});
+    }
+    if (name != "/") return chain(factor, value_of(formula.whole));
+    return apply("chain_over", {factor, value_of(arguments[0]), value_of(arguments[1])});
   }
 
   Array variable(std::string_view name) {
@@ -230,13 +242,11 @@ Array times_derivative(const Array& factor, const kernels::Operation& operation,
                        const Array& result) {
   const Formula& formula = formula_for(operation, operand);
   Scope scope{operation, operands, result, formula};
-  if (formula.whole.name == "ldexp") {
-    return apply("ldexp", {chain(factor, scope.value_of(formula.whole.arguments[0])),
-                           scope.value_of(formula.whole.arguments[1])});
-  }
-  if (formula.whole.name != "/") return chain(factor, scope.value_of(formula.whole));
-  return apply("chain_over", {factor, scope.value_of(formula.whole.arguments[0]),
-                              scope.value_of(formula.whole.arguments[1])});
+  Array amounts = scope.times_whole(factor);
+  if (!Sweep::is_differentiated_again() || formula.parts.count("cusp") == 0) return amounts;
+  const Array is_cusp = scope.variable("cusp");
+  if (is_constant(is_cusp, 0)) return amounts;
+  return unknown_where(are_equal(is_cusp, number_like(1, is_cusp)), operands[operand], amounts);
 }
 
 }  // namespace clm

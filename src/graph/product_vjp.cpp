@@ -1,5 +1,6 @@
 #include "graph/adjoints.h"
 #include "graph/binding.h"
+#include "graph/kinks.h"
 #include "graph/product_primitive.h"
 #include "graph/products.h"
 #include "graph/reductions.h"
@@ -51,17 +52,18 @@ std::optional<Array> of_squares(const Side& side) {
 
 Array slope_of(Term term, double exponent, const Array& difference) {
   const auto number = [&](double value) { return number_like(value, difference); };
+  const auto sign = [&] { return with_kink_at_zero(difference, apply("sign", {difference})); };
   switch (term) {
     case Term::absolute:
     case Term::present_absolute:
-      return apply("sign", {difference});
+      return sign();
     case Term::square:
     case Term::present_square:
       return chain(number(2), difference);
     case Term::power:
       // The general form would lose its own derivative at 0.
       if (exponent == 2) return slope_of(Term::square, exponent, difference);
-      return chain(chain(number(exponent), apply("sign", {difference})),
+      return chain(chain(number(exponent), sign()),
                    apply("^", {apply("abs", {difference}), number(exponent - 1)}));
     default:
       fail(ErrorKind::unsupported, "gpuDistance", "this method has no derivative; \"euclidean\", ",
@@ -116,9 +118,12 @@ void Product::vjp(const Backward& step) const {
       with_rows(present(second), shape_.columns, shape_.depth, !shape_.right_transposed);
   const Array& totals = step.result();
   Array weights = step.adjoint();
-  // The root of a sum of powers has an infinite slope where rows are equal.
-  if (shape_.term != Term::product) {
+  // The root of a sum of powers has an infinite slope where rows are equal. Only a row's distance
+  // from itself is sure to stay 0, as higher derivatives need.
+  if (shape_.term != Term::product && !Sweep::minds_kinks()) {
     weights = zero_where(apply("==", {totals, number_like(0, totals)}), weights);
+  } else if (shape_.term != Term::product && first.node() == second.node()) {
+    weights = zero_where(row_with_column("==", totals.device(), totals.shape()), weights);
   }
   if (step.inputs.size() == 1) {
     weights = apply("+", {weights, transpose(weights)});

@@ -1,3 +1,4 @@
+#include "graph/kinks.h"
 #include "graph/reductions.h"
 #include "graph/scaled.h"
 #include "graph/shorthand.h"
@@ -34,7 +35,8 @@ Array of_extreme(const Array& x, const Array& adjoint, const Lines& lines,
   const Array extreme = reduce(x, reduction.reducer, lines.axis, reduction.remove_missing);
   const Array is_extreme = apply("==", {x, lines.broadcast(extreme)});
   const Array ties = reduce(is_extreme, Reducer::sum, lines.axis, true);
-  return chain(lines.broadcast(apply("/", {adjoint, ties})), is_extreme);
+  const Array shares = chain(lines.broadcast(apply("/", {adjoint, ties})), is_extreme);
+  return Sweep::minds_kinks() ? with_kink_at_ties(shares, lines.broadcast(ties), x) : shares;
 }
 
 }  // namespace

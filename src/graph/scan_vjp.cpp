@@ -1,3 +1,4 @@
+#include "graph/kinks.h"
 #include "graph/scaled.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
@@ -45,7 +46,10 @@ Array of_running_extremes(const Array& x, const Array& result, const Array& adjo
   const Array starts = run_starts(result);
   const Array is_source = cast(are_equal(x, result), x.type());
   const Array ties = apply("pmax", {restarting_sums(is_source, starts), number_like(1, x)});
-  return chain(is_source, restarting_sums_from_the_end(apply("/", {adjoint, ties}), starts));
+  const Array shares = with_kink_at_ties(apply("/", {adjoint, ties}), ties, result);
+  Array amounts = chain(is_source, restarting_sums_from_the_end(shares, starts));
+  if (!Sweep::minds_kinks()) return amounts;
+  return with_kink_at_ties(amounts, restarting_sums_from_the_end(is_source, starts), x);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "graph/adjoints.h"
 #include "graph/assignment.h"
 #include "graph/batch.h"
+#include "graph/kinks.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
@@ -51,7 +52,9 @@ class Sort final : public Immediate {
     const auto total_of_run = [&](const Array& x) {
       return restarting_sums_from_the_end(zero_unless(ends, restarting_sums(x, starts)), starts);
     };
-    const Array means = apply("/", {total_of_run(adjoint), total_of_run(number_like(1, adjoint))});
+    const Array ties = total_of_run(number_like(1, adjoint));
+    const auto kinked = [&](const Array& x) { return with_kink_at_ties(x, ties, step.result()); };
+    const Array means = kinked(apply("/", {total_of_run(kinked(adjoint)), ties}));
     const Array sources = shifted(order(step.inputs[0], ordering_), -1);
     step.adjoints.add(step.inputs[0],
                       assign(number_like(0, adjoint), Selection::listed(sources, false), means));

@@ -74,7 +74,9 @@ std::vector<Operation> general_operations() {
           .with_derivatives("b", "a"),
       arithmetic("/", 2, Cost::heavy, "FN(divided)(a, b)").with_derivatives("1 / b", "-y / b"),
       arithmetic("^", 2, Cost::heavy, "b == 2 ? FN(times)(a, a) : FN(power)(a, b)")
-          .with_derivatives("ifelse(shortcut(b, 2, 0), 2 * a, b * a^(b - 1))", "y * log(a)"),
+          .with_derivatives("cusp = ifelse(shortcut(b, 2, 0), 0, (a == 0) * (b > 0) * (b < 1)); "
+                            "ifelse(shortcut(b, 2, 0), 2 * a, b * a^(b - 1))",
+                            "y * log(a)"),
       arithmetic("%%", 2, Cost::heavy, "FN(modulo)(a, b, status)", "FN(modulo)(a, b)")
           .with_derivatives("1", "-(a %/% b)"),
       arithmetic("%/%", 2, Cost::heavy, "FN(quotient)(a, b)", "FN(quotient)(a, b)")
@@ -82,7 +84,7 @@ std::vector<Operation> general_operations() {
       arithmetic("-", 1, Cost::light, "-a", "-a").with_derivatives("-1"),
       arithmetic("+", 1, Cost::light, "a", "a").with_derivatives("1"),
       arithmetic("abs", 1, Cost::light, "fabs(a)", "a < 0 ? -a : a")
-          .with_derivatives("kink(a == 0, sign(a))"),
+          .with_derivatives("kink(a, sign(a))"),
       arithmetic("sign", 1, Cost::light, "a > 0 ? 1 : a < 0 ? -1 : fabs(a)").with_derivatives("0"),
       arithmetic("floor", 1, Cost::light, "floor(a)").with_derivatives("0"),
       arithmetic("ceiling", 1, Cost::light, "ceil(a)").with_derivatives("0"),
@@ -109,18 +111,19 @@ std::vector<Operation> general_operations() {
           .with_derivatives("1 - is.na(a)", "is.na(a)"),
       choice("pmin", 2, Domain::number,
              "FN(is_missing)(b) || (!FN(is_missing)(a) && b < a) ? b : a")
-          .with_derivatives("ifelse(a == b, 0.5, a < b)", "1 - da"),
+          .with_derivatives("kink(a - b, ifelse(a == b, 0.5, a < b))", "1 - da"),
       choice("pmax", 2, Domain::number,
              "FN(is_missing)(b) || (!FN(is_missing)(a) && b > a) ? b : a")
-          .with_derivatives("ifelse(a == b, 0.5, a > b)", "1 - da"),
+          .with_derivatives("kink(a - b, ifelse(a == b, 0.5, a > b))", "1 - da"),
       choice("pmin.na.rm", 2, Domain::number,
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b < a) ? b : a")
-          .with_derivatives("or_else(ifelse(a == b, 0.5, a < b), is.na(b))", "1 - da"),
+          .with_derivatives("kink(a - b, or_else(ifelse(a == b, 0.5, a < b), is.na(b)))", "1 - da"),
       choice("pmax.na.rm", 2, Domain::number,
              "FN(is_missing)(a) || (!FN(is_missing)(b) && b > a) ? b : a")
-          .with_derivatives("or_else(ifelse(a == b, 0.5, a > b), is.na(b))", "1 - da"),
+          .with_derivatives("kink(a - b, or_else(ifelse(a == b, 0.5, a > b), is.na(b)))", "1 - da"),
 
-      real_function("sqrt", 1, "FN(checked)(FN(root)(a), a, status)").with_derivatives("0.5 / y"),
+      real_function("sqrt", 1, "FN(checked)(FN(root)(a), a, status)")
+          .with_derivatives("cusp = a == 0; 0.5 / y"),
       builtin("exp", "exp").with_derivatives("y"),
       builtin("expm1", "expm1").with_derivatives("exp(a)"),
       builtin("log", "log").with_derivatives("1 / a"),
@@ -130,12 +133,15 @@ std::vector<Operation> general_operations() {
       builtin("cos", "cos", Cost::special).with_derivatives("-sin(a)"),
       builtin("sin", "sin", Cost::special).with_derivatives("cos(a)"),
       builtin("tan", "tan", Cost::special).with_derivatives("1 + y * y"),
-      builtin("acos", "acos", Cost::special).with_derivatives("-1 / sqrt((1 - a) * (1 + a))"),
-      builtin("asin", "asin", Cost::special).with_derivatives("1 / sqrt((1 - a) * (1 + a))"),
+      builtin("acos", "acos", Cost::special)
+          .with_derivatives("cusp = abs(a) == 1; -1 / sqrt((1 - a) * (1 + a))"),
+      builtin("asin", "asin", Cost::special)
+          .with_derivatives("cusp = abs(a) == 1; 1 / sqrt((1 - a) * (1 + a))"),
       builtin("atan", "atan", Cost::special).with_derivatives("over_squares(1, a)"),
       builtin("cosh", "cosh", Cost::special).with_derivatives("sinh(a)"),
       builtin("sinh", "sinh", Cost::special).with_derivatives("cosh(a)"),
-      builtin("acosh", "acosh", Cost::special).with_derivatives("1 / sqrt(a - 1) / sqrt(a + 1)"),
+      builtin("acosh", "acosh", Cost::special)
+          .with_derivatives("cusp = a == 1; 1 / sqrt(a - 1) / sqrt(a + 1)"),
       builtin("asinh", "asinh", Cost::special)
           .with_derivatives("1 / ifelse(abs(a) < 1e9, sqrt(1 + a * a), abs(a))"),
       builtin("atanh", "atanh", Cost::special).with_derivatives("1 / ((1 - a) * (1 + a))"),
@@ -217,7 +223,7 @@ std::vector<Operation> general_operations() {
                             "score(beta_score(a, c, b, 1)))"),
       // Dividing by k keeps a^2 in range.
       math("dt", 3, "FN(dt)(a, b, c != 0)")
-          .with_derivatives("k = pmax(abs(a), 1); s = a / k; "
+          .with_derivatives("k = ifelse(abs(a) > 1, abs(a), 1); s = a / k; "
                             "score(-s, 1 / (1 + 1 / b) / k + s * (a / (1 + b)))",
                             "score(df_score(a, b))"),
       math("dcauchy", 4, "FN(dcauchy)(a, b, c, d != 0)")
@@ -240,7 +246,8 @@ std::vector<Operation> general_operations() {
               "edge(a == 0, (b - 1) * 0^(b - 2) * b / c / c, "
               "score(ifelse(t < -1, b - 1 - b * exp(t), -1 - b * expm1(t)), a)))",
               "t = log_of_ratio(a, c); (a >= 0) * score(1 / b - t * expm1(b * t))",
-              "k = pmin(b, 1); (a >= 0) * score(b / k * expm1(b * log_of_ratio(a, c)), c / k)"),
+              "k = ifelse(b < 1, b, 1); (a >= 0) * score(b / k * expm1(b * log_of_ratio(a, c)), c "
+              "/ k)"),
 
       draw("runif.float", Type::float32, "unit_float(philox(a + b, c))"),
       draw("runif.double", Type::float64, "unit_double(philox(a + b, c))"),
@@ -268,7 +275,8 @@ std::vector<Operation> general_operations() {
       part("chain_over", 3, Cost::heavy,
            "a == 0 || b == 0 || isinf(c) ? 0 : FN(product_over)(a, b, c)")
           .with_derivatives("b / c", "a / c", "-y / c"),
-      math("tetragamma", 1, "FN(tetragamma)(a)"),
+      math("tetragamma", 1, "FN(tetragamma)(a)").with_derivatives("pentagamma(a)"),
+      math("pentagamma", 1, "FN(pentagamma)(a)"),
       part("fma", 3, Cost::light, "fma(a, b, c)").with_derivatives("b", "a", "1"),
       part("over_squares", 2, Cost::heavy, "FN(over_squares)(a, b)")
           .with_derivatives("over_squares(b, a)^2 - y^2", "-2 * y * over_squares(b, a)"),

@@ -106,7 +106,6 @@ test_that("a second derivative that cannot be had is not a number", {
                    list(gradient = 1, hessian = matrix(NaN)))
   softplus <- function(x) sum(pmax(x, 0) + log1p(exp(-abs(x))))
   expect_equal(hessian_at(0:1, softplus), diag(c(NaN, dlogis(1))))
-  expect_error(hessian_at(1, trigamma), class = "clmatrix_unsupported_error")
   expect_error(hessian_at(matrix(1:9, 3), det), class = "clmatrix_singular_error")
 })
 
