@@ -55,6 +55,10 @@ blocks_as_vector <- function(blocks, device, most_named = 1e5) {
   values
 }
 
+blocks_on_host <- function(blocks) {
+  stats::setNames(as.double(to_host(end_to_end(blocks))), block_labels(blocks))
+}
+
 block_positions <- function(blocks) {
   ends <- cumsum(as.double(lengths(blocks)))
   Map(function(size, end) if (size > 0L) (end - size + 1):end else integer(), lengths(blocks), ends)
@@ -87,7 +91,7 @@ as_blocks_like <- function(x, models) {
     if (!is_device(model)) {
       return(to_host(block))
     }
-    if (is_device(block)) block else uploaded_like(block, x)
+    if (is_device(block)) block else uploaded_like(block, if (is_device(x)) x else model)
   }, block_cutter(models)(x), models)
 }
 

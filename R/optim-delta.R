@@ -6,6 +6,8 @@
 #' `fn` gets the parameters as the fit's own function did. If that was on the device, its
 #' derivatives are those of [gpuJacobian()], and otherwise they are differences.
 #'
+#' Random effects are given at their modes, and the errors include their own uncertainty.
+#'
 #' Fixed parameters count as known. A quantity that depends on parameters that are not identified
 #' has `NA` for its error, unless it is identified itself, as their sum may be.
 #'
@@ -25,21 +27,29 @@ gpuDelta <- function(fit, fn, ...) {
   par <- fit$par
   is_automatic <- is.list(par) || is_device(par)
   if (is_automatic) fn <- seeing_through(fn)
-  cut <- if (is.list(par)) block_cutter(par) else identity
-  quantities <- function(x) as_quantities(fn(cut(x), ...))
-  found <- if (is_automatic) {
-    point <- if (is.list(par)) fit_point(fit, fit_problem(fit, "gpuDelta")$control) else par
-    exact <- lapply(with_jacobian(quantities, point, "gpuDelta"), to_host)
-    list(value = exact$value, jacobian = exact$jacobian[, curvature$free, drop = FALSE])
+  quantities <- function(x) as_quantities(fn(x, ...))
+  found <- if (!is.null(fit[["random"]])) {
+    through_modes(quantities, fit)
+  } else if (is_automatic) {
+    cut <- if (is.list(par)) block_cutter(par) else identity
+    point <- if (is.list(par)) fit_point(fit, fit_problem(fit, "gpuDelta")) else par
+    lapply(with_jacobian(function(x) quantities(cut(x)), point, "gpuDelta"), to_host)
   } else {
     difference_jacobian(quantities, coef(fit), curvature)
   }
-  error <- sqrt(rowSums((found$jacobian %*% curvature$root)^2))
-  scaled <- t(t(found$jacobian) / curvature$scales)
-  error[which(moves_along(scaled %*% curvature$flat, sqrt(rowSums(scaled^2))))] <- NA
+  slopes <- if (is_automatic) found$jacobian[, curvature$free, drop = FALSE] else found$jacobian
+  error <- carried_errors(slopes, curvature)
+  if (!is.null(found$variance)) error <- sqrt(error^2 + found$variance)
   labels <- names(found$value)
   data.frame(estimate = as.double(found$value), error = unname(error),
              row.names = if (!is.null(labels) && all(nzchar(labels))) make.unique(labels))
+}
+
+# The errors of quantities that have these slopes in the free parameters.
+carried_errors <- function(slopes, curvature) {
+  errors <- sqrt(rowSums((slopes %*% curvature$root)^2))
+  scaled <- t(t(slopes) / curvature$scales)
+  replace(errors, which(moves_along(scaled %*% curvature$flat, sqrt(rowSums(scaled^2)))), NA)
 }
 
 as_quantities <- function(result) {

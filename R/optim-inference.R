@@ -2,7 +2,8 @@
 #'
 #' These take the `fn` of [gpuOptim()] for a negative log-likelihood or, if it was maximised, for a
 #' log-likelihood. The covariance is the inverse of its Hessian. If that was not asked for, it is
-#' computed when it is first needed.
+#' computed when it is first needed. With `random`, they are of the marginal likelihood and of the
+#' parameters that are not random.
 #'
 #' A fixed parameter has `NA` for its error. So has one that is not identified, which a warning
 #' names; the errors of the others are still right. Errors and Wald intervals mean little for an
@@ -21,7 +22,9 @@
 #' * `vcov()` and `confint()`: ordinary matrices.
 #' * `logLik()`: an object for [AIC()], whose `df` counts the parameters that are not fixed.
 #' * `summary()`: a list of `coefficients`, a table with Wald tests; `logLik`; `convergence` and
-#'   `message`.
+#'   `message`. With random effects it also has `random`, a data frame with a row for each:
+#'   `estimate`, the mode; `conditional_error`, its standard deviation if the other parameters were
+#'   known, as from lme4; and `error`, which allows for their being estimated, as from TMB.
 #' @seealso [gpuDelta()] for functions of the parameters.
 #' @examples
 #' misfit <- function(p) -sum(dpois(warpbreaks$breaks, exp(p[1] + p[2] * is_wool_b), log = TRUE))
@@ -36,18 +39,14 @@ NULL
 #' @rdname gpuOptim-inference
 #' @export
 coef.gpuOptim <- function(object, ...) {
-  par <- object$par
-  if (!is.list(par)) {
-    return(plain_parameters(par))
-  }
-  stats::setNames(as.double(to_host(end_to_end(par))), block_labels(par))
+  if (is.list(object$par)) blocks_on_host(object$par) else plain_parameters(object$par)
 }
 
 #' @rdname gpuOptim-inference
 #' @export
-vcov.gpuOptim <- function(object, ...) {
-  estimates <- coef(object)
-  curvature <- fit_curvature(object, "vcov")
+vcov.gpuOptim <- function(object, ...) covariance_of(coef(object), fit_curvature(object, "vcov"))
+
+covariance_of <- function(estimates, curvature) {
   covariance <- matrix(NA_real_, length(estimates), length(estimates))
   covariance[curvature$free, curvature$free] <- tcrossprod(curvature$root)
   covariance[curvature$unknown, ] <- covariance[, curvature$unknown] <- NA
@@ -87,13 +86,15 @@ as_intervals <- function(limits, level) {
 #' @export
 summary.gpuOptim <- function(object, ...) {
   estimates <- coef(object)
-  errors <- sqrt(diag(vcov(object)))
+  curvature <- fit_curvature(object, "vcov")
+  errors <- sqrt(diag(covariance_of(estimates, curvature)))
   z <- estimates / errors
   table <- cbind(Estimate = estimates, `Std. Error` = errors, `z value` = z,
                  `Pr(>|z|)` = 2 * stats::pnorm(-abs(z)))
-  structure(list(coefficients = table, logLik = logLik(object), convergence = object$convergence,
-                 message = object$message),
-            class = "summary.gpuOptim")
+  parts <- list(coefficients = table, logLik = logLik(object), convergence = object$convergence,
+                message = object$message)
+  if (!is.null(object[["random"]])) parts$random <- random_table(object, curvature)
+  structure(parts, class = "summary.gpuOptim")
 }
 
 #' @rdname gpuOptim-inference
@@ -104,5 +105,9 @@ print.summary.gpuOptim <- function(x, digits = max(3L, getOption("digits") - 3L)
   cat("\nlog-likelihood ", format(c(x$logLik), digits = digits + 2L), " with ",
       attr(x$logLik, "df"), " free parameters, AIC ",
       format(stats::AIC(x$logLik), digits = digits + 2L), "\n", sep = "")
+  if (!is.null(x$random)) {
+    cat(plain_number(nrow(x$random)), "random effects are integrated out;",
+        "$random has their modes and errors\n")
+  }
   invisible(x)
 }

@@ -4,12 +4,17 @@
 # A function that gives `f` these further arguments. Its environment holds nothing else.
 argument_binder <- function(...) function(f) if (!is.null(f)) function(x) f(x, ...)
 
-# `problem` is an environment with `fn`, `gr`, `bind`, `box` and `control`. It is left out of a
-# saved fit unless `is_saved`, since `fn` can hold data of any size.
+# `problem` is an environment with `fn`, `gr`, `bind`, `box`, `control` and perhaps `random`. It is
+# left out of a saved fit unless `is_saved`, since `fn` can hold data of any size.
 model_record <- function(problem, is_saved) {
   box <- problem$box
   list(fixed = which(box$lower == box$upper), sign = sign(problem$control$fnscale),
-       problem = .Call(C_new_holder, problem, is_saved))
+       order = problem$random$order, problem = .Call(C_new_holder, problem, is_saved))
+}
+
+# With the modes of any random effects, as `fn` gets them.
+all_parameters <- function(fit) {
+  if (is.null(fit[["random"]])) fit$par else c(fit$par, fit$random)[fit_model(fit)$order]
 }
 
 fit_model <- function(fit) {
@@ -33,6 +38,9 @@ fit_problem <- function(fit, operation) {
 
 # `par` is as the user holds it, and `start` as the optimiser does.
 problem_objective <- function(problem, par, start) {
+  if (!is.null(problem$random)) {
+    return(laplace_objective(problem, par, start))
+  }
   is_automatic <- is.null(problem$gr) && is_device(start)
   prepared <- function(f) if (is.list(par) && !is.null(f)) on_blocks(f, par) else f
   fn <- if (is_automatic) seeing_through(uncompiled(problem$fn)) else problem$fn
@@ -41,10 +49,15 @@ problem_objective <- function(problem, par, start) {
                   if (is_automatic && is_compiled(problem$fn)) problem$bind(gpuCompile(both)))
 }
 
+optimizer_vector <- function(blocks, problem, device) {
+  if (is.null(problem$random)) blocks_as_vector(blocks, device) else blocks_on_host(blocks)
+}
+
 # The estimates, as the optimiser holds them.
-fit_point <- function(fit, control) {
+fit_point <- function(fit, problem) {
   par <- fit$par
-  optim_start(if (is.list(par)) blocks_as_vector(par, control$device) else par, control)
+  control <- problem$control
+  optim_start(if (is.list(par)) optimizer_vector(par, problem, control$device) else par, control)
 }
 
 value_rounding <- function(fit, control) {
@@ -55,7 +68,10 @@ value_rounding <- function(fit, control) {
 fit_objective <- function(fit, problem, point, operation) {
   objective <- problem_objective(problem, fit$par, point)
   value <- objective$value(point)
-  if (!isTRUE(abs(value - fit$value) <= value_rounding(fit, problem$control))) {
+  tolerance <- value_rounding(fit, problem$control)
+  # Modes that are found again differ by rounding, which an ill-conditioned Hessian magnifies.
+  if (!is.null(problem$random)) tolerance <- max(100 * tolerance, 1e-4)
+  if (!isTRUE(abs(value - fit$value) <= tolerance)) {
     fail("argument", operation, "`fn` now gives ", value, " where the fit had ", fit$value,
          ", so its data have changed; pass them to gpuOptim() as arguments, or fit again")
   }
@@ -70,7 +86,7 @@ fit_curvature <- function(fit, operation) {
     problem <- fit_problem(fit, operation)
     is_new <- is.null(problem$found)
     if (is_new) {
-      point <- fit_point(fit, problem$control)
+      point <- fit_point(fit, problem)
       problem$found <- final_hessian(fit_objective(fit, problem, point, operation), point,
                                      problem$box, problem$control, TRUE)
     }

@@ -61,7 +61,7 @@ profile.gpuOptim <- function(fitted, which, level = 0.99, ...) {
 # without its sign, and `is_minimum`; or NULL if `fn` is not finite at the start.
 refitter <- function(fit, problem, box) {
   control <- replace(problem$control, c("trace", "abstol"), list(0, NULL))
-  best <- fit_point(fit, control)
+  best <- fit_point(fit, problem)
   objective <- fit_objective(fit, problem, best, "profile")
   function(start, i) {
     start <- vector_like(within_box(start, box), best)

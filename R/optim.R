@@ -20,6 +20,23 @@
 #' [profile][profile.gpuOptim] and [gpuDelta()]. For these it keeps `fn` and its data in memory. A
 #' fit of blocks is saved with them, and any other without.
 #'
+#' @section Random effects:
+#' The blocks that `random` names are integrated out by Laplace's approximation, as in TMB and ADMB.
+#' `fn` is then the joint negative log-likelihood: that of the data given the effects, plus that of
+#' the effects. It must be smooth in them, with one mode. The approximation is exact if it is
+#' quadratic in them, and its gradient is always exact. Naming the coefficients of a linear mixed
+#' model too gives REML. The result is of the other blocks, and its `random` holds the modes.
+#' `summary()` gives their errors. The Hessian comes from differences of the gradient.
+#'
+#' `fn` is run once for each way through its branches, and its work is then replayed without R. So
+#' it should depend on nothing but its arguments and data that stay the same.
+#'
+#' Which effects interact is found from the steps of `fn` and the zeros in its data. Independent
+#' groups are factorised together on the device, as is a dense Hessian. Other sparse ones, as from
+#' crossed factors or a time series, are factorised on the host. A step that mixes all the effects,
+#' such as `cumsum()`, makes the Hessian dense: for a random walk, make the states the effects and
+#' take their `diff()`.
+#'
 #' @section Where the work is done:
 #' With a numeric `par`, `fn` and `gr` get numeric vectors. BFGS on up to 500 parameters, and L-BFGS
 #' on any number, then run on the host and open no device, unless `control$device` names one.
@@ -90,10 +107,16 @@
 #'   wherever [gpuHessian()] has one. Otherwise it comes from differences along directions in which
 #'   it is well scaled. A warning says if it cannot be trusted for standard errors, and names the
 #'   parameters that are not identified.
+#' @param random Names of the blocks of `par` that are random effects. They take no bounds.
 #' @return A list of class `gpuOptim`, which has [print()] and [plot()] methods:
 #' \describe{
 #'   \item{`par`, `value`, `gradient`}{The best point found, and `fn` and its gradient there, in
 #'     the form of the starting point.}
+#'   \item{`random`}{With random effects, a list of their modes. Then `par` and `gradient` are of
+#'     the other blocks, and `value` is the marginal negative log-likelihood.}
+#'   \item{`sparsity`}{Of the Hessian in the random effects: its `form`, which is `"groups"`,
+#'     `"sparse"` or `"dense"`; its number of `nonzeros`; and the `sweeps` that compute it, each of
+#'     which costs a few gradients.}
 #'   \item{`counts`}{The calls of `fn` and of `gr`, apart from those for finite differences, the
 #'     gradient check and the Hessian.}
 #'   \item{`convergence`, `message`}{0 at a minimum or if a tolerance was met, and the message says
@@ -132,18 +155,39 @@
 #' design <- cbind(1, cars$speed)
 #' misfit <- function(p) -sum(dnorm(cars$dist, design %*% p$beta, p$sigma, log = TRUE))
 #' summary(gpuOptim(list(beta = c(0, 0), sigma = 10), misfit, lower = list(sigma = 0)))
+#'
+#' # A random effect for each spray.
+#' misfit <- function(p, count, spray) {
+#'   -sum(dpois(count, exp(p$u[spray]), log = TRUE)) -
+#'     sum(dnorm(p$u, p$mean, exp(p$log_sd), log = TRUE))
+#' }
+#' start <- list(mean = 0, log_sd = 0, u = numeric(6))
+#' gpuOptim(start, misfit, count = InsectSprays$count, spray = as.integer(InsectSprays$spray),
+#'          random = "u")$random
 #' @export
 gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BFGS-B"),
-                     lower = -Inf, upper = Inf, control = list(), hessian = FALSE) {
+                     lower = -Inf, upper = Inf, control = list(), hessian = FALSE, random = NULL) {
   method <- check_choice(method, c("BFGS", "L-BFGS", "L-BFGS-B"), "gpuOptim")
   hessian <- check_flag(hessian, "gpuOptim")
   if (!is.function(fn) || !(is.null(gr) || is.function(gr))) {
     fail("argument", "gpuOptim", "`fn` must be a function, and `gr` a function or NULL")
   }
   earlier <- if (inherits(par, "gpuOptim")) par
-  if (!is.null(earlier)) par <- earlier$par
+  if (!is.null(earlier)) {
+    if (missing(random)) random <- names(earlier[["random"]])
+    par <- all_parameters(earlier)
+    # Its inverse Hessian is of other parameters.
+    if (!setequal(random, names(earlier[["random"]]))) earlier$inverse_hessian <- NULL
+  }
   problem <- list2env(list(fn = fn, gr = gr, bind = argument_binder(...)), parent = emptyenv())
-  if (is.list(par) && is.null(earlier) && is_list_for_vector(par, problem$bind(fn))) {
+  if (length(random) > 0L) {
+    check_control_list(control)
+    check_random(random, par, gr,
+                 list(lower = lower, upper = upper, `control$fixed` = control[["fixed"]]))
+    problem$random <- random_part(par, random, control)
+    control$type <- problem$random$type
+    par <- par[!names(par) %in% random]
+  } else if (is.list(par) && is.null(earlier) && is_list_for_vector(par, problem$bind(fn))) {
     par <- unlist(par)
   }
   vector <- par
@@ -152,17 +196,28 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
     control <- control_by_block(control, par)
     lower <- bound_by_block(lower, par, "lower")
     upper <- bound_by_block(upper, par, "upper")
-    vector <- blocks_as_vector(par, control$device)
+    vector <- optimizer_vector(par, problem, control$device)
   }
   check_parameters(vector)
   control <- optim_control(control, vector, method, earlier)
   start <- optim_start(vector, control)
-  box <- optim_box(start, lower, upper, control)
+  problem$box <- optim_box(start, lower, upper, control)
+  problem$control <- replace(control, c("inverse_hessian", "progress"), list(NULL, FALSE))
+  fit_of_problem(problem, par, vector, start, control, hessian)
+}
+
+# `vector` is `par` end to end, and `start` is that as the optimiser takes it.
+fit_of_problem <- function(problem, par, vector, start, control, hessian) {
+  box <- problem$box
   objective <- problem_objective(problem, par, start)
-  if (control$check_gradient && !is.null(gr)) check_gradient(objective, start, box, control)
+  if (control$check_gradient && !is.null(problem$gr)) check_gradient(objective, start, box, control)
 
   result <- dressed_result(run_optimizer(start, objective, box, control), vector)
   if (control$trace > 0) cat(result$message, "\n", sep = "")
+  if (!is.null(problem$random)) {
+    result <- c(result, random_results(objective$at(result$par), problem$random$blocks))
+    problem$random$blocks <- result$random
+  }
   if (result$convergence == 2L) {
     warning("[gpuOptim] interrupted; the result holds the best point so far", call. = FALSE)
   } else if (hessian) {
@@ -172,8 +227,6 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
   if (is.list(par)) {
     result[c("par", "gradient")] <- lapply(result[c("par", "gradient")], as_blocks_like, par)
   }
-  problem$box <- box
-  problem$control <- replace(control, c("inverse_hessian", "progress"), list(NULL, FALSE))
   structure(result, class = c("gpuOptim", "list"), model = model_record(problem, is.list(par)))
 }
 

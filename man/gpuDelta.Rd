@@ -24,6 +24,8 @@ the delta method.
 \code{fn} gets the parameters as the fit's own function did. If that was on the device, its
 derivatives are those of \code{\link[=gpuJacobian]{gpuJacobian()}}, and otherwise they are differences.
 
+Random effects are given at their modes, and the errors include their own uncertainty.
+
 Fixed parameters count as known. A quantity that depends on parameters that are not identified
 has \code{NA} for its error, unless it is identified itself, as their sum may be.
 }

@@ -43,13 +43,16 @@ test, as \code{confint()} does for \code{\link[=glm]{glm()}}, and costs about te
 \item \code{vcov()} and \code{confint()}: ordinary matrices.
 \item \code{logLik()}: an object for \code{\link[=AIC]{AIC()}}, whose \code{df} counts the parameters that are not fixed.
 \item \code{summary()}: a list of \code{coefficients}, a table with Wald tests; \code{logLik}; \code{convergence} and
-\code{message}.
+\code{message}. With random effects it also has \code{random}, a data frame with a row for each:
+\code{estimate}, the mode; \code{conditional_error}, its standard deviation if the other parameters were
+known, as from lme4; and \code{error}, which allows for their being estimated, as from TMB.
 }
 }
 \description{
 These take the \code{fn} of \code{\link[=gpuOptim]{gpuOptim()}} for a negative log-likelihood or, if it was maximised, for a
 log-likelihood. The covariance is the inverse of its Hessian. If that was not asked for, it is
-computed when it is first needed.
+computed when it is first needed. With \code{random}, they are of the marginal likelihood and of the
+parameters that are not random.
 }
 \details{
 A fixed parameter has \code{NA} for its error. So has one that is not identified, which a warning

@@ -13,7 +13,8 @@ gpuOptim(
   lower = -Inf,
   upper = Inf,
   control = list(),
-  hessian = FALSE
+  hessian = FALSE,
+  random = NULL
 )
 }
 \arguments{
@@ -41,12 +42,19 @@ and \code{gr} are never called outside them.}
 wherever \code{\link[=gpuHessian]{gpuHessian()}} has one. Otherwise it comes from differences along directions in which
 it is well scaled. A warning says if it cannot be trusted for standard errors, and names the
 parameters that are not identified.}
+
+\item{random}{Names of the blocks of \code{par} that are random effects. They take no bounds.}
 }
 \value{
 A list of class \code{gpuOptim}, which has \code{\link[=print]{print()}} and \code{\link[=plot]{plot()}} methods:
 \describe{
 \item{\code{par}, \code{value}, \code{gradient}}{The best point found, and \code{fn} and its gradient there, in
 the form of the starting point.}
+\item{\code{random}}{With random effects, a list of their modes. Then \code{par} and \code{gradient} are of
+the other blocks, and \code{value} is the marginal negative log-likelihood.}
+\item{\code{sparsity}}{Of the Hessian in the random effects: its \code{form}, which is \code{"groups"},
+\code{"sparse"} or \code{"dense"}; its number of \code{nonzeros}; and the \code{sweeps} that compute it, each of
+which costs a few gradients.}
 \item{\code{counts}}{The calls of \code{fn} and of \code{gr}, apart from those for finite differences, the
 gradient check and the Hessian.}
 \item{\code{convergence}, \code{message}}{0 at a minimum or if a tolerance was met, and the message says
@@ -86,6 +94,25 @@ If \code{fn} is a negative log-likelihood, the result has \link[=gpuOptim-infere
 \code{vcov()}, \code{confint()}, \code{logLik()} and \code{summary()}, and can be given to
 \link[=profile.gpuOptim]{profile} and \code{\link[=gpuDelta]{gpuDelta()}}. For these it keeps \code{fn} and its data in memory. A
 fit of blocks is saved with them, and any other without.
+}
+
+\section{Random effects}{
+
+The blocks that \code{random} names are integrated out by Laplace's approximation, as in TMB and ADMB.
+\code{fn} is then the joint negative log-likelihood: that of the data given the effects, plus that of
+the effects. It must be smooth in them, with one mode. The approximation is exact if it is
+quadratic in them, and its gradient is always exact. Naming the coefficients of a linear mixed
+model too gives REML. The result is of the other blocks, and its \code{random} holds the modes.
+\code{summary()} gives their errors. The Hessian comes from differences of the gradient.
+
+\code{fn} is run once for each way through its branches, and its work is then replayed without R. So
+it should depend on nothing but its arguments and data that stay the same.
+
+Which effects interact is found from the steps of \code{fn} and the zeros in its data. Independent
+groups are factorised together on the device, as is a dense Hessian. Other sparse ones, as from
+crossed factors or a time series, are factorised on the host. A step that mixes all the effects,
+such as \code{cumsum()}, makes the Hessian dense: for a random walk, make the states the effects and
+take their \code{diff()}.
 }
 
 \section{Where the work is done}{
@@ -169,5 +196,14 @@ gpuOptim(gpuVector(length = 10, type = "float"), function(b) sum((x \%*\% b - y)
 design <- cbind(1, cars$speed)
 misfit <- function(p) -sum(dnorm(cars$dist, design \%*\% p$beta, p$sigma, log = TRUE))
 summary(gpuOptim(list(beta = c(0, 0), sigma = 10), misfit, lower = list(sigma = 0)))
+
+# A random effect for each spray.
+misfit <- function(p, count, spray) {
+  -sum(dpois(count, exp(p$u[spray]), log = TRUE)) -
+    sum(dnorm(p$u, p$mean, exp(p$log_sd), log = TRUE))
+}
+start <- list(mean = 0, log_sd = 0, u = numeric(6))
+gpuOptim(start, misfit, count = InsectSprays$count, spray = as.integer(InsectSprays$spray),
+         random = "u")$random
 \dontshow{\}) # examplesIf}
 }

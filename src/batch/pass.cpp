@@ -20,17 +20,6 @@ using Step = Recording::Step;
 // pending work keeps some values past their last use.
 constexpr std::size_t memory_share = 6;
 
-// For each value, the last step that reads it or makes it. Results outlast all steps.
-std::vector<std::size_t> last_uses(const Recording& recording) {
-  std::vector<std::size_t> last(recording.values.size());
-  for (std::size_t i = 0; i < recording.steps.size(); ++i) {
-    for (const auto& input : recording.steps[i].inputs) last[input.value] = i;
-    for (const auto& output : recording.steps[i].outputs) last[output.value] = i;
-  }
-  for (const auto& result : recording.results) last[result.value] = recording.steps.size();
-  return last;
-}
-
 // The most slices to take at once.
 Index piece_size(const Recording& recording, Device& device) {
   const std::vector<std::size_t> last = last_uses(recording);
@@ -211,6 +200,16 @@ Outcome run_piece(const Recording& recording, std::vector<Array> stacks) {
 }
 
 }  // namespace
+
+std::vector<std::size_t> last_uses(const Recording& recording) {
+  std::vector<std::size_t> last(recording.values.size());
+  for (std::size_t i = 0; i < recording.steps.size(); ++i) {
+    for (const auto& input : recording.steps[i].inputs) last[input.value] = i;
+    for (const auto& output : recording.steps[i].outputs) last[output.value] = i;
+  }
+  for (const auto& result : recording.results) last[result.value] = recording.steps.size();
+  return last;
+}
 
 Outcome run(const Recording& recording, const std::vector<Array>& stacks) {
   const Index count = stacks.front().columns();

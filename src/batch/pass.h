@@ -17,4 +17,7 @@ struct Outcome {
 // Each stack has a column for each slice, and stands for one input of the recording.
 Outcome run(const Recording& recording, const std::vector<Array>& stacks);
 
+// For each value, the last step that reads it or makes it. Results outlast all steps.
+std::vector<std::size_t> last_uses(const Recording& recording);
+
 }  // namespace clm::batch

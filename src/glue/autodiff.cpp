@@ -1,4 +1,6 @@
 // Exports for R/gradient.R.
+#include "glue/autodiff.h"
+
 #include <algorithm>
 
 #include "autodiff/derivatives.h"
@@ -8,20 +10,24 @@
 #include "graph/shorthand.h"
 
 namespace clm::glue {
+
+Array value_of_fn(const Rcpp::Environment& frame) {
+  const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
+  const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
+  if (is_device_object(result)) return from_r<Array>(result);
+  const double number = first_number(result);
+  return Array::on_host(&number, Layout::r, Type::float64, {});
+}
+
 namespace {
 
 using Rcpp::Named;
 
-// Calls `fn(x)` in `frame`, with a traced array in the likeness of `x`. It must give a device
-// object or one ordinary number.
+// Calls `fn(x)` in `frame`, with a traced array in the likeness of `x`.
 autodiff::Function function_in(const Rcpp::Environment& frame, SEXP x) {
   return [frame, x](const Array& traced) {
     frame.assign("x", Rcpp::RObject(to_r_like(traced, x)));
-    const Rcpp::Shield<SEXP> call(Rf_lang2(Rf_install("fn"), Rf_install("x")));
-    const Rcpp::RObject result(Rcpp::Rcpp_fast_eval(call, frame));
-    if (is_device_object(result)) return from_r<Array>(result);
-    const double number = first_number(result);
-    return Array::on_host(&number, Layout::r, Type::float64, {});
+    return value_of_fn(frame);
   };
 }
 

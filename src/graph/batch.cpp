@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "graph/adjoints.h"
 #include "graph/evaluate.h"
 #include "graph/launch.h"
+#include "graph/movement.h"
 #include "graph/selection.h"
 #include "graph/shorthand.h"
 #include "runtime/session.h"
@@ -61,7 +63,33 @@ class InEachSlice final : public Fusable {
     return own().lower(lowering, *one_, place);
   }
 
+  void vjp(const Backward& step) const override {
+    if (!only_moves(own())) return Fusable::vjp(step);
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      if (!Adjoints::wants(step.inputs[i])) continue;
+      step.adjoints.add_at(step.inputs[i], sources_in(step.inputs, i), step.adjoint());
+    }
+  }
+
  private:
+  // For each element, its position in that input, or NA if it comes from another.
+  [[nodiscard]] Array sources_in(const std::vector<Array>& inputs, std::size_t input) const {
+    Device& device = inputs[input].device();
+    std::vector<Slices> labels;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Shape& shape = inputs[i].shape();
+      const Array all = i == input ? Array::positions(shape, &device)
+                        : !is_discrete(inputs[i].type())
+                            ? Array::constant(double_na(), Type::index, shape, &device)
+                            : inputs[i];
+      labels.push_back(is_shared_[i] ? Slices::shared(all)
+                                     : Slices(all, Shape::vector(one_->inputs()[i]->length())));
+    }
+    return of(std::static_pointer_cast<const Fusable>(one_->primitive()), labels,
+              {Type::index, Shape::vector(one_->length())}, device, count_)
+        .array();
+  }
+
   [[nodiscard]] const Fusable& own() const { return *one_->fusable(); }
 
   NodePtr one_;

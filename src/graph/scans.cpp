@@ -6,6 +6,7 @@
 #include "graph/batch.h"
 #include "graph/binding.h"
 #include "graph/evaluate.h"
+#include "graph/recording.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
 #include "kernels/compiling.h"
@@ -79,6 +80,9 @@ class Cumulative final : public Immediate {
     const Index rows = x.rows();
     const Array restarts =
         apply("==", {row_numbers(x.device(), x.shape()), Array::constant(0, Type::index)});
+    if (reducer_ == Reducer::sum && is_real(x.type()) && is_followed(x)) {
+      return step.results({restarting_sums(x, slice(restarts, 0, rows))});
+    }
     return step.results({scanned({reducer_, x.length(), expression_of(x, rows),
                                   totals_of(x, reducer_, rows), fuse(restarts.node(), rows), rows},
                                  x.device(), x.shape())});

@@ -20,6 +20,7 @@ class SparseProduct final : public Immediate {
  public:
   explicit SparseProduct(Matrix matrix) : matrix_(std::move(matrix)) {}
 
+  [[nodiscard]] const Matrix& matrix() const { return matrix_; }
   [[nodiscard]] std::string_view name() const override { return "%*%"; }
 
   [[nodiscard]] std::vector<ArraySpec> output_shapes(
@@ -56,6 +57,11 @@ class SparseProduct final : public Immediate {
 
 Array product(const Matrix& a, const Array& x) {
   return run_now<SparseProduct>({a.values(), x}, a);
+}
+
+const Matrix* factor_of(const Primitive& primitive) {
+  const auto* product = dynamic_cast<const SparseProduct*>(&primitive);
+  return product != nullptr ? &product->matrix() : nullptr;
 }
 
 Array sampled_product(const Matrix& a, const Array& x, const Array& y) {
