@@ -1,7 +1,7 @@
 #' Dimensions, names and type of device objects
 #'
 #' These work as on ordinary objects and move no data. `typeof()` gives the type of the elements:
-#' `"double"`, `"float"`, `"integer"` or `"logical"`.
+#' `"double"`, `"float"`, `"integer"`, `"logical"`, `"complex"` or `"complex float"`.
 #'
 #' @param x A device object.
 #' @param value The new dimensions, names or mode.
@@ -147,6 +147,9 @@ setMethod("storage.mode", "gpuArray", function(x) element_type(x))
 setMethod("mode<-", "gpuArray", function(x, value) {
   if (identical(value, mode(x))) {
     return(x)
+  }
+  if (identical(value, "complex")) {
+    return(as_complex(x))
   }
   with_attributes_of(converted(x, if (identical(value, "numeric")) real_type_like(x) else value), x)
 })

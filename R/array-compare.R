@@ -39,7 +39,7 @@ numeric_differences <- function(target, current, tolerance, scale, count_equal) 
   if (count == 0) {
     return(NULL)
   }
-  if (!is.numeric(target)) {
+  if (is.logical(target)) {
     return(paste(count, if (count == 1) "element mismatch" else "element mismatches"))
   }
   if (count_equal) count <- length(target)
@@ -50,20 +50,23 @@ numeric_differences <- function(target, current, tolerance, scale, count_equal) 
     kind <- "absolute"
     scale <- 1
   }
-  difference <- average(as_real(target) - current) / scale
+  difference <- average((if (is.complex(target)) target else as_real(target)) - current) / scale
   if (is.na(difference) || difference > tolerance) {
-    paste("Mean", kind, "difference:", format(difference))
+    paste0("Mean ", kind, if (is.complex(target)) " Mod", " difference: ", format(difference))
   }
 }
 
 nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countEQ = FALSE, ...,
                          check.attributes = TRUE) {
-  if (!is_comparable(target) || !is_comparable(current) || length(target) != length(current) ||
-        is.numeric(target) != is.numeric(current)) {
+  is_complex <- function(x) is.complex(x) && (is_device(x) || !is.object(x))
+  are_complex <- is_complex(target) && is_complex(current)
+  are_alike <- are_complex || is_comparable(target) && is_comparable(current) &&
+    is.numeric(target) == is.numeric(current) && is.complex(target) == is.complex(current)
+  if (!are_alike || length(target) != length(current)) {
     fail_unsupported("all.equal", "comparing unlike objects")
   }
   if (is.null(tolerance)) {
-    has_float <- "float" %in% c(element_type(target), element_type(current))
+    has_float <- any(endsWith(c(element_type(target), element_type(current)), "float"))
     tolerance <- sqrt(if (has_float) 2^-23 else .Machine$double.eps)
   }
   differences <- NULL
@@ -72,7 +75,12 @@ nearly_equal <- function(target, current, tolerance = NULL, scale = NULL, countE
     stand_in <- function(x) `attributes<-`(raw(length(x)), attributes_on_host(x))
     differences <- attr.all.equal(stand_in(target), stand_in(current), tolerance = tolerance, ...)
   }
-  values <- on_device(lapply(list(target, current), without_derivative), "all.equal")
+  values <- lapply(list(target, current), without_derivative)
+  values <- if (are_complex) {
+    lapply(values, function(x) if (is_device(x)) x else beside(x, Find(is_device, values)))
+  } else {
+    on_device(values, "all.equal")
+  }
   values <- lapply(values, unordered)
   differences <- c(differences,
                    numeric_differences(values[[1L]], values[[2L]], tolerance, scale, countEQ))
@@ -96,6 +104,7 @@ setMethod("all.equal", c("ANY", "gpuArray"), function(target, current, ...) {
 #' @rdname gpu-compare
 #' @export
 summary.gpuArray <- function(object, ..., digits, quantile.type = 7) {
+  refuse_complex("summary", object)
   if (is.matrix(object)) {
     columns <- lapply(seq_len(ncol(object)), column_of, x = object)
     no_rows <- matrix(0, 0L, ncol(object), dimnames = list(NULL, colnames(object)))

@@ -11,7 +11,7 @@
 #' Operands are promoted in the order logical, integer, float, double. An ordinary R number, vector
 #' or matrix beside a float object becomes float. Where base R makes doubles from integers, the
 #' result has the type in the option `clmatrix.type`. Float has its own `NA`, and is downloaded as
-#' double.
+#' double. [Complex][gpu-complex] objects have two parts, both double or both float.
 #'
 #' @section Saving:
 #' [saveRDS()], [save()] and [serialize()] write an ordinary vector with the object's attributes, so
@@ -24,13 +24,15 @@
 #' still uses, is a list of `version` (1), `type`, `shape` (a length, or two dimensions) and
 #' `values` (a plain vector by columns; for float, an integer vector of the bits).
 #'
-#' @param data Logical or numeric data: a vector, matrix, array, data frame, time series, table,
-#'   object of the Matrix package or device object. A single value is filled in on the device.
+#' @param data Logical, numeric or complex data: a vector, matrix, array, data frame, time series,
+#'   table, object of the Matrix package or device object. A single value is filled in on the
+#'   device.
 #' @param nrow,ncol,byrow,dimnames As for [matrix()].
 #' @param dim As for [array()].
 #' @param length The vector's length, to which `data` is recycled. With no `data` it holds zeros.
-#' @param type `"double"`, `"float"`, `"integer"` or `"logical"`. By default the type of `data`,
-#'   with the option `clmatrix.type` deciding for ordinary doubles.
+#' @param type `"double"`, `"float"`, `"integer"`, `"logical"`, `"complex"` or `"complex float"`. By
+#'   default the type of `data`, with the option `clmatrix.type` deciding the precision of ordinary
+#'   numbers.
 #' @param device As for [gpuUse()]. By default where `data` is, or else the current device. Several
 #'   devices share the rows of a matrix or vector: see [gpu-split].
 #' @return A `gpuMatrix`, a `gpuVector` or, with one dimension or more than two, a `gpuNdArray`.
@@ -131,11 +133,11 @@ construct <- function(data, shape, type, device, operation) {
   if (!is.null(type)) type <- check_choice(type, names(element_bytes), operation)
   is_placed <- is.null(device) && is_device(data)
   ids <- if (is_placed) gpuDevice(data) else device_ids(device, operation)
-  if (is.null(type)) {
-    type <- if (!is_device(data) && is.double(data)) default_type(ids) else element_type(data)
-    if (type == "double" && !has_doubles(ids)) type <- default_type(ids)
-  }
+  if (is.null(type)) type <- type_for(data, ids)
   if (length(data) == 0L) data <- NA
+  if (is.complex(data) || type %in% names(part_types)) {
+    return(construct_complex(data, shape, type, ids, operation))
+  }
   present <- if (is_placed && is_split(data) && shape[1L] == NROW(data)) layout_of(data)
   if (length(shape) > 2L && length(ids) > 1L) {
     fail("argument", operation, "only matrices and vectors are split; give one `device`")
@@ -148,10 +150,26 @@ construct <- function(data, shape, type, device, operation) {
   }
 }
 
-# Device objects as they are, and other data as an unclassed logical or numeric vector or matrix.
+type_for <- function(data, ids) {
+  type <- element_type(data)
+  if (!type %in% c("double", "complex") || is_device(data) && has_doubles(ids)) {
+    return(type)
+  }
+  if (type == "complex") complex_type(default_type(ids)) else default_type(ids)
+}
+
+is_number_data <- function(x, operation) {
+  taking_complex <- c("gpuMatrix", "gpuVector", "gpuArray", "gpuMap")
+  is.numeric(x) || is.logical(x) || is.complex(x) && operation %in% taking_complex
+}
+
+# Device objects as they are, and other data as an unclassed vector or matrix of numbers.
 plain_data <- function(x, operation) {
   if (is_device(x)) {
     return(x)
+  }
+  if (is_resident_series(x)) {
+    return(.Call(C_reclaimed, x))
   }
   if (is_sparse(x)) {
     if (!operation %in% c("gpuMatrix", "gpuArray")) fail_not_sparse(operation)
@@ -162,7 +180,7 @@ plain_data <- function(x, operation) {
     return(data_frame_as_matrix(x, operation))
   }
   if (isS4(x) && is(x, "Matrix")) x <- as.matrix(x)
-  if (!is.numeric(x) && !is.logical(x)) {
+  if (!is_number_data(x, operation)) {
     fail("type", operation, "the data must be numeric or logical, not ",
          if (is.object(x)) class(x)[1L] else typeof(x), "; convert it with as.numeric()")
   }
@@ -177,7 +195,7 @@ plain_data <- function(x, operation) {
 data_frame_as_matrix <- function(x, operation) {
   for (column in seq_along(x)) {
     values <- x[[column]]
-    if (!is.numeric(values) && !is.logical(values)) {
+    if (!is_number_data(values, operation)) {
       fail("type", operation, "column `", names(x)[column], "` is of class ", class(values)[1L],
            ", not numeric or logical; drop it, or encode it with model.matrix()")
     }
@@ -208,6 +226,9 @@ on_device <- function(values, operation) .Call(C_on_device, operation, values)
 # A constant with the type and the device of `x`.
 filled_like <- function(x, value, shape = 1) {
   device <- if (is_split(x)) current_device() else .Call(C_device_id, x)
+  if (is.complex(x)) {
+    return(construct_complex(value, shape, element_type(x), device, "rep"))
+  }
   .Call(C_construct, value, shape, element_type(x), device)
 }
 

@@ -26,7 +26,7 @@ attributes_on_host <- function(x) {
 }
 
 elements_on_host <- function(x, is_fallback) {
-  if (base::typeof(x) %in% c("double", "integer", "logical", "S4")) {
+  if (base::typeof(x) %in% c("double", "integer", "logical", "complex", "S4")) {
     .Call(C_elements_on_host, x, is_fallback)
   } else {
     `attributes<-`(as_ordinary(x), NULL)

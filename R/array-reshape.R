@@ -39,7 +39,7 @@ across_columns <- function(values, x) {
 }
 
 sequence_beside <- function(x, count) {
-  .Call(C_sequence, x, count)
+  .Call(C_sequence, real_like(x), count)
 }
 
 #' @rdname gpu-rearranging

@@ -144,11 +144,11 @@ leaves_agree <- function(recorded, actual) {
   }
   recorded <- elements_of(recorded)
   actual <- elements_of(actual)
-  if (length(recorded) != length(actual) || is.logical(recorded) != is.logical(actual)) {
+  if (length(recorded) != length(actual) || mode(recorded) != mode(actual)) {
     return(FALSE)
   }
   # Fused in other ways, the two may round differently.
-  tolerance <- if ("float" %in% c(typeof(recorded), typeof(actual))) 1e-2 else 1e-5
+  tolerance <- if (any(endsWith(c(typeof(recorded), typeof(actual)), "float"))) 1e-2 else 1e-5
   if (!is_device(actual)) recorded <- to_host(recorded)
   isTRUE(all.equal(recorded, actual, tolerance = tolerance, check.attributes = FALSE))
 }

@@ -59,6 +59,8 @@ kernel_jobs <- list(
   "sort, order" = c("count_digits", "distribute"),
   "tabulate" = "histogram",
   "short steps of a compiled function" = "script",
+  "fft, mvfft, convolve" = c("fourier_pass", "fourier_chirp", "fourier_modulate"),
+  "filter, acf" = c("correlate", "recur", "carry_states"),
   "chol" = c("cholesky_columns", "cholesky_tiles"),
   "chol2inv" = "invert_from_cholesky",
   "LU factors (solve, det)" = c("eliminate", "exchange_rows", "eliminate_strips", "summarise_lu"),

@@ -5,7 +5,7 @@
 #' [gpu-reductions], [gpu-indexing], [gpu-products] and the other pages whose names start with
 #' `gpu-`. Any other *falls back*: it gets the values through one download, which is kept with the
 #' object and released with it. So does a call that its device form does not cover, such as one with
-#' text, complex numbers or a time series.
+#' text or a time series.
 #'
 #' Asking for dimensions, names or the type, setting attributes, printing and `str()` download no
 #' more than they show.

@@ -18,6 +18,7 @@
 #'   and its family, `rowsum()`, `sort()` and `median()`.
 #' * Matrix products, `gpuDots()`, `cov()`, `cor()`, `scale()`, `norm()`, and Euclidean, Manhattan
 #'   and Minkowski distances from `gpuDistance()`.
+#' * [Complex arithmetic][gpu-complex], [fft()][gpu-fourier], [filter() and acf()][gpu-series].
 #' * All [operations on sparse matrices][gpu-sparse-operations].
 #' * `chol()`, `chol2inv()`, `backsolve()`, `forwardsolve()`, `solve()`, `determinant()` and
 #'   `det()`. A triangle that is not read has the derivative 0. At a singular matrix `det()` has its

@@ -30,6 +30,7 @@ NULL
 #' @rdname gpu-spectra
 #' @export
 isSymmetric.gpuArray <- function(object, tol = NULL, tol1 = 8 * tol, ...) {
+  refuse_complex("isSymmetric", object)
   if (!is.matrix(object) || nrow(object) != ncol(object)) {
     return(FALSE)
   }
@@ -65,6 +66,7 @@ eigen <- function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
   if (!is_device(x)) {
     return(base::eigen(x, symmetric, only.values))
   }
+  refuse_complex("eigen", x)
   x <- bare(as_device_matrix(x))
   check_square(x, "eigen")
   only.values <- check_flag(only.values, "eigen")

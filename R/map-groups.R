@@ -55,6 +55,9 @@ batched_group <- function(job, slices, recorded) {
   if (!is.null(outcome$effect)) {
     return(outcome)
   }
+  if (length(outcome$results) > 0L) {
+    outcome$results <- with_parts_joined(outcome$results, arrays_in(recorded$value))
+  }
   if (length(outcome$exits) == 0L) {
     return(list(slices = slices, value = with_columns(recorded$value, outcome$results)))
   }

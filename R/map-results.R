@@ -17,7 +17,9 @@ is_opaque <- function(x) {
   !is_resident(x) && (isS4(x) || !(is.null(x) || is.atomic(x) || base::typeof(x) == "list"))
 }
 
-is_stackable <- function(x) base::typeof(x) %in% c("double", "integer", "logical") && !is.factor(x)
+is_stackable <- function(x) {
+  base::typeof(x) %in% c("double", "integer", "logical", "complex") && !is.factor(x)
+}
 
 # `x` with `change()` applied to the arrays in it, at any depth of lists and attributes.
 each_array <- function(x, change, is_array = is_resident) {
@@ -73,7 +75,7 @@ joined_in_order <- function(values, parts) {
   pieces <- Map(function(x, count) if (is_batched(x)) x$columns else recycled(x, length(x) * count),
                 values[is_placed], counts[is_placed])
   on_host <- unlist(rep(values[!is_placed], counts[!is_placed]), use.names = FALSE)
-  if (length(pieces) == 0L && is_plain_numbers(on_host)) {
+  if (length(pieces) == 0L && is_stackable(on_host)) {
     on_host <- gpuVector(on_host, device = parts$device)
   }
   pieces <- c(unname(pieces), if (!is.null(on_host)) list(on_host))

@@ -93,7 +93,7 @@ on_one_device <- function(arrays) {
   placed <- Find(is_placed, arrays)
   device <- if (is.null(placed)) current_device() else gpuDevice(placed)
   arrays <- lapply(arrays, function(x) if (is_placed(x)) x else uploaded(x, device = device))
-  on_device(unname(arrays), "gpuMap") # An error if they are on several.
+  on_device(lapply(unname(arrays), real_like), "gpuMap") # An error if they are on several.
   arrays
 }
 

@@ -52,6 +52,9 @@ typed_as_in_base <- function(result, x, generic) {
 #' @rdname gpu-operators
 #' @export
 setMethod("Math", "gpuArray", function(x) {
+  if (is.complex(x)) {
+    return(complex_math(.Generic, x))
+  }
   switch(
     .Generic,
     cumsum = , cumprod = , cummin = , cummax = {
@@ -67,13 +70,22 @@ setMethod("Math", "gpuArray", function(x) {
 #' @rdname gpu-operators
 #' @export
 setMethod("log", "gpuArray", function(x, ...) {
-  if (...length() == 0L) unary("log", x) else elementwise("log", x, ...)
+  if (...length() == 0L) {
+    unary("log", x)
+  } else if (is.complex(x) && ...length() == 1L && (is.numeric(..1) || is.complex(..1))) {
+    unary("log", x) / log(..1 + 0i)
+  } else {
+    elementwise("log", x, ...)
+  }
 })
 
 #' @rdname gpu-operators
 #' @export
 setMethod("Math2", "gpuArray", function(x, digits) {
   if (missing(digits)) digits <- if (.Generic == "round") 0L else 6L
+  if (is.complex(x) && .Generic == "round") {
+    return(from_parts(round(Re(x), digits), round(Im(x), digits)))
+  }
   typed_as_in_base(elementwise(.Generic, x, digits), x, .Generic)
 })
 

@@ -13,7 +13,7 @@
     if (length(others) == 0L || others[1L] != holders[1L] || is(own, "genericFunction")) next
     masked <- get0(name, as.environment(others[1L]), inherits = FALSE)
     if (is.function(masked)) {
-      attached[[name]] <- beside_masked(own, masked)
+      attached[[name]] <- beside_masked(own, masked, most_seen = if (name == "filter") 1L else Inf)
     } else if (length(others) < length(holders)) {
       # Attached data, such as a column `df`, stay in view, and calls reach R's own function.
       rm(list = name, envir = attached)
@@ -22,12 +22,15 @@
   list2env(attached_setters, attached)
 }
 
-# A function that masks another package's, as dnorm() does RTMB's, takes only our objects.
-beside_masked <- function(own, masked) {
+# A function that masks another package's, as dnorm() does RTMB's, takes only our objects. It
+# evaluates `most_seen` arguments to tell: those after the first of dplyr's filter() are code.
+beside_masked <- function(own, masked, most_seen = Inf) {
   force(own)
   force(masked)
+  force(most_seen)
   function(...) {
     for (i in which(nzchar(eval(substitute(alist(...)))))) {
+      if (i > most_seen) break
       x <- ...elt(i)
       if (is_device(x) || is_sparse(x) || is_index(x)) {
         return(own(...))

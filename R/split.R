@@ -70,7 +70,8 @@ split_again <- function(wrapped, type) {
   new_split(pieces(construct(x, .Call(C_shape, x), type, NULL, "load")))
 }
 
-element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8)
+element_bytes <- c(logical = 1, integer = 4, float = 4, double = 8,
+                   "complex float" = 8, complex = 16)
 
 widest_type <- function(types) names(element_bytes)[max(match(types, names(element_bytes)))]
 

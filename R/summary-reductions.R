@@ -17,7 +17,17 @@
 #' @include array-classes.R
 NULL
 
-reduce_whole <- function(x, reducer, na.rm = FALSE) .Call(C_reduce_whole, x, reducer, na.rm)
+reduce_whole <- function(x, reducer, na.rm = FALSE) {
+  if (is.complex(x) && reducer %in% c("sum", "mean", "prod")) {
+    .Call(C_complex_total, x, reducer, na.rm)
+  } else {
+    .Call(C_reduce_whole, x, reducer, na.rm)
+  }
+}
+
+margin_totals <- function(x, ...) {
+  if (is.complex(x)) complex_margin(x, ...) else .Call(C_reduce_margin, x, ...)
+}
 
 reduce_margin <- function(x, reducer, margin, na.rm, operation) {
   .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, 1L)
@@ -74,7 +84,7 @@ condensed <- function(x, generic, na.rm) {
 #' @rdname gpu-reductions
 #' @export
 setMethod("Summary", "gpuArray", function(x, ..., na.rm = FALSE) {
-  if (.Generic == "sum" && ...length() == 0L) {
+  if (.Generic == "sum" && ...length() == 0L && !is.complex(x)) {
     return(.Call(C_reduce_whole, x, "sum", na.rm))
   }
   generic <- .Generic
@@ -110,6 +120,7 @@ mean.gpuArray <- function(x, trim = 0, na.rm = FALSE, ...) {
   if (trim <= 0 || length(x) == 0L) {
     return(reduce_whole(x, "mean", na.rm))
   }
+  refuse_complex("mean", x)
   if (!na.rm && anyNA(x)) {
     return(NA_real_)
   }
@@ -141,29 +152,29 @@ weighted.mean.gpuArray <- function(x, w, ..., na.rm = FALSE) {
 #' @rdname gpu-reductions
 #' @export
 setMethod("anyNA", "gpuArray", function(x, recursive = FALSE) {
-  length(x) > 0L && is.na(reduce_whole(x, "max"))
+  if (is.complex(x)) any(is.na(x)) else length(x) > 0L && is.na(reduce_whole(x, "max"))
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("rowSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  .Call(C_reduce_margin, x, "sum", 1L, na.rm, "rowSums", dims)
+  margin_totals(x, "sum", 1L, na.rm, "rowSums", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("colSums", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  .Call(C_reduce_margin, x, "sum", 2L, na.rm, "colSums", dims)
+  margin_totals(x, "sum", 2L, na.rm, "colSums", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("rowMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  .Call(C_reduce_margin, x, "mean", 1L, na.rm, "rowMeans", dims)
+  margin_totals(x, "mean", 1L, na.rm, "rowMeans", dims)
 })
 
 #' @rdname gpu-reductions
 #' @export
 setMethod("colMeans", "gpuArray", function(x, na.rm = FALSE, dims = 1, ...) {
-  .Call(C_reduce_margin, x, "mean", 2L, na.rm, "colMeans", dims)
+  margin_totals(x, "mean", 2L, na.rm, "colMeans", dims)
 })

@@ -40,16 +40,21 @@ is_whole <- function(x) is_device(x) && !is_split(x)
 
 is_plain_numbers <- function(x) !is.object(x) && (is.numeric(x) || is.logical(x))
 
-is_joinable <- function(x) is.null(x) || is_plain_numbers(x) || is_whole(x)
+is_plain_complex <- function(x) !is.object(x) && is.complex(x)
+
+is_joinable <- function(x) is.null(x) || is_plain_numbers(x) || is_plain_complex(x) || is_whole(x)
 
 takes_device_values <- function(x, subscript) {
-  if (is.null(x)) subscript == "[" else is_plain_numbers(x)
+  if (is.null(x)) subscript == "[" else is_plain_numbers(x) || is_plain_complex(x)
 }
 
 # Ordinary `x` as a device object, placed and typed as it would be beside `value`.
 beside <- function(x, value) {
   if (is.null(x)) x <- logical()
-  with_attributes_of(on_device(list(value, x), "[<-")[[2L]], x)
+  if (is.complex(x)) {
+    return(from_parts(beside(Re(x), value), beside(Im(x), value)))
+  }
+  with_attributes_of(on_device(list(real_like(value), x), "[<-")[[2L]], x)
 }
 
 # `[<-` or `[[<-`, for code that calls it as a function.
@@ -95,13 +100,17 @@ device_elements <- function(x) {
   stats::setNames(lapply(seq_along(x), function(i) x[[i]]), names(x))
 }
 
-vector_modes <- function() c("any", "numeric", "double", "integer", "logical", "list")
+vector_modes <- function() c("any", "numeric", "double", "integer", "logical", "complex", "list")
 
 device_vector <- function(x, mode) {
+  if (is.complex(x) && !mode %in% c("any", "list", "complex")) {
+    return(as.vector(to_host(x, is_fallback = TRUE), mode))
+  }
   switch(
     mode,
     any = reshaped(x),
     list = device_elements(x),
+    complex = as_complex(reshaped(x)),
     numeric = , double = converted(reshaped(x), default_type(gpuDevice(x))),
     converted(reshaped(x), mode)
   )
@@ -159,18 +168,20 @@ joined <- function(pieces, use.names) {
 device_vapply <- function(X, FUN, FUN.VALUE, USE.NAMES) {
   FUN <- seen(FUN)
   if (is_device(X)) X <- device_elements(X)
+  is_numbers <- is_plain_numbers(FUN.VALUE) || is_plain_complex(FUN.VALUE)
   function(...) {
     values <- list()
     shaped <- vapply(X, function(x) {
       value <- FUN(x, ...)
       values[length(values) + 1L] <<- list(value)
-      if (is_device(value) && is_plain_numbers(FUN.VALUE)) stand_in(value) else value
+      if (is_device(value) && is_numbers) stand_in(value) else value
     }, FUN.VALUE, USE.NAMES = USE.NAMES)
-    if (!is_plain_numbers(FUN.VALUE) || !any_on_device(values)) {
+    if (!is_numbers || !any_on_device(values)) {
       return(shaped)
     }
     result <- joined(values, FALSE)
     if (is.double(shaped)) result <- as_real(result)
+    if (is.complex(shaped)) result <- as_complex(result)
     if (is.integer(shaped)) result <- converted(result, "integer")
     with_attributes_of(result, shaped)
   }
@@ -242,6 +253,7 @@ primitive_forms <- c(
   as.double = conversion_form("as.double", "double"),
   as.integer = conversion_form("as.integer", "integer"),
   as.logical = conversion_form("as.logical", "logical"),
+  as.complex = conversion_form("as.complex", "complex"),
   c = function(...) {
     values <- list(...)
     if (length(values) > 0L && is.object(values[[1L]]) && !is_whole(values[[1L]])) {

@@ -53,7 +53,7 @@ As in base R.
 }
 \description{
 These work as on ordinary objects and move no data. \code{typeof()} gives the type of the elements:
-\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.
+\code{"double"}, \code{"float"}, \code{"integer"}, \code{"logical"}, \code{"complex"} or \code{"complex float"}.
 }
 \examples{
 \dontshow{if (isTRUE(gpuDevices()$double[1])) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -24,7 +24,7 @@ gives for ordinary data. A function with a form for the device runs there: see \
 \link{gpu-reductions}, \link{gpu-indexing}, \link{gpu-products} and the other pages whose names start with
 \verb{gpu-}. Any other \emph{falls back}: it gets the values through one download, which is kept with the
 object and released with it. So does a call that its device form does not cover, such as one with
-text, complex numbers or a time series.
+text or a time series.
 }
 \details{
 Asking for dimensions, names or the type, setting attributes, printing and \code{str()} download no

@@ -38,6 +38,7 @@ intermediate results that were stored stay in memory.
 and its family, \code{rowsum()}, \code{sort()} and \code{median()}.
 \item Matrix products, \code{gpuDots()}, \code{cov()}, \code{cor()}, \code{scale()}, \code{norm()}, and Euclidean, Manhattan
 and Minkowski distances from \code{gpuDistance()}.
+\item \link[=gpu-complex]{Complex arithmetic}, \link[=gpu-fourier]{fft()}, \link[=gpu-series]{filter() and acf()}.
 \item All \link[=gpu-sparse-operations]{operations on sparse matrices}.
 \item \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{forwardsolve()}, \code{solve()}, \code{determinant()} and
 \code{det()}. A triangle that is not read has the derivative 0. At a singular matrix \code{det()} has its

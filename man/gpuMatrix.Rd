@@ -41,13 +41,15 @@ vclMatrix(
 vclVector(data, length, type = NULL, device = NULL)
 }
 \arguments{
-\item{data}{Logical or numeric data: a vector, matrix, array, data frame, time series, table,
-object of the Matrix package or device object. A single value is filled in on the device.}
+\item{data}{Logical, numeric or complex data: a vector, matrix, array, data frame, time series,
+table, object of the Matrix package or device object. A single value is filled in on the
+device.}
 
 \item{nrow, ncol, byrow, dimnames}{As for \code{\link[=matrix]{matrix()}}.}
 
-\item{type}{\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}. By default the type of \code{data},
-with the option \code{clmatrix.type} deciding for ordinary doubles.}
+\item{type}{\code{"double"}, \code{"float"}, \code{"integer"}, \code{"logical"}, \code{"complex"} or \code{"complex float"}. By
+default the type of \code{data}, with the option \code{clmatrix.type} deciding the precision of ordinary
+numbers.}
 
 \item{device}{As for \code{\link[=gpuUse]{gpuUse()}}. By default where \code{data} is, or else the current device. Several
 devices share the rows of a matrix or vector: see \link{gpu-split}.}
@@ -73,7 +75,7 @@ Device objects have value semantics: after \code{b <- a}, nothing done to \code{
 Operands are promoted in the order logical, integer, float, double. An ordinary R number, vector
 or matrix beside a float object becomes float. Where base R makes doubles from integers, the
 result has the type in the option \code{clmatrix.type}. Float has its own \code{NA}, and is downloaded as
-double.
+double. \link[=gpu-complex]{Complex} objects have two parts, both double or both float.
 }
 
 \section{Saving}{

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "glue/objects.h"
+#include "glue/parts.h"
 #include "runtime/session.h"
 
 // An attribute would show, and be saved and compared. So the vector's class is replaced by an
@@ -39,7 +39,7 @@ const Resident* earlier_adoption(SEXP vector) {
   const bool holds =
       VECTOR_ELT(adoption, owner) == vector &&
       REAL(VECTOR_ELT(adoption, owner_fingerprint))[0] == fingerprint_of(vector, adoption);
-  return holds ? resident_in(VECTOR_ELT(adoption, device_vector)) : nullptr;
+  return holds ? any_resident_in(VECTOR_ELT(adoption, device_vector)) : nullptr;
 }
 
 void remember(SEXP vector, SEXP resident) {
@@ -56,6 +56,18 @@ void remember(SEXP vector, SEXP resident) {
 }
 
 bool float_holds(double value) { return std::isnan(value) || static_cast<float>(value) == value; }
+
+Resident copied(SEXP vector, Type type) {
+  const auto array_of = [&](SEXP values) {
+    return Array::on_host(read_only_data_of(values), Layout::r, type, shape_of(vector));
+  };
+  if (TYPEOF(vector) != CPLXSXP) return {{array_of(vector)}};
+  const auto part = [&](Part which) {
+    const Rcpp::Shield<SEXP> values(part_on_host(vector, which));
+    return array_of(values);
+  };
+  return Resident::of({part(Part::real), part(Part::imaginary)});
+}
 
 }  // namespace
 
@@ -74,11 +86,13 @@ void register_adoption(DllInfo* library) {
 
 // R copies the mark of a float along with the class, so the values must bear it out.
 Type type_to_adopt(SEXP vector) {
-  if (TYPEOF(vector) != REALSXP) return TYPEOF(vector) == INTSXP ? Type::integer : Type::logical;
+  if (TYPEOF(vector) == INTSXP) return Type::integer;
+  if (TYPEOF(vector) == LGLSXP) return Type::logical;
   if (!is_marked_float(vector)) return Type::float64;
   if (const Resident* earlier = earlier_adoption(vector)) return earlier->pieces.front().type();
   const auto* values = static_cast<const double*>(read_only_data_of(vector));
-  return std::all_of(values, values + XLENGTH(vector), float_holds) ? Type::float32 : Type::float64;
+  const R_xlen_t count = XLENGTH(vector) * (TYPEOF(vector) == CPLXSXP ? 2 : 1);
+  return std::all_of(values, values + count, float_holds) ? Type::float32 : Type::float64;
 }
 
 const Resident& adopted(SEXP vector) {
@@ -88,12 +102,11 @@ const Resident& adopted(SEXP vector) {
     type = Type::float32;
   }
   const Rcpp::Shield<SEXP> resident(
-      has_split_class(vector)
+      has_split_class(vector) && TYPEOF(vector) != CPLXSXP
           ? r_function("split_again")(Rcpp::List::create(vector), std::string(name_of(type)))
-          : new_device_vector(
-                {{Array::on_host(read_only_data_of(vector), Layout::r, type, shape_of(vector))}}));
+          : new_device_vector(copied(vector, type)));
   remember(vector, resident);
-  return *resident_in(resident);
+  return *any_resident_in(resident);
 }
 
 }  // namespace clm::glue

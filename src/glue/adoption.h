@@ -8,7 +8,7 @@ namespace clm::glue {
 
 void register_adoption(DllInfo* library);
 
-// The type that the vector has on a device.
+// The type that the vector has on a device, or that its parts have.
 Type type_to_adopt(SEXP vector);
 
 // Its elements for the device. They are uploaded once, and kept for as long as it lives unchanged.

@@ -4,6 +4,8 @@
 #include "glue/download.h"
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
+#include "glue/residents.h"
 #include "graph/elementwise.h"
 #include "graph/moves.h"
 #include "graph/permutation.h"
@@ -45,7 +47,7 @@ bool is_vector(SEXP x) { return TYPEOF(x) != S4SXP; }  // One of format 1 is not
 // a fallback, and the download is kept.
 SEXP elements_on_host(SEXP x, bool is_fallback) {
   if (!is_vector(x)) return download(pieces_of(x));
-  if (!is_fallback && resident_in(x) != nullptr) return downloaded(x);
+  if (!is_fallback && any_resident_in(x) != nullptr) return downloaded(x);
   return copy_of_elements(x);
 }
 EXPORT_TO_R(elements_on_host);
@@ -56,6 +58,12 @@ SEXP without_s4_mark(SEXP x) {
   return Rf_asS4(copy, FALSE, 0);
 }
 EXPORT_TO_R(without_s4_mark);
+
+// The elements of a vector that has lost our class, and is still on its device.
+SEXP reclaimed(SEXP x) {
+  return to_r(resident_arrays(x).front().reshaped(shape_of(x)), {}, names_of(x), dimnames_of(x));
+}
+EXPORT_TO_R(reclaimed);
 
 EXPORT_TO_R(is_device_object);
 EXPORT_TO_R(holds_array);
@@ -71,7 +79,7 @@ EXPORT_TO_R(any_on_device);
 EXPORT_TO_R(is_split);
 EXPORT_TO_R(names_of);
 EXPORT_TO_R(dimnames_of);
-EXPORT_TO_R(relabelled);
+EXPORT_BY_PARTS(relabelled, 0);
 
 SEXP shape(SEXP x) { return shape_to_r(shape_of(x)); }
 EXPORT_TO_R(shape);
@@ -89,17 +97,19 @@ EXPORT_TO_R(array_length);
 
 std::string element_type(SEXP x) {
   if (!is_vector(x)) return std::string(name_of(pieces_of(x).front().type()));
-  if (TYPEOF(x) != REALSXP) return Rf_type2char(TYPEOF(x));
-  const Resident* resident = resident_in(x);
-  return std::string(name_of(resident ? resident->pieces.front().type() : type_to_adopt(x)));
+  if (TYPEOF(x) != REALSXP && TYPEOF(x) != CPLXSXP) return Rf_type2char(TYPEOF(x));
+  const Resident* resident = any_resident_in(x);
+  const Type type = resident ? resident->pieces.front().type() : type_to_adopt(x);
+  if (TYPEOF(x) == CPLXSXP) return type == Type::float32 ? "complex float" : "complex";
+  return std::string(name_of(type));
 }
 EXPORT_TO_R(element_type);
 
-int device_id(const Array& array) { return array.device().id(); }
+int device_id(SEXP x) { return resident_arrays(x).front().device().id(); }
 EXPORT_TO_R(device_id);
 
 SEXP reshape(const Array& array, Shape shape) { return to_r(array.reshaped(shape)); }
-EXPORT_TO_R(reshape);
+EXPORT_BY_PARTS(reshape, 0);
 
 // The elements with the attribute `dim`, which may have one extent, or names.
 SEXP with_dim(SEXP x, SEXP dim, SEXP dimnames) {
@@ -108,7 +118,7 @@ SEXP with_dim(SEXP x, SEXP dim, SEXP dimnames) {
   if (value.shape() != shape) value = {{from_r<Array>(x).reshaped(shape)}};
   return to_r(std::move(value), {x}, R_NilValue, dimnames, dim);
 }
-EXPORT_TO_R(with_dim);
+EXPORT_BY_PARTS(with_dim, 0);
 
 SEXP permuted(SEXP x, SEXP given, SEXP resizes) {
   const std::vector<int> order = margins_of(x, given, "aperm", "perm");
@@ -123,7 +133,7 @@ SEXP permuted(SEXP x, SEXP given, SEXP resizes) {
   const Rcpp::Shield<SEXP> dim(of_margins(dim_attribute(x), order));
   return to_r(result, {}, R_NilValue, dimnames, dim);
 }
-EXPORT_TO_R(permuted);
+EXPORT_BY_PARTS(permuted, 0);
 
 SEXP convert(const Array& array, Type type) { return to_r(cast(array, type)); }
 EXPORT_TO_R(convert);
@@ -132,7 +142,7 @@ EXPORT_TO_R(convert);
 SEXP mapped(const Array& array, Index offset, Index inner, Index period, Index outer, Shape shape) {
   return to_r(view(array, {offset, inner, period, outer}, shape));
 }
-EXPORT_TO_R(mapped);
+EXPORT_BY_PARTS(mapped, 0);
 
 }  // namespace
 }  // namespace clm::glue

@@ -6,6 +6,7 @@
 #include "autodiff/derivatives.h"
 #include "glue/download.h"
 #include "glue/labels.h"
+#include "glue/parts.h"
 #include "graph/recording.h"
 #include "graph/shorthand.h"
 
@@ -98,9 +99,10 @@ Rcpp::List jacobian(SEXP x, const Rcpp::Environment& frame) {
 EXPORT_TO_R(jacobian);
 
 bool is_being_traced(SEXP x) {
-  const Resident* resident = resident_in(x);
-  return resident != nullptr && std::any_of(resident->pieces.begin(), resident->pieces.end(),
-                                            [](const Array& piece) { return is_traced(piece); });
+  const Resident* resident = any_resident_in(x);
+  if (resident == nullptr) return false;
+  const std::vector<Array> arrays = resident->arrays();
+  return std::any_of(arrays.begin(), arrays.end(), [](const Array& y) { return is_traced(y); });
 }
 EXPORT_TO_R(is_being_traced);
 
@@ -113,7 +115,7 @@ SEXP without_derivative(SEXP x) {
   const Array values = alias(from_r<Array>(x));
   return to_r_like(has_dim(values.shape()) ? values : flat(values), x);
 }
-EXPORT_TO_R(without_derivative);
+EXPORT_BY_PARTS(without_derivative, 0);
 
 bool is_same_array(const Array& x, const Array& y) { return x.node() == y.node(); }
 EXPORT_TO_R(is_same_array);

@@ -3,6 +3,7 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
 #include "graph/binding.h"
 #include "graph/tracing.h"
 #include "graph/views.h"
@@ -13,7 +14,7 @@ namespace {
 
 // With no names.
 SEXP join(SEXP pieces) { return to_r(concatenate(operands_of("c", elements_of(pieces)))); }
-EXPORT_TO_R(join);
+EXPORT_BY_PARTS(join, 0);
 
 SEXP combine(SEXP given, SEXP uses_names) {
   const Rcpp::Shield<SEXP> list(plain_operands("c", given, OtherClasses::kept));
@@ -27,7 +28,7 @@ SEXP combine(SEXP given, SEXP uses_names) {
   const bool is_number = result.length() == 1 && is_traced(result);
   return to_r(is_number ? result.reshaped({}) : result, {}, names, R_NilValue);
 }
-EXPORT_TO_R(combine);
+EXPORT_BY_PARTS(combine, 0);
 
 // Margins are 0 for rows and 1 for columns.
 Index extent_of(const Shape& shape, int margin) { return margin == 0 ? shape.rows : shape.columns; }
@@ -130,7 +131,7 @@ SEXP bind(std::string_view operation, SEXP given, SEXP code, int deparse_level) 
                                                : new_dimnames(across, {along}, blank));
   return to_r(result, {}, R_NilValue, dimnames);
 }
-EXPORT_TO_R(bind);
+EXPORT_BY_PARTS(bind, 1);
 
 }  // namespace
 }  // namespace clm::glue

@@ -67,6 +67,7 @@ void register_with_r(DllInfo* library);
 Rcpp::Function r_function(const char* name);
 
 inline std::size_t element_size(SEXPTYPE type) {
+  if (type == CPLXSXP) return sizeof(Rcomplex);
   return type == REALSXP ? sizeof(double) : sizeof(int);
 }
 

@@ -3,6 +3,7 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
 #include "graph/reductions.h"
 #include "graph/shorthand.h"
 #include "graph/tracing.h"
@@ -35,7 +36,22 @@ bool takes_side(SEXP test, bool side) {
 }
 EXPORT_TO_R(takes_side);
 
+SEXP choose_between(SEXP test, SEXP yes, SEXP no);
+
+// The result is complex only if a complex branch is taken.
+SEXP choose_complex(SEXP test, SEXP yes, SEXP no) {
+  const bool is_yes_complex = TYPEOF(yes) == CPLXSXP;
+  if (TYPEOF(yes) != TYPEOF(no) && is_device_object(test) && !takes_side(test, is_yes_complex)) {
+    SEXP missing = Rf_ScalarLogical(NA_LOGICAL);
+    return is_yes_complex ? choose_between(test, missing, no) : choose_between(test, yes, missing);
+  }
+  return by_parts({test, yes, no}, {1, 2}, [](const std::vector<SEXP>& given) {
+    return choose_between(given[0], given[1], given[2]);
+  });
+}
+
 SEXP choose_between(SEXP test, SEXP yes, SEXP no) {
+  if (TYPEOF(yes) == CPLXSXP || TYPEOF(no) == CPLXSXP) return choose_complex(test, yes, no);
   const Rcpp::Shield<SEXP> tests(plain_operands("ifelse", {test}, OtherClasses::kept));
   const Rcpp::Shield<SEXP> list(
       plain_operands("ifelse", {VECTOR_ELT(tests, 0), yes, no}, OtherClasses::dropped));

@@ -1,5 +1,6 @@
 // Exports that record and replay, for R/compile.R.
 #include "glue/labels.h"
+#include "glue/parts.h"
 #include "glue/residents.h"
 #include "graph/shorthand.h"
 #include "replay/player.h"
@@ -25,7 +26,9 @@ bool is_being_followed() { return Recorder::active != nullptr || Tracer::active 
 EXPORT_TO_R(is_being_followed);
 
 bool is_being_recorded(SEXP value) {
-  return resident_in(value) != nullptr && is_resident(value) && is_recorded(resident_array(value));
+  if (any_resident_in(value) == nullptr || !is_resident(value)) return false;
+  const std::vector<Array> arrays = resident_arrays(value);
+  return std::any_of(arrays.begin(), arrays.end(), is_recorded);
 }
 EXPORT_TO_R(is_being_recorded);
 
@@ -35,11 +38,15 @@ bool is_recorded_number(SEXP value) {
 EXPORT_TO_R(is_recorded_number);
 
 // A device object with the elements of a resident vector, and no other attribute.
-SEXP resident_elements(SEXP value) { return to_r(flat(resident_array(value))); }
+SEXP resident_elements(SEXP value) {
+  return to_r(resident_value(value).each(flat), {}, R_NilValue, R_NilValue);
+}
 EXPORT_TO_R(resident_elements);
 
 SEXP stand_in(SEXP value, Device* device) {
-  return to_r_like(Recorder::active->add_input(input_from(value, device)), value);
+  const auto added = [](const Array& input) { return Recorder::active->add_input(input); };
+  if (holds_complex(value)) return complex_like(from_r<fourier::Complex>(value).each(added), value);
+  return to_r_like(added(input_from(value, device)), value);
 }
 EXPORT_TO_R(stand_in);
 
@@ -65,9 +72,7 @@ Rcpp::RawVector raw_of(const std::vector<char>& bytes) { return {bytes.begin(), 
 Rcpp::List record_function(const Rcpp::Function& run) {
   Recording recording = record({}, [&](const std::vector<Array>&) {
     const Rcpp::List given = run();
-    std::vector<Array> results;
-    for (SEXP result : elements_of(given)) results.push_back(resident_array(result));
-    return results;
+    return resident_arrays_in(given);
   });
   if (captures_too_much(recording)) recording.obstacle = "makes too much data of its own to keep";
   if (!recording.obstacle.empty()) return Rcpp::List::create(Named("reason", recording.obstacle));
@@ -90,7 +95,14 @@ EXPORT_TO_R(record_function);
 // it.
 SEXP replay_function(SEXP player, SEXP given, Device* device) {
   std::vector<Array> inputs;
-  for (SEXP value : elements_of(given)) inputs.push_back(input_from(value, device));
+  for (SEXP value : elements_of(given)) {
+    if (!holds_complex(value)) {
+      inputs.push_back(input_from(value, device));
+      continue;
+    }
+    const auto z = from_r<fourier::Complex>(value);
+    inputs.insert(inputs.end(), {z.real, z.imaginary});
+  }
   replay::Outcome outcome;
   try {
     outcome = Rcpp::XPtr<replay::Player>(player)->run(std::move(inputs));

@@ -61,7 +61,7 @@ EXPORT_TO_R(with_leaves);
 
 // Ordinary numbers are inputs only where they are known to vary.
 bool is_input(SEXP leaf, bool varies) {
-  if (Rf_isObject(leaf) != 0) return holds_array(leaf) && !is_split(leaf);
+  if (Rf_isObject(leaf) != 0) return (holds_array(leaf) || holds_complex(leaf)) && !is_split(leaf);
   return varies && (TYPEOF(leaf) == REALSXP || TYPEOF(leaf) == INTSXP) && XLENGTH(leaf) > 0;
 }
 EXPORT_TO_R(is_input);
@@ -75,7 +75,7 @@ SEXP signature_of(SEXP input) {
   std::vector<double> numbers{static_cast<double>(TYPEOF(input)),
                               static_cast<double>(shape_of(input).length())};
   if (is_device_object(input)) {
-    const Array array = from_r<Array>(input);
+    const Array array = resident_arrays(input).front();
     numbers.push_back(array.device().id());
     numbers.push_back(static_cast<double>(array.type()));
   }
@@ -144,27 +144,35 @@ Rcpp::List looked_up(SEXP environments, SEXP names, const Rcpp::LogicalVector& a
 EXPORT_TO_R(looked_up);
 
 // `model` may have lost our class.
-SEXP resident_like(const Array& array, SEXP model) {
-  if (is_device_object(model)) return to_r_like(array, model);
-  const Rcpp::Shield<SEXP> values(new_device_vector({{array}}));
+SEXP resident_like(Resident value, SEXP model) {
+  if (is_device_object(model)) {
+    return to_r(std::move(value), {model}, names_of(model), dimnames_of(model),
+                dim_attribute(model));
+  }
+  const Rcpp::Shield<SEXP> values(new_device_vector(std::move(value)));
   SHALLOW_DUPLICATE_ATTRIB(values, model);
   return values;
 }
 
 // An object like `x` that takes no memory.
 SEXP blank_like(SEXP x) {
-  const Array array = resident_array(x);
-  return resident_like(Array::constant(0, array.type(), array.shape(), &array.device()), x);
+  const auto blank = [](const Array& array) {
+    return Array::constant(0, array.type(), array.shape(), &array.device());
+  };
+  return resident_like(resident_value(x).each(blank), x);
 }
 EXPORT_TO_R(blank_like);
 
 // With the type and attributes of `model`, and on the host if that is.
-SEXP result_like(const Array& result, SEXP model) {
+SEXP result_like(const Resident& result, SEXP model) {
   if (is_resident(model)) {
-    const Array blank = resident_array(model);
-    return resident_like(cast(result, blank.type()).reshaped(blank.shape()), model);
+    const Array blank = resident_value(model).pieces.front();
+    const auto fitted = [&](const Array& x) {
+      return cast(x, blank.type()).reshaped(blank.shape());
+    };
+    return resident_like(result.each(fitted), model);
   }
-  const Rcpp::Shield<SEXP> downloaded(download({result}));
+  const Rcpp::Shield<SEXP> downloaded(download_whole(result));
   const Rcpp::Shield<SEXP> values(Rf_coerceVector(downloaded, TYPEOF(model)));
   SHALLOW_DUPLICATE_ATTRIB(values, model);
   return values;
@@ -176,7 +184,9 @@ SEXP with_results(SEXP skeleton, const Rcpp::LogicalVector& are_results, SEXP re
   R_xlen_t taken = 0;
   return changed(skeleton, [&](SEXP leaf) {
     if (are_results[place++] == 0) return leaf;
-    return result_like(from_r<Array>(VECTOR_ELT(results, taken++)), leaf);
+    const auto next = [&] { return from_r<Array>(VECTOR_ELT(results, taken++)); };
+    return result_like(
+        TYPEOF(leaf) == CPLXSXP ? Resident::of({next(), next()}) : Resident{{next()}}, leaf);
   });
 }
 EXPORT_TO_R(with_results);

@@ -88,6 +88,7 @@ SEXPTYPE r_type_of(Type type) {
 
 void* data_of(SEXP vector) {
   if (TYPEOF(vector) == REALSXP) return REAL(vector);
+  if (TYPEOF(vector) == CPLXSXP) return COMPLEX(vector);
   return TYPEOF(vector) == LGLSXP ? LOGICAL(vector) : INTEGER(vector);
 }
 

@@ -31,9 +31,11 @@ constexpr R_xlen_t longest_always_checked = 4096;
 R_altrep_class_t real_class;
 R_altrep_class_t integer_class;
 R_altrep_class_t logical_class;
+R_altrep_class_t complex_class;
 
 R_altrep_class_t class_for(SEXPTYPE type) {
   if (type == REALSXP) return real_class;
+  if (type == CPLXSXP) return complex_class;
   return type == INTSXP ? integer_class : logical_class;
 }
 
@@ -93,7 +95,7 @@ void fetch(SEXP x, Purpose purpose) {
         if (SEXP values = copy_of_download(x); values != R_NilValue) {
           keep(x, values);
         } else {
-          download_for(purpose, cell.resident.pieces, [&](SEXP fresh) {
+          download_for(purpose, cell.resident, [&](SEXP fresh) {
             cell.fingerprint = fingerprint(fresh);
             keep(x, fresh);
           });
@@ -178,10 +180,14 @@ void register_device_vectors(DllInfo* library) {
       with_common_methods(R_make_altlogical_class("device_logical", "clmatrix", library));
   R_set_altlogical_Elt_method(logical_class, element<int>);
   R_set_altlogical_Get_region_method(logical_class, region<int>);
+  complex_class =
+      with_common_methods(R_make_altcomplex_class("device_complex", "clmatrix", library));
+  R_set_altcomplex_Elt_method(complex_class, element<Rcomplex>);
+  R_set_altcomplex_Get_region_method(complex_class, region<Rcomplex>);
 }
 
 SEXP new_device_vector(Resident resident) {
-  const SEXPTYPE type = r_type_of(resident.pieces.front().type());
+  const SEXPTYPE type = resident.imaginary ? CPLXSXP : r_type_of(resident.pieces.front().type());
   R_xlen_t length = 0;
   for (const Array& piece : resident.pieces) length += piece.length();
   const Rcpp::Shield<SEXP> pointer(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
@@ -196,15 +202,19 @@ SEXP sharing_elements(SEXP device_vector) {
                       R_NilValue);
 }
 
-const Resident* resident_in(SEXP value) {
+const Resident* any_resident_in(SEXP value) {
   SEXP x = unwrapped(value);
   return x != nullptr && is_unchanged(x) ? &cell_of(x).resident : nullptr;
+}
+
+const Resident* resident_in(SEXP value) {
+  return TYPEOF(value) == CPLXSXP ? nullptr : any_resident_in(value);
 }
 
 SEXP downloaded(SEXP device_vector) {
   SEXP x = unwrapped(device_vector);
   SEXP values = copy_of_download(x);
-  return values != R_NilValue ? values : download(cell_of(x).resident.pieces);
+  return values != R_NilValue ? values : download_whole(cell_of(x).resident);
 }
 
 const void* elements_if_read_often(SEXP value) {

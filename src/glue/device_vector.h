@@ -2,9 +2,10 @@
 
 #include <vector>
 
+#include "fourier/complex.h"
 #include "glue/convert.h"
 
-// R vectors whose elements are on a device: an ALTREP class for doubles, integers and logicals.
+// R vectors whose elements are on a device: an ALTREP class for each of R's types of number.
 // R code that asks for the elements gets a download, which is kept with the vector.
 namespace clm::glue {
 
@@ -13,6 +14,18 @@ struct Resident {
   std::vector<Array> pieces;  // Blocks of rows: one, unless it is split.
   bool is_split = false;
   bool saves_stored_form = false;  // In place of R's doubles, which are twice a float's size.
+  std::optional<Array> imaginary = std::nullopt;  // If it is complex, and its one piece real.
+
+  static Resident of(const fourier::Complex& z) { return {{z.real}, false, false, z.imaginary}; }
+  [[nodiscard]] fourier::Complex parts() const { return {pieces.front(), imaginary.value()}; }
+  // With the same change to the one piece, or to both parts.
+  template <typename Change>
+  [[nodiscard]] Resident each(const Change& change) const {
+    return imaginary ? of(parts().each(change)) : Resident{{change(pieces.front())}};
+  }
+  [[nodiscard]] std::vector<Array> arrays() const {
+    return imaginary ? std::vector{pieces.front(), *imaginary} : pieces;
+  }
 
   [[nodiscard]] Shape shape() const {
     Shape whole = pieces.front().shape();
@@ -28,6 +41,8 @@ SEXP new_device_vector(Resident resident);
 SEXP sharing_elements(SEXP device_vector);
 
 // Null if the elements are in R's memory: `value` is ordinary, or C code has written to it.
+const Resident* any_resident_in(SEXP value);
+// Null for a complex vector too, so that code which knows only real ones cannot misread it.
 const Resident* resident_in(SEXP value);
 
 // A new ordinary vector with the elements of a device vector, and no attributes.

@@ -1,7 +1,7 @@
 // Exports for R/device.R, and the session's hooks.
 #include <set>
 
-#include "glue/objects.h"
+#include "glue/residents.h"
 #include "graph/pinning.h"
 #include "kernels/driver_check.h"
 #include "runtime/registry.h"
@@ -105,8 +105,9 @@ Rcpp::NumericVector device_room(Device* device) {
 EXPORT_TO_R(device_room);
 
 void evaluate_within(SEXP value, std::set<Device*>& devices) {
-  if (holds_array(value)) {
-    for (const Array& piece : pieces_of(value)) {
+  if (is_resident(value) || holds_array(value)) {
+    if (TYPEOF(value) == CPLXSXP) from_r<fourier::Complex>(value).compute();
+    for (const Array& piece : is_split(value) ? pieces_of(value) : resident_arrays(value)) {
       piece.start();
       devices.insert(&piece.device());
     }

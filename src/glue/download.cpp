@@ -1,8 +1,8 @@
 #include "glue/download.h"
 
+#include <algorithm>
 #include <cstring>
 
-#include "glue/device_vector.h"
 #include "graph/on_demand.h"
 #include "graph/recording.h"
 #include "runtime/profile.h"
@@ -47,13 +47,14 @@ void download_rows(const std::vector<Array>& pieces, char* whole) {
 }
 
 // Gives all the time of a download to one named part of the profile.
-SEXP named_download(const std::vector<Array>& pieces, const std::string& name, std::size_t bytes) {
-  start_all(pieces);
+SEXP named_download(const Resident& resident, const std::string& name, std::size_t bytes) {
+  if (resident.imaginary) resident.parts().compute();
+  start_all(resident.arrays());
   const Timed timed(Stage::downloading, name.c_str(), bytes);
   const auto resume = [](Profile* paused) { Profile::active = paused; };
   const std::unique_ptr<Profile, decltype(resume)> pause(std::exchange(Profile::active, nullptr),
                                                          resume);
-  return download(pieces);
+  return download_whole(resident);
 }
 
 }  // namespace
@@ -66,8 +67,23 @@ SEXP download(const std::vector<Array>& pieces) {
   return values;
 }
 
+SEXP download_whole(const Resident& resident) {
+  if (!resident.imaginary) return download(resident.pieces);
+  const fourier::Complex z = resident.parts();
+  refuse_traced("download", resident.arrays());
+  z.compute();
+  const Rcpp::Shield<SEXP> values(new_vector(CPLXSXP, z.real.length()));
+  Rcomplex* numbers = COMPLEX(values);
+  std::vector<double> part(z.real.length());
+  z.real.download(part.data());
+  for (std::size_t i = 0; i < part.size(); ++i) numbers[i].r = part[i];
+  z.imaginary.download(part.data());
+  for (std::size_t i = 0; i < part.size(); ++i) numbers[i].i = part[i];
+  return values;
+}
+
 double first_number(SEXP value) {
-  if (resident_in(value) != nullptr) read_only_data_of(value);
+  if (any_resident_in(value) != nullptr) read_only_data_of(value);
   return Rf_asReal(value);
 }
 
@@ -76,24 +92,26 @@ Purpose purpose_of_download() {
   return Rf_asLogical(is_saving) != 0 ? Purpose::saving : Purpose::fallback;
 }
 
-void download_for(Purpose purpose, const std::vector<Array>& pieces,
+void download_for(Purpose purpose, const Resident& resident,
                   const std::function<void(SEXP)>& keep) {
   if (purpose == Purpose::saving) {
     const Uninterrupted whole_file;
-    keep(download(pieces));
+    keep(download_whole(resident));
     return;
   }
   const auto name = Rcpp::as<std::string>(r_function("fallback_cause")());
+  const std::vector<Array> pieces = resident.arrays();
   refuse_traced(name, pieces);
   // A recorded number stands for an ordinary one, so to read it is no fallback.
-  const bool is_number = pieces.front().shape() == Shape() && is_recorded(pieces.front());
+  const bool is_number =
+      pieces.front().shape() == Shape() && std::any_of(pieces.begin(), pieces.end(), is_recorded);
   if (is_number || !is_on_device(pieces.front())) {
-    keep(download(pieces));
+    keep(download_whole(resident));
     return;
   }
   const std::size_t bytes = bytes_of(pieces.front().type(), length_of(pieces));
   r_function("permit_fallback")(name, static_cast<double>(bytes));
-  keep(named_download(pieces, name, bytes));
+  keep(named_download(resident, name, bytes));
   r_function("report_fallback")(name, static_cast<double>(bytes));
 }
 

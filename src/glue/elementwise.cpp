@@ -7,7 +7,10 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
+#include "glue/residents.h"
 #include "graph/tracing.h"
+#include "graph/views.h"
 
 namespace clm::glue {
 namespace {
@@ -33,7 +36,9 @@ SEXP for_branching(SEXP value, const Array& result, const std::vector<SEXP>& ope
   }
   const Rcpp::Shield<SEXP> kept(value);
   const bool has_traced = std::any_of(operands.begin(), operands.end(), [](SEXP operand) {
-    return is_device_object(operand) && is_traced(from_r<Array>(operand));
+    if (!is_device_object(operand)) return false;
+    const std::vector<Array> arrays = resident_arrays(operand);
+    return is_traced(arrays.front()) || is_traced(arrays.back());
   });
   return has_traced ? r_function("to_host")(value) : value;
 }
@@ -55,13 +60,20 @@ Shape result_shape(std::string_view operation, SEXP left, SEXP right) {
   return Shape::vector(operator_shape(operation, as_column(left), as_column(right)).length());
 }
 
+Resident of_complex(std::string_view operation, const fourier::Complex& z) {
+  if (const std::optional<Array> real = real_function(operation, z)) return {{*real}};
+  return Resident::of(complex_function(operation, z));
+}
+
 SEXP unary(std::string_view operation, SEXP x) {
   if (is_split(x)) return on_pieces("split_unary", operation, Rcpp::List::create(x));
-  const Array result = apply(operation, {from_r<Array>(x)});
+  Resident whole = TYPEOF(x) == CPLXSXP ? of_complex(operation, from_r<fourier::Complex>(x))
+                                        : Resident{{apply(operation, {from_r<Array>(x)})}};
+  const Array result = whole.pieces.front();
   const bool keeps_all = keeps_all_attributes(result) || operation == "!";
   const std::vector<SEXP> values{x};
-  SEXP value = to_r(result, keeps_all ? values : std::vector<SEXP>(), names_of(x), dimnames_of(x),
-                    dim_attribute(x));
+  SEXP value = to_r(std::move(whole), keeps_all ? values : std::vector<SEXP>(), names_of(x),
+                    dimnames_of(x), dim_attribute(x));
   return for_branching(value, result, values);
 }
 EXPORT_TO_R(unary);
@@ -80,20 +92,39 @@ bool meets_as_integer(std::string_view operation, SEXP host, SEXP other) {
   });
 }
 
-SEXP binary(std::string_view operation, SEXP first, SEXP second) {
-  const Rcpp::Shield<SEXP> list(plain_operands(operation, {first, second}, OtherClasses::kept));
-  if (any_split(list)) return on_pieces("split_operator", operation, list);
-  SEXP left = VECTOR_ELT(list, 0);
-  SEXP right = VECTOR_ELT(list, 1);
-  const std::vector<SEXP> values{left, right};
+Resident real_operator(std::string_view operation, const std::vector<SEXP>& values) {
+  SEXP left = values[0];
+  SEXP right = values[1];
   const bool is_whole = meets_as_integer(operation, right, left) ||
                         (operation[0] != '%' && meets_as_integer(operation, left, right));
   std::vector<Array> operands =
       operands_of(operation, values, is_whole ? std::optional(Type::integer) : std::nullopt);
-  const std::array shapes{operands[0].shape(), operands[1].shape()};
   Array result = apply(operation, std::move(operands),
                        shape_for(result_shape(operation, left, right), values));
   if (is_whole && result.type() == Type::integer) result = cast(result, Type::float32);
+  return {{result}};
+}
+
+Resident complex_operator(std::string_view operation, const std::vector<SEXP>& values) {
+  const std::vector<fourier::Complex> operands = complex_operands(operation, values);
+  const Shape shape = shape_for(result_shape(operation, values[0], values[1]), values);
+  const auto recycled = [&](const Array& part) { return recycle(part, shape); };
+  const fourier::Complex z = operands[0].each(recycled);
+  const fourier::Complex w = operands[1].each(recycled);
+  if (operation == "==" || operation == "!=") return {{compared(operation, z, w)}};
+  return Resident::of(arithmetic(operation, z, w));
+}
+
+SEXP binary(std::string_view operation, SEXP first, SEXP second) {
+  const Rcpp::Shield<SEXP> list(plain_operands(operation, {first, second}, OtherClasses::kept));
+  SEXP left = VECTOR_ELT(list, 0);
+  SEXP right = VECTOR_ELT(list, 1);
+  const bool is_complex = TYPEOF(left) == CPLXSXP || TYPEOF(right) == CPLXSXP;
+  if (!is_complex && any_split(list)) return on_pieces("split_operator", operation, list);
+  const std::vector<SEXP> values{left, right};
+  Resident whole = (is_complex ? complex_operator : real_operator)(operation, values);
+  const Array result = whole.pieces.front();
+  const std::array shapes{shape_of(left), shape_of(right)};
   const bool has_array = has_dim(shapes[0]) || has_dim(shapes[1]) || has_one_dimension(left) ||
                          has_one_dimension(right);
 
@@ -107,8 +138,8 @@ SEXP binary(std::string_view operation, SEXP first, SEXP second) {
     SEXP own = has_array ? dimnames_of(operand) : names_of(operand);
     if (own != R_NilValue) labels = own;
   }
-  SEXP value = has_array ? to_r(result, donors, R_NilValue, labels, dim)
-                         : to_r(result, donors, labels, R_NilValue);
+  SEXP value = has_array ? to_r(std::move(whole), donors, R_NilValue, labels, dim)
+                         : to_r(std::move(whole), donors, labels, R_NilValue);
   return for_branching(value, result, values);
 }
 EXPORT_TO_R(binary);

@@ -3,6 +3,7 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
 #include "glue/subscript.h"
 #include "graph/elementwise.h"
 #include "graph/shorthand.h"
@@ -109,7 +110,7 @@ SEXP drop(SEXP x) {
              ? dropped(value_of(x), {x}, dimnames_of(x), dim_attribute(x))
              : x;
 }
-EXPORT_TO_R(drop);
+EXPORT_BY_PARTS(drop, 0);
 
 // Code that reads an object element by element is served from a download, once that is cheaper.
 // NULL until then.
@@ -191,7 +192,7 @@ SEXP subset(SEXP x, int count, SEXP i, SEXP j, SEXP later, SEXP drops) {
   }
   return block_at(x, {within(subscript, shape_of(x).length())}, Dropping::none);
 }
-EXPORT_TO_R(subset);
+EXPORT_BY_PARTS(subset, 0);
 
 SEXP single_element(SEXP x, int count, SEXP i, SEXP j, SEXP later) {
   const std::vector<SEXP> indexes = indexes_of(x, count, i, j, later, "[[");
@@ -207,25 +208,25 @@ SEXP single_element(SEXP x, int count, SEXP i, SEXP j, SEXP later) {
   if (names_of(value) != R_NilValue) Rf_setAttrib(value, R_NamesSymbol, R_NilValue);
   return value;
 }
-EXPORT_TO_R(single_element);
+EXPORT_BY_PARTS(single_element, 0);
 
 // The next three are for the package's R code, and give device objects however short.
 
 SEXP extract_elements(SEXP x, SEXP index) {
   return elements_at(x, element_subscript(x, index), Dropping::none);
 }
-EXPORT_TO_R(extract_elements);
+EXPORT_BY_PARTS(extract_elements, 0);
 
 SEXP extract_labelled(SEXP x, const std::vector<Subscript>& subscripts) {
   if (subscripts.size() == 1) return elements_at(x, subscripts[0], Dropping::none);
   return block_at(x, subscripts, Dropping::none);
 }
-EXPORT_TO_R(extract_labelled);
+EXPORT_BY_PARTS(extract_labelled, 0);
 
 SEXP extract(const Array& x, const std::vector<Subscript>& subscripts) {
   return to_r(selection_in(x, subscripts).read(x));
 }
-EXPORT_TO_R(extract);
+EXPORT_BY_PARTS(extract, 0);
 
 }  // namespace
 }  // namespace clm::glue

@@ -96,7 +96,7 @@ SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors,
   if (names != R_NilValue) Rf_setAttrib(object, R_NamesSymbol, names);
   if (rank > 0 && dimnames != R_NilValue) Rf_setAttrib(object, R_DimNamesSymbol, dimnames);
   copy_other_attributes(donors, object);
-  const Resident& resident = *resident_in(object);
+  const Resident& resident = *any_resident_in(object);
   const bool is_float = resident.pieces.front().type() == Type::float32;
   std::size_t kind = rank == 2 ? 1 : 0;
   if (resident.is_split) {
@@ -111,6 +111,9 @@ SEXP as_object(SEXP vector, const Shape& shape, const std::vector<SEXP>& donors,
 const Resident& resident_of(SEXP value) {
   if (const Resident* resident = resident_in(value)) return *resident;
   if (is_format_1(value)) return resident_in_handle(Rf_getAttrib(value, classes().handle));
+  if (holds_complex(value)) {
+    fail(ErrorKind::unsupported, "device", "this has no form for complex numbers on the device");
+  }
   if (!holds_array(value)) {
     fail(ErrorKind::unsupported, "device", "this object of type ", Rf_type2char(TYPEOF(value)),
          " is no array that a device can hold");
@@ -124,6 +127,17 @@ SEXP number_to_r(const Array& scalar) {
   if (is_real(scalar.type())) return Rf_ScalarReal(number);
   if (scalar.type() != Type::logical) return count_to_r(number);
   return Rf_ScalarLogical(ISNAN(number) ? NA_LOGICAL : static_cast<int>(number));
+}
+
+// With the attributes that a device object would have had, but for its class.
+SEXP labelled_number(SEXP value, const std::vector<SEXP>& donors, SEXP names) {
+  const Rcpp::Shield<SEXP> number(value);
+  if (names == R_NilValue && donors.empty()) return number;
+  const Rcpp::Shield<SEXP> copy(Rf_duplicate(number));  // R shares its TRUE and FALSE.
+  copy_other_attributes(donors, copy);
+  Rf_setAttrib(copy, R_ClassSymbol, R_NilValue);
+  Rf_setAttrib(copy, R_NamesSymbol, names);
+  return Rf_asS4(copy, FALSE, 0);
 }
 
 // Whether it is known to count fewer flags than an integer holds.
@@ -184,6 +198,8 @@ bool holds_array(SEXP value) {
          (type == REALSXP || type == INTSXP || type == LGLSXP || type == S4SXP);
 }
 
+bool holds_complex(SEXP value) { return TYPEOF(value) == CPLXSXP && is_device_object(value); }
+
 bool is_marked_float(SEXP value) {
   return Rf_getAttrib(Rf_getAttrib(value, R_ClassSymbol), classes().type) != R_NilValue;
 }
@@ -197,8 +213,16 @@ Array from_r<Array>(SEXP value) {
   return resident_of(value).pieces.front().reshaped(shape);
 }
 
+template <>
+fourier::Complex from_r<fourier::Complex>(SEXP value) {
+  if (TYPEOF(value) != CPLXSXP) fail(ErrorKind::type, "device", "this object is not complex");
+  const Resident* resident = any_resident_in(value);
+  const fourier::Complex z = (resident != nullptr ? *resident : adopted(value)).parts();
+  return z.each([&](const Array& part) { return part.reshaped(shape_of(value)); });
+}
+
 bool is_split(SEXP value) {
-  if (!is_device_object(value)) return false;
+  if (!is_device_object(value) || TYPEOF(value) == CPLXSXP) return false;
   const Resident* resident = resident_in(value);
   return resident != nullptr ? resident->is_split : has_split_class(value);
 }
@@ -232,13 +256,7 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
     if (const std::optional<Array> kept = recorded_number(array)) {
       return as_object(new_device_vector({{*kept}}), {}, donors, names, R_NilValue, R_NilValue);
     }
-    const Rcpp::Shield<SEXP> number(number_to_r(array));
-    if (names == R_NilValue && donors.empty()) return number;
-    const Rcpp::Shield<SEXP> copy(Rf_duplicate(number));  // R shares its TRUE and FALSE.
-    copy_other_attributes(donors, copy);
-    Rf_setAttrib(copy, R_ClassSymbol, R_NilValue);
-    Rf_setAttrib(copy, R_NamesSymbol, names);
-    return Rf_asS4(copy, FALSE, 0);
+    return labelled_number(number_to_r(array), donors, names);
   }
   if (Tracer::active == nullptr) watch_pinning(array.node());
   return as_object(new_device_vector({{array}}), array.shape(), donors, names, dimnames, dim);
@@ -247,9 +265,27 @@ SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP 
 Resident value_of(SEXP object) { return {pieces_of(object), is_split(object)}; }
 
 SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames, SEXP dim) {
-  if (!value.is_split) return to_r(value.pieces.front(), donors, names, dimnames, dim);
+  if (!value.is_split && !value.imaginary) {
+    return to_r(value.pieces.front(), donors, names, dimnames, dim);
+  }
   const Shape shape = value.shape();
+  if (value.imaginary) {
+    const std::vector<Array> parts = value.arrays();
+    const auto stays = [](const Array& x) { return x.node()->trace() != 0 || is_recorded(x); };
+    if (shape.rank == Rank::scalar && std::none_of(parts.begin(), parts.end(), stays)) {
+      return labelled_number(download_whole(value), donors, names);
+    }
+    for (const Array& part : parts) {
+      if (Tracer::active == nullptr) watch_pinning(part.node());
+    }
+  }
   return as_object(new_device_vector(std::move(value)), shape, donors, names, dimnames, dim);
+}
+
+SEXP object_like(Resident value, SEXP model) {
+  const Shape shape = value.shape();
+  return as_object(new_device_vector(std::move(value)), shape, {model}, names_of(model),
+                   dimnames_of(model), dim_attribute(model));
 }
 
 SEXP compactly_saved_to_r(const Array& array) {
@@ -271,7 +307,7 @@ Shape shape_of(SEXP value) {
   SEXP dim = dim_attribute(value);
   if (dim != R_NilValue) return from_r<Shape>(dim);
   const R_xlen_t length = Rf_xlength(value);
-  const Resident* resident = length == 1 ? resident_in(value) : nullptr;
+  const Resident* resident = length == 1 ? any_resident_in(value) : nullptr;
   const bool is_number = resident != nullptr && resident->pieces.front().shape() == Shape();
   return is_number ? Shape() : Shape::vector(length);
 }
@@ -286,6 +322,9 @@ bool is_plain_data(SEXP value) {
 }
 
 Array from_host(SEXP value, Type type, Shape shape, Device& device) {
+  if (TYPEOF(value) == CPLXSXP) {
+    fail(ErrorKind::type, "upload", "this takes real numbers, not complex ones");
+  }
   // unclass() of a device object is still on its device.
   const Resident* resident = resident_in(value);
   if (resident != nullptr && !resident->is_split &&

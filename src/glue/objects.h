@@ -7,12 +7,13 @@
 // Device objects, and ordinary R data beside them.
 namespace clm::glue {
 
-// Whether it has one of our classes. R can put those on any vector, even a complex one, so the
+// Whether it has one of our classes. R can put those on any vector, even one of text, so the
 // functions that need an array refuse what is none: see R/fallback.R.
 bool is_device_object(SEXP value);
 
-// Whether it is a device object that is an array.
+// Whether it is a device object that is an array. A complex one is two: see parts.h.
 bool holds_array(SEXP value);
+bool holds_complex(SEXP value);
 
 // What the class says, which is all that is saved of a device object beside its values.
 bool is_marked_float(SEXP value);
@@ -20,6 +21,10 @@ bool has_split_class(SEXP value);
 
 template <>
 Array from_r<Array>(SEXP value);
+
+// Of a complex device object.
+template <>
+fourier::Complex from_r<fourier::Complex>(SEXP value);
 
 // R/split.R describes split objects. They are no one Array, so from_r() refuses them.
 bool is_split(SEXP value);
@@ -34,10 +39,13 @@ SEXP to_r(const Array& array);
 SEXP to_r(const Array& array, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames,
           SEXP dim = R_NilValue);
 
-// The same two for an object that may be split.
+// The same two for an object that may be split. The second also takes a complex one.
 Resident value_of(SEXP object);
 SEXP to_r(Resident value, const std::vector<SEXP>& donors, SEXP names, SEXP dimnames,
           SEXP dim = R_NilValue);
+
+// With all the attributes of `model`. Even a scalar is a device object.
+SEXP object_like(Resident value, SEXP model);
 
 // As to_r(), but saved in half the room if it is float, in a form that only this package reads.
 SEXP compactly_saved_to_r(const Array& array);

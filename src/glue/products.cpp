@@ -3,6 +3,7 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
 #include "graph/views.h"
 #include "linalg/matrices.h"
 
@@ -32,6 +33,9 @@ SEXP matrix_product(SEXP name, SEXP left, SEXP right) {
   const auto operation = from_r<std::string_view>(name);
   const auto form = from_r<ProductForm>(name);
   if (right == R_NilValue && form != ProductForm::plain) right = left;
+  if (TYPEOF(left) == CPLXSXP || TYPEOF(right) == CPLXSXP) {
+    return r_function("complex_product")(name, Rcpp::List::create(left, right));
+  }
   const Rcpp::Shield<SEXP> list(plain_operands(operation, {left, right}, OtherClasses::dropped));
   const std::vector<SEXP> values = elements_of(list);
   refuse_arrays(operation, values);
@@ -55,10 +59,10 @@ SEXP transposed(SEXP x) {
                                 : new_dimnames({}, {names_of(x), margin_labels(own, 0).title}));
   return to_r(transpose(array), {x}, R_NilValue, dimnames);
 }
-EXPORT_TO_R(transposed);
+EXPORT_BY_PARTS(transposed, 0);
 
 SEXP diagonal(const Array& x) { return to_r(linalg::diagonal_of(x)); }
-EXPORT_TO_R(diagonal);
+EXPORT_BY_PARTS(diagonal, 0);
 
 // For operands that may be split.
 void check_factors(ProductForm form, SEXP left, SEXP right) {

@@ -4,6 +4,7 @@
 
 #include "glue/labels.h"
 #include "glue/operands.h"
+#include "glue/parts.h"
 #include "glue/subscript.h"
 #include "graph/assignment.h"
 #include "graph/elementwise.h"
@@ -53,7 +54,7 @@ SEXP replace(SEXP x, std::vector<Subscript> subscripts, SEXP value) {
   }
   return to_r_like(assign(operands[0], selection_in(operands[0], subscripts), operands[1]), x);
 }
-EXPORT_TO_R(replace);
+EXPORT_BY_PARTS(replace, 0, 2);
 
 bool is_mask_of(SEXP index, SEXP x) {
   return holds_array(index) && shape_of(index).length() == shape_of(x).length() &&
@@ -89,7 +90,7 @@ SEXP subassign(SEXP x, int count, SEXP i, SEXP j, SEXP later, SEXP given) {
   if (count < 2) return replace_elements(x, i, value);
   return replace(x, margin_subscripts(x, indexes), value);
 }
-EXPORT_TO_R(subassign);
+EXPORT_BY_PARTS(subassign, 0, 5);
 
 }  // namespace
 }  // namespace clm::glue

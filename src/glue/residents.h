@@ -8,12 +8,27 @@ namespace clm::glue {
 
 // Whether they are on one device, with our class or without.
 inline bool is_resident(SEXP value) {
-  const Resident* resident = resident_in(value);
-  return resident != nullptr ? !resident->is_split : holds_array(value) && !is_split(value);
+  const Resident* resident = any_resident_in(value);
+  if (resident != nullptr) return !resident->is_split;
+  return (holds_array(value) || holds_complex(value)) && !is_split(value);
 }
 
-inline Array resident_array(SEXP value) {
-  return is_device_object(value) ? from_r<Array>(value) : resident_in(value)->pieces.front();
+inline Resident resident_value(SEXP value) {
+  if (TYPEOF(value) == CPLXSXP) return Resident::of(from_r<fourier::Complex>(value));
+  const Resident* resident = is_device_object(value) ? nullptr : resident_in(value);
+  return {{resident != nullptr ? resident->pieces.front() : from_r<Array>(value)}};
+}
+
+// Its one array, or the two of a complex one.
+inline std::vector<Array> resident_arrays(SEXP value) { return resident_value(value).arrays(); }
+
+// Those of all the elements, one after another.
+inline std::vector<Array> resident_arrays_in(SEXP list) {
+  std::vector<Array> all;
+  for (SEXP element : elements_of(list)) {
+    for (const Array& array : resident_arrays(element)) all.push_back(array);
+  }
+  return all;
 }
 
 }  // namespace clm::glue

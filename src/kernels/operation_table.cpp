@@ -64,6 +64,11 @@ Operation of_draw(string_view name, int arity, string_view formula) {
   return {name, arity, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "random.cl"};
 }
 
+// For src/fourier/complex.h. As special rows, they are in no GPU's kernels but those that use them.
+Operation of_complex(string_view name, int arity, string_view formula) {
+  return {name, arity, Domain::real, NaRule::own, Cost::special, formula, {}, {}, {}, "complex.cl"};
+}
+
 std::vector<Operation> general_operations() {
   return {
       arithmetic("+", 2, Cost::light, "a + b", "FN(in_range)((long)a + b, status)")
@@ -327,6 +332,17 @@ std::vector<Operation> general_operations() {
       addressing("place_if", 2, "a != 0 ? b - 1 : NA"),
       addressing("scramble", 2, "(T)scramble(a, b)"),
       addressing("divide", 3, "(T)divide(a, b, c)"),
+
+      of_complex("hypot", 2, "FN(modulus)(a, b)")
+          .with_derivatives("kink(y == 0, a / ifelse(y == 0, 1, y))",
+                            "kink(y == 0, b / ifelse(y == 0, 1, y))"),
+      // The real part of a + bi times, or over, c + di.
+      of_complex("complex_times", 4, "FN(complex_times)(a, b, c, d)")
+          .with_derivatives("c", "-d", "a", "-b"),
+      of_complex("complex_over", 4, "FN(complex_over)(a, b, c, d)")
+          .with_derivatives("over_squares(c, d)", "over_squares(d, c)",
+                            "-complex_over(y, complex_over(b, -a, c, d), c, d)",
+                            "complex_over(complex_over(b, -a, c, d), -y, c, d)"),
   };
 }
 

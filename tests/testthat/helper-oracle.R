@@ -1,11 +1,12 @@
 # Base R is the oracle. In an expression given to expect_as_base(), M, V and A make a matrix, a
-# vector and an array, MF, VF and AF float ones, and MS and VS ones that are split between two
-# devices; on the host they change nothing.
+# vector and an array, MF, VF and AF float ones, ZF any in complex float, and MS and VS ones that
+# are split between two devices; on the host they change nothing.
 
 device_makers <- list(
   M = gpuMatrix, MF = function(x) gpuMatrix(x, type = "float"),
   V = gpuVector, VF = function(x) gpuVector(x, type = "float"),
   A = gpuArray, AF = function(x) gpuArray(x, type = "float"),
+  ZF = function(x) uploaded(x, type = "complex float"),
   MS = function(x) gpuMatrix(x, device = 1:2), VS = function(x) gpuVector(x, device = 1:2)
 )
 
@@ -61,7 +62,7 @@ value_difference <- function(got, want, tolerance, scale, exact_na) {
   if (!isTRUE(all.equal(described(got), described(want), tolerance = max(tolerance, 1e-9)))) {
     return(paste("attributes", deparse1(described(got)), "are not", deparse1(described(want))))
   }
-  if (!is.double(want)) {
+  if (!is.double(want) && !is.complex(want)) {
     return(if (!identical(c(got), c(want))) paste(toString(got, 80), "is not", toString(want, 80)))
   }
   got <- as.vector(got)
@@ -69,7 +70,8 @@ value_difference <- function(got, want, tolerance, scale, exact_na) {
   close <- got == want | is.finite(want) & abs(got - want) <= tolerance * pmax(abs(want), scale)
   wrong <- which(is.na(got) != is.na(want) | exact_na & is.nan(got) != is.nan(want) | !close)
   if (length(wrong) > 0L) {
-    sprintf("element %d is %.17g, not %.17g", wrong[1L], got[wrong[1L]], want[wrong[1L]])
+    shown <- function(x) format(x[wrong[1L]], digits = 17L)
+    sprintf("element %d is %s, not %s", wrong[1L], shown(got), shown(want))
   }
 }
 
@@ -78,7 +80,7 @@ value_difference <- function(got, want, tolerance, scale, exact_na) {
 expect_as_base <- function(expr, tolerance = NULL, scale = 0, exact_na = TRUE,
                            code = substitute(expr), env = parent.frame()) {
   label <- deparse1(code)
-  if (is.null(tolerance)) tolerance <- if (grepl("[MVA]F\\(", label)) 1e-5 else 1e-12
+  if (is.null(tolerance)) tolerance <- if (grepl("[MVAZ]F\\(", label)) 1e-5 else 1e-12
   want <- outcome_of(code, host_makers, env)
   got <- outcome_of(code, device_makers, env)
   problem <- if (inherits(want$value, "error")) {

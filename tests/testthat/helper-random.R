@@ -8,8 +8,9 @@ random_shape <- function() {
             c(13, 13)))
 }
 
-random_data <- function(shape) {
+random_data <- function(shape, may_be_complex = FALSE) {
   pool <- pick(list(c(TRUE, FALSE), -3:9, seq(-4, 4, by = 0.25)))
+  if (may_be_complex && runif(1) < 0.7) pool <- c(outer(seq(-2, 2, by = 0.5), 1i * -2:2, "+"))
   if (runif(1) < 0.3) pool <- c(pool, NA)
   if (is.double(pool) && runif(1) < 0.3) pool <- c(pool, Inf, -Inf, NaN)
   values <- pool[sample.int(length(pool), prod(shape), replace = TRUE)]
@@ -21,8 +22,8 @@ random_data <- function(shape) {
   values
 }
 
-random_leaf <- function(shape, may_be_ordinary = FALSE) {
-  values <- random_data(shape)
+random_leaf <- function(shape, may_be_ordinary = FALSE, may_be_complex = FALSE) {
+  values <- random_data(shape, may_be_complex)
   if (may_be_ordinary && runif(1) < 0.4) {
     values
   } else {
@@ -61,15 +62,46 @@ random_step <- function(x, value) {
   eval(pick(c(any_shape, if (is.matrix(value)) for_matrices)))
 }
 
-random_expression <- function(steps) {
-  code <- random_leaf(random_shape())
+# The same among complex values, which have no order.
+random_complex_step <- function(x, value) {
+  shape <- if (is.matrix(value)) dim(value) else length(value)
+  partner <- function(size = pick(list(shape, shape, 1, shape[1L]))) {
+    leaf <- random_leaf(size, may_be_ordinary = TRUE, may_be_complex = TRUE)
+    # What an infinite value makes of the other part of a product depends on R's BLAS.
+    if (any(is.infinite(eval(leaf, host_makers)))) partner(size) else leaf
+  }
+  either_way <- function(names) as.call(c(as.name(pick(names)), sample(list(x, partner()))))
+  any_shape <- alist(
+    either_way(c("+", "-", "*", "*", "==", "!=")),
+    call(pick(c("-", "Conj", "is.na", "is.finite")), x),
+    call(pick(c("rev", "t", "c", "diff", "sum")), x),
+    call("ifelse", call("is.finite", x), partner(), x),
+    call(pick(c("cbind", "rbind")), x, partner()),
+    call("[", x, random_index(length(value))),
+    call("[<-", x, random_index(length(value)), value = 2 - 1i)
+  )
+  for_matrices <- alist(
+    call("[", x, random_index(shape[1L]), random_index(shape[2L]), drop = runif(1) < 0.5),
+    call("[<-", x, random_index(shape[1L]), random_index(shape[2L]), value = 0.5i),
+    call(pick(c("rowSums", "colSums", "crossprod", "diag")), x),
+    call("%*%", x, partner(c(shape[2L], sample(3L, 1L))))
+  )
+  for_finite <- alist(call(pick(c("Re", "Im", "cumsum")), x))
+  eval(pick(c(any_shape, if (is.matrix(value)) for_matrices, if (!anyNA(value)) for_finite)))
+}
+
+random_expression <- function(steps, is_complex = FALSE) {
+  code <- random_leaf(random_shape(), may_be_complex = is_complex)
+  if (is_complex && any(is.infinite(code[[2L]]))) {
+    return(random_expression(steps, is_complex))
+  }
   for (step in seq_len(steps)) {
     value <- outcome_of(code, host_makers, baseenv())$value
     # One number is an ordinary value, to which the rest would be base R's own doing.
     if (inherits(value, "error") || (step > 1L && length(value) <= 1L) || length(value) > 5000L) {
       break
     }
-    code <- random_step(code, value)
+    code <- (if (is_complex) random_complex_step else random_step)(code, value)
   }
   code
 }

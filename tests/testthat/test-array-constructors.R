@@ -90,7 +90,7 @@ test_that("bad data gets an error that names the cause", {
   expect_error(gpuMatrix(iris), "`Species` is of class factor", class = "clmatrix_type_error")
   expect_error(gpuVector(letters), "character", class = "clmatrix_type_error")
   expect_error(gpuVector(Sys.Date()), "Date", class = "clmatrix_type_error")
-  expect_error(gpuVector(1i), "complex", class = "clmatrix_type_error")
+  expect_error(gpuVector(1i, type = "double"), "complex", class = "clmatrix_type_error")
   expect_error(gpuVector(NULL), "NULL", class = "clmatrix_type_error")
   expect_error(gpuVector(1, type = "half"), "\"float\"", class = "clmatrix_argument_error")
   expect_error(gpuMatrix(0, 1e7, 1e7), "GB", class = "clmatrix_memory_error")

@@ -8,7 +8,8 @@ test_that("R's own C code reads a device object", {
     isTRUE(V(5) > 1), stopifnot(V(v) > 0), Reduce(`+`, V(v)), unlist(list(V(v), 5)),
     sapply(1:3, function(i) M(wide)[, i] * 2), base::colSums(M(titled)), sprintf("%.1f", V(v)),
     stats::dnorm(M(titled)), match(3, V(v)), besselJ(V(named), 0), rep(1:2, each = V(3L)),
-    compiler::cmpfun(function(x) for (e in x) if (e > 2) return(e))(V(v)), fft(V(v)), nchar(V(11)),
+    compiler::cmpfun(function(x) for (e in x) if (e > 2) return(e))(V(v)), nchar(V(11)),
+    stats::fft(V(v)),
     base::drop(M(t(v))) + 1, c(0, MF(wide)), c(NA, M(flags)), c(na.exclude(V(c(1, NA))))
   )
 })
@@ -32,10 +33,10 @@ test_that("a call that its device form does not cover gives base R's result", {
   series <- ts(v, start = 2000)
   frame <- data.frame(a = 1:2, b = 3:4)
   expect_fallbacks_as_base(
-    V(v) == "1", V(v) * 1i, c(V(v), "a"), V(v) + series, series * V(v),
+    V(v) == "1", acosh(V(v) * 1i), c(V(v), "a"), V(v) + series, series * V(v),
     as.Date("2020-01-01") + V(v),
     M(square) + frame, cbind(M(square), frame), `dim<-`(V(1:8), c(2, 2, 2)) + 1L, outer(M(wide), v),
-    `[<-`(V(v), 2, "b"), ifelse(V(v) > 2, "a", "b"), max(V(v), "0"), Re(fft(V(v)))[2:3] + 1,
+    `[<-`(V(v), 2, "b"), ifelse(V(v) > 2, "a", "b"), max(V(v), "0"), Re(stats::fft(V(v)))[2:3] + 1,
     cor(V(v), rev(v), method = "kendall"), dt(V(v), 2, ncp = 1), duplicated(M(wide)),
     sort(V(c(2, 1)), index.return = TRUE), row(M(wide), as.factor = TRUE), V(v) * table(v),
     all.equal(V(v), 1:2), rbind(first = V(v), letters[1:4]), `[<-`(M(wide), 1, 2:3, "z")
@@ -208,9 +209,9 @@ test_that("a seeded part of base R's functions agrees", {
 })
 
 test_that("a call that went to base R is as visible as there", {
-  z <- falling_back(fft(gpuVector(v)))
+  z <- falling_back(`storage.mode<-`(gpuVector(v), "character"))
   expect_identical(utils::capture.output(print(z), str(z)),
-                   utils::capture.output(print(fft(v)), str(fft(v))))
+                   utils::capture.output(print(as.character(v)), str(as.character(v))))
 })
 
 test_that("a model function is named for the downloads of its model frame", {

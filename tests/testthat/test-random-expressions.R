@@ -7,6 +7,13 @@ test_that("random expressions agree with base R", {
   }
 })
 
+test_that("so do those with complex values", {
+  withr::local_seed(as.integer(Sys.getenv("CLMATRIX_TEST_SEED", "4")))
+  for (trial in seq_len(500L)) {
+    expect_as_base(code = random_expression(sample(5L, 1L), is_complex = TRUE), exact_na = FALSE)
+  }
+})
+
 test_that("they agree when compiled", {
   withr::local_seed(2)
   in_each_form(forms = list(compiled, small_gpu), for (trial in seq_len(15L)) {
@@ -17,7 +24,7 @@ test_that("they agree when compiled", {
 test_that("they agree through gpuCompile(), on inputs that it has not recorded", {
   withr::local_seed(as.integer(Sys.getenv("CLMATRIX_TEST_SEED", "3")))
   for (trial in seq_len(as.integer(Sys.getenv("CLMATRIX_TEST_TRIALS", "40")))) {
-    parts <- parted_expression(random_expression(sample(5L, 1L)))
+    parts <- parted_expression(random_expression(sample(5L, 1L), is_complex = trial %% 5L == 0L))
     fn <- as.function(c(formals(function(leaves) NULL), parts$body), globalenv())
     on_host <- as.function(c(formals(function(leaves) NULL), parts$body), list2env(host_makers))
     fast <- gpuCompile(fn)
