@@ -46,7 +46,21 @@ INLINE COMPLEX root(long k, long n, T step) {
 }
 
 // Division of numbers that index local memory.
-INLINE uint reciprocal_of(uint divisor) { return 0x80000000u / divisor + 1; }
+#define RECIPROCAL(divisor) (0x80000000u / (divisor) + 1)
+constant uint radix_reciprocals[] = {0,
+                                     0,
+                                     RECIPROCAL(2),
+                                     RECIPROCAL(3),
+                                     RECIPROCAL(4),
+                                     RECIPROCAL(5),
+                                     0,
+                                     RECIPROCAL(7),
+                                     RECIPROCAL(8),
+                                     0,
+                                     0,
+                                     RECIPROCAL(11),
+                                     0,
+                                     RECIPROCAL(13)};
 INLINE uint quotient(uint dividend, uint reciprocal) { return mul_hi(dividend << 1, reciprocal); }
 
 INLINE COMPLEX element(global const T* real, global const T* imaginary, long place) {
@@ -153,7 +167,7 @@ fourier_pass(global const T* real, global const T* imaginary, global T* real_out
   const uint odd_roots = FINE_ROOTS + CAPACITY / FINE_ROOTS + 1;
   const uint item = get_local_id(0);
   const uint count = length << shift;
-  const uint reciprocal = reciprocal_of(length);
+  const uint reciprocal = RECIPROCAL(length);
   const long first_line = (long)group_id(0) << shift;
 
   for (uint k = item; k < min(length, (uint)FINE_ROOTS); k += GROUP) {
@@ -175,8 +189,9 @@ fourier_pass(global const T* real, global const T* imaginary, global T* real_out
     uint digits = k;
     for (ulong rest = radices; rest != 0; rest >>= 4) {
       const uint radix = rest & 15;
-      place = place * radix + digits % radix;
-      digits /= radix;
+      const uint later = quotient(digits, radix_reciprocals[radix]);
+      place = (place - later) * radix + digits;
+      digits = later;
     }
     places[k] = place;
   }
@@ -210,7 +225,7 @@ fourier_pass(global const T* real, global const T* imaginary, global T* real_out
     const uint spans = length / span;
     span /= radix;
     const uint gap = span << shift;
-    const uint gap_reciprocal = reciprocal_of(gap);
+    const uint gap_reciprocal = RECIPROCAL(gap);
     for (uint at = item; at < gap * spans; at += GROUP) {
       const uint block = quotient(at, gap_reciprocal);
       const uint first = at + block * gap * (radix - 1);
