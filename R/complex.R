@@ -15,7 +15,8 @@
 #'   [rearranging][gpu-rearranging].
 #'
 #' All work within [gpuCompile()] and [gpuMap()]. [gpuGrad()] differentiates through them, for a
-#' real function of real parameters. `Mod()` at 0 has the derivative 0, and no second one.
+#' real function of real parameters. At 0, `Mod()` has the derivative 0 and no second one, but
+#' its square has both.
 #'
 #' A result is accurate relative to its modulus. Where an argument of `^` or of a `Math` function is
 #' infinite, which parts of the result are infinite and which are `NaN` may differ from base R. A

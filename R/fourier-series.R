@@ -160,7 +160,9 @@ device_acf <- function(given, lag.max, type, na.action, demean) {
   }
   if (type == "correlation") {
     sizes <- sqrt(result[seq(1, by = length(lags) * (width + 1), length.out = width)])
-    result <- pmin(pmax(result / rep(sizes %o% sizes, each = length(lags)), -1), 1)
+    result <- result / rep(sizes %o% sizes, each = length(lags))
+    # pmin() would put a kink at lag 0.
+    result <- ifelse(abs(result) > 1 & !is.na(result), sign(result), result)
   }
   dim(result) <- c(length(lags), width, width)
   # Base R names the series as it makes a time series of them.

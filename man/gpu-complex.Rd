@@ -47,7 +47,8 @@ These run on the device, and anything else \link[=gpu-fallback]{falls back}:
 }
 
 All work within \code{\link[=gpuCompile]{gpuCompile()}} and \code{\link[=gpuMap]{gpuMap()}}. \code{\link[=gpuGrad]{gpuGrad()}} differentiates through them, for a
-real function of real parameters. \code{Mod()} at 0 has the derivative 0, and no second one.
+real function of real parameters. At 0, \code{Mod()} has the derivative 0 and no second one, but
+its square has both.
 
 A result is accurate relative to its modulus. Where an argument of \code{^} or of a \code{Math} function is
 infinite, which parts of the result are infinite and which are \code{NaN} may differ from base R. A

@@ -93,7 +93,7 @@ void Tape::note(const std::shared_ptr<const Primitive>& primitive, const std::ve
   for (const Array& output : outputs) {
     if (can_vary(output)) mark(output);
   }
-  if (primitive->name() == "abs" || primitive->name() == "sqrt") {
+  if (primitive->name() == "abs" || primitive->name() == "sqrt" || primitive->name() == "hypot") {
     roots_.emplace(outputs.front().node().get(), applications_.size());
   }
   applications_.push_back(smoothed({primitive, inputs, outputs}));
@@ -116,6 +116,10 @@ Tape::Application Tape::smoothed(Application application) const {
   const auto root = squares ? roots_.find(x.node().get()) : roots_.end();
   if (root == roots_.end()) return application;
   const Application& earlier = applications_[root->second];
+  if (earlier.primitive->name() == "hypot") {
+    return as("hypot_squared",
+              {earlier.inputs[0].reshaped(x.shape()), earlier.inputs[1].reshaped(x.shape())});
+  }
   const Array source = earlier.inputs.front().reshaped(x.shape());
   return earlier.primitive->name() == "sqrt" ? as("+", {source}) : as("*", {source, source});
 }

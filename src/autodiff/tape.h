@@ -61,7 +61,7 @@ class Tape final : public Tracer {
   Array parameters_;
   std::vector<Application> applications_;
   std::vector<std::pair<Array, Array>> exponentials_;
-  std::unordered_map<const Node*, std::size_t> roots_;  // Where abs() or sqrt() made each.
+  std::unordered_map<const Node*, std::size_t> roots_;  // Where abs(), sqrt() or Mod() made each.
 };
 
 }  // namespace clm::autodiff

@@ -334,8 +334,9 @@ std::vector<Operation> general_operations() {
       addressing("divide", 3, "(T)divide(a, b, c)"),
 
       of_complex("hypot", 2, "FN(modulus)(a, b)")
-          .with_derivatives("kink(y == 0, a / ifelse(y == 0, 1, y))",
-                            "kink(y == 0, b / ifelse(y == 0, 1, y))"),
+          .with_derivatives("kink(y, a / ifelse(y == 0, 1, y))",
+                            "kink(y, b / ifelse(y == 0, 1, y))"),
+      of_complex("hypot_squared", 2, "a * a + b * b").with_derivatives("2 * a", "2 * b"),
       // The real part of a + bi times, or over, c + di.
       of_complex("complex_times", 4, "FN(complex_times)(a, b, c, d)")
           .with_derivatives("c", "-d", "a", "-b"),

@@ -138,6 +138,8 @@ test_that("derivatives pass through complex values", {
   for (code in alist(Mod(x * w + 1), Re((x + 1i) / (rev(x) + 2i)), Im(sqrt(x + 1i)))) {
     expect_hessian(code, x, environment())
   }
+  expect_equal(gpuHessian(function(x) sum(Mod(x * 2i)^2))(c(0, 1))$hessian, diag(8, 2))
+  expect_true(is.na(gpuHessian(function(x) Mod(x * 2i))(0)$hessian))
   expect_error(gpuGrad(function(x) sum(Re(acosh(x + 1i))))(x), class = "clmatrix_unsupported_error")
 })
 

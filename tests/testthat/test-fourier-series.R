@@ -94,7 +94,8 @@ test_that("they are differentiated", {
     acf(x, 3, plot = FALSE)$acf, acf(matrix(x, 4), 2, "cov", FALSE)$acf,
     acf(c(x, NA, 2), 3, plot = FALSE, na.action = na.pass)$acf
   )
-  expect_hessians(at, filter(x, x[1:3]), filter(x, x[1:2], "r", init = x[3:4]))
+  expect_hessians(at, filter(x, x[1:3]), filter(x, x[1:2], "r", init = x[3:4]),
+                  acf(x, 2, plot = FALSE)$acf)
 })
 
 test_that("they are compiled and batched", {
