@@ -87,6 +87,14 @@ cache_folder <- function() {
   enc2utf8(path.expand(folder))
 }
 
+# It is no message, since a handler of those would then end a call that would otherwise go on.
+explain_compiling <- function() {
+  if (interactive()) {
+    cat("clmatrix is compiling kernels for this device. Each is compiled only once",
+        if (!nzchar(cache_folder())) " in a session", ".\n", sep = "", file = stderr())
+  }
+}
+
 collect_garbage <- function(full) {
   gc(verbose = FALSE, full = full)
 }

@@ -33,6 +33,8 @@ compare("BFGS on Rosenbrock's function, 2000 parameters",
         function() gpuOptim(start, rosenbrock, gradient)$par,
         function() optim(start, rosenbrock, gradient, method = "BFGS", control = tight)$par,
         tolerance = 1e-4)
+compare("The same beside L-BFGS-B", function() gpuOptim(start, rosenbrock, gradient)$par,
+        function() optim(start, rosenbrock, gradient, method = "L-BFGS-B")$par, tolerance = 1e-3)
 
 vectors <- matrix(runif(5e4 * 700), 5e4)
 queries <- replicate(10, runif(700), simplify = FALSE)

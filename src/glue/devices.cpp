@@ -48,6 +48,7 @@ void start_session(const std::string& kernel_folder, Index most_threads) {
   };
   hooks.chosen_real_type = chosen_real_type;
   hooks.inform = [](const std::string& message) { r_function("message")(message); };
+  hooks.explain_compiling = [] { r_function("explain_compiling")(); };
   hooks.collect_garbage = [](Collection depth) {
     r_function("collect_garbage")(depth == Collection::full);
   };

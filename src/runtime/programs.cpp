@@ -1,6 +1,7 @@
 #include "runtime/programs.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "runtime/device.h"
 #include "runtime/disk_cache.h"
@@ -36,6 +37,14 @@ std::string build_log(cl_program program, cl_device_id device) {
   return log;
 }
 
+void add_compiling_time(std::chrono::steady_clock::duration time) {
+  constexpr std::chrono::seconds noticeable{1};
+  static std::chrono::steady_clock::duration total{};
+  const bool was_noticeable = total >= noticeable;
+  total += time;
+  if (!was_noticeable && total >= noticeable) session().explain_compiling();
+}
+
 // `blame` is the kind of error that a rejection is.
 OwnedProgram from_source(Device& device, const std::string& source,
                          ErrorKind blame = ErrorKind::driver, const std::string& options = "") {
@@ -45,7 +54,9 @@ OwnedProgram from_source(Device& device, const std::string& source,
       clCreateProgramWithSource(device.context().handle, 1, &characters, nullptr, &status));
   check(status, "clCreateProgramWithSource");
   ++session().counters.compiles;
+  const auto start = std::chrono::steady_clock::now();
   status = build_for(device.description(), program.get(), options);
+  add_compiling_time(std::chrono::steady_clock::now() - start);
   if (is_out_of_memory(status)) check(status, "clBuildProgram");
   if (status != CL_SUCCESS) {
     fail(blame, "compile", "the driver of ", device.label(), " rejected a kernel",

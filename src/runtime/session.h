@@ -32,6 +32,7 @@ struct Session {
   std::function<Device&()> current_device;
   std::function<std::optional<Type>()> chosen_real_type;  // See Device::default_real_type().
   std::function<void(const std::string&)> inform;
+  std::function<void()> explain_compiling;
   std::function<void(Collection)> collect_garbage;
   std::function<void()> check_interrupt;  // Throws if R is to stop, as at a time limit.
 
