@@ -27,7 +27,11 @@
 #'   [all.equal()]. And `is.vector()` is `FALSE`.
 #' * It is an S4 object, which `Matrix::sparseMatrix()`, `data.table::fifelse()` and slots of class
 #'   `"integer"` or `"logical"` refuse.
-#' * For those two reasons clmatrix masks `stack()`, `writeBin()`, `rapply()`, `structure()`,
+#' * Once Matrix is loaded, R refuses a missing argument as an index of any S4 object, as in
+#'   `function(x, j) x[1, j]` called without `j`. Give `j` the default `TRUE`.
+#' * An S3 generic finds its `matrix` or `array` method for a device matrix, but not its `numeric`
+#'   one.
+#' * For the first two reasons clmatrix masks `stack()`, `writeBin()`, `rapply()`, `structure()`,
 #'   `class<-`, `attr<-` and `attributes<-`. Give `x[]` to a package that calls them itself: the
 #'   first three refuse or skip a device object, and the others can leave it an S4 object,
 #'   of whose classes R heeds only the first.

@@ -51,7 +51,11 @@ Falling back on a value that is being \link[=gpuGrad]{differentiated} is always 
 \code{\link[=all.equal]{all.equal()}}. And \code{is.vector()} is \code{FALSE}.
 \item It is an S4 object, which \code{Matrix::sparseMatrix()}, \code{data.table::fifelse()} and slots of class
 \code{"integer"} or \code{"logical"} refuse.
-\item For those two reasons clmatrix masks \code{stack()}, \code{writeBin()}, \code{rapply()}, \code{structure()},
+\item Once Matrix is loaded, R refuses a missing argument as an index of any S4 object, as in
+\code{function(x, j) x[1, j]} called without \code{j}. Give \code{j} the default \code{TRUE}.
+\item An S3 generic finds its \code{matrix} or \code{array} method for a device matrix, but not its \code{numeric}
+one.
+\item For the first two reasons clmatrix masks \code{stack()}, \code{writeBin()}, \code{rapply()}, \code{structure()},
 \verb{class<-}, \verb{attr<-} and \verb{attributes<-}. Give \code{x[]} to a package that calls them itself: the
 first three refuse or skip a device object, and the others can leave it an S4 object,
 of whose classes R heeds only the first.

@@ -54,9 +54,14 @@ test_that("arrays take a matrix of subscripts, and single ones", {
     )
   })
   full <- array(1:8, c(2, 2, 2), rep(list(c("a", "b")), 3))
-  slice_at <- function(x, k) x[1, , k]
-  expect_all_as_base(A(full)[rbind(c("b", "a", "b"))], slice_at(A(cube)), A(cube)[1, 2], A(line)[5:6],
-                     A(cube)[, , 5], A(cube)[[1, 2, ]], A(line)[c("z", "w")], AF(cube)[, 2, ])
+  expect_all_as_base(A(full)[rbind(c("b", "a", "b"))], A(cube)[1, 2], A(line)[5:6], A(cube)[, , 5],
+                     A(cube)[[1, 2, ]], A(line)[c("z", "w")], AF(cube)[, 2, ])
+})
+
+# Once Matrix is loaded, R's dispatch refuses this for every S4 object.
+test_that("an index may be an argument that is missing", {
+  got <- in_new_process(function(cube) (function(x, k) x[1, , k])(gpuArray(cube))[], cube)
+  expect_identical(got, cube[1, , ])
 })
 
 test_that("arrays are reshaped, named, permuted, swept and summed", {

@@ -139,7 +139,7 @@ test_that("disagreement is a warning that says where, and is printed", {
 })
 
 test_that("a comparison that is not what it seems says so", {
-  expect_match(gpuBench(apply(A, 1L, max), seconds = 0)$notes, "runs on the CPU")
+  expect_match(gpuBench(base::apply(A, 1L, max), seconds = 0)$notes, "runs on the CPU")
   expect_match(gpuBench(gpuMatrix(A) + 1, seconds = 0)$notes, "used the device too")
   expect_error(gpuBench(1 + 1), "no numeric vector", class = "clmatrix_argument_error")
   expect_match(gpuBench(stats::fft(v), seconds = 0)$notes, "runs on the CPU")
