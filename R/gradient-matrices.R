@@ -10,14 +10,15 @@
 #'
 #' @section Where there is no second derivative:
 #' Where a kink is met exactly, the second derivatives that it could change are `NaN`, and so is the
-#' slope that an inner `gpuGrad()` gives there. The kinks are `abs()` and `sqrt()` at 0, ties in
-#' `pmax()`, `max()`, `sort()` and their like, distances of 0 between different rows, and the edge
-#' of a density's support. The square of `abs()`, of `sqrt()` or of a Euclidean distance is known to
-#' be smooth. Other kinks that cancel, as in `pmax(x, 0) + log1p(exp(-abs(x)))` at 0, give `NaN`.
+#' slope that an inner `gpuGrad()` gives there. The kinks are `abs()`, `sqrt()` and `log()` at 0,
+#' ties in `pmax()`, `max()`, `sort()` and their like, distances of 0 between different rows,
+#' singular values of 0, and the edge of a density's support. The square of `abs()`, of `sqrt()` or
+#' of a Euclidean distance is known to be smooth. Other kinks that cancel, as in
+#' `pmax(x, 0) + log1p(exp(-abs(x)))` at 0, give `NaN`.
 #' A comparison is a constant, so `if` and `ifelse()` have the derivatives of the branch they take.
 #'
-#' Second derivatives are an error for `det()` of a matrix that is nearly singular, and for
-#' eigenvalues and singular values that are equal.
+#' Second derivatives are an error for `det()` of a matrix that is nearly singular, and an error
+#' or `NaN` for eigenvalues and singular values that are equal.
 #'
 #' @param fn A function whose first argument is a `gpuVector` or a `gpuMatrix`. It gives one number
 #'   for `gpuHessian()`, and a vector or a matrix for `gpuJacobian()`.

@@ -36,14 +36,15 @@ example.
 \section{Where there is no second derivative}{
 
 Where a kink is met exactly, the second derivatives that it could change are \code{NaN}, and so is the
-slope that an inner \code{gpuGrad()} gives there. The kinks are \code{abs()} and \code{sqrt()} at 0, ties in
-\code{pmax()}, \code{max()}, \code{sort()} and their like, distances of 0 between different rows, and the edge
-of a density's support. The square of \code{abs()}, of \code{sqrt()} or of a Euclidean distance is known to
-be smooth. Other kinks that cancel, as in \code{pmax(x, 0) + log1p(exp(-abs(x)))} at 0, give \code{NaN}.
+slope that an inner \code{gpuGrad()} gives there. The kinks are \code{abs()}, \code{sqrt()} and \code{log()} at 0,
+ties in \code{pmax()}, \code{max()}, \code{sort()} and their like, distances of 0 between different rows,
+singular values of 0, and the edge of a density's support. The square of \code{abs()}, of \code{sqrt()} or
+of a Euclidean distance is known to be smooth. Other kinks that cancel, as in
+\code{pmax(x, 0) + log1p(exp(-abs(x)))} at 0, give \code{NaN}.
 A comparison is a constant, so \code{if} and \code{ifelse()} have the derivatives of the branch they take.
 
-Second derivatives are an error for \code{det()} of a matrix that is nearly singular, and for
-eigenvalues and singular values that are equal.
+Second derivatives are an error for \code{det()} of a matrix that is nearly singular, and an error
+or \code{NaN} for eigenvalues and singular values that are equal.
 }
 
 \examples{

@@ -111,17 +111,23 @@ Tape::Application Tape::smoothed(Application application) const {
   for (const auto& [logarithm, exponential] : exponentials_) {
     if (logarithm.node() == x.node() && name == "exp") return as("+", {exponential});
   }
-  const bool squares =
-      (name == "^" && is_constant(other, 2)) || (name == "*" && other.node() == x.node());
-  const auto root = squares ? roots_.find(x.node().get()) : roots_.end();
-  if (root == roots_.end()) return application;
-  const Application& earlier = applications_[root->second];
-  if (earlier.primitive->name() == "hypot") {
-    return as("hypot_squared",
-              {earlier.inputs[0].reshaped(x.shape()), earlier.inputs[1].reshaped(x.shape())});
+  const auto maker_of = [&](const Array& root) {
+    const auto found = roots_.find(root.node().get());
+    return found != roots_.end() ? &applications_[found->second] : nullptr;
+  };
+  const bool squares = name == "^" && is_constant(other, 2);
+  const Application* first = squares || name == "*" ? maker_of(x) : nullptr;
+  const Application* second = squares || first == nullptr ? first : maker_of(other);
+  if (first == nullptr || second == nullptr || first->primitive != second->primitive ||
+      first->inputs[0].node() != second->inputs[0].node() ||
+      first->inputs.back().node() != second->inputs.back().node()) {
+    return application;
   }
-  const Array source = earlier.inputs.front().reshaped(x.shape());
-  return earlier.primitive->name() == "sqrt" ? as("+", {source}) : as("*", {source, source});
+  const Array source = first->inputs[0].reshaped(x.shape());
+  if (first->primitive->name() == "hypot") {
+    return as("hypot_squared", {source, first->inputs[1].reshaped(x.shape())});
+  }
+  return first->primitive->name() == "sqrt" ? as("+", {source}) : as("*", {source, source});
 }
 
 // A recording that is made under a tape will be replayed under it.

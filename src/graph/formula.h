@@ -20,7 +20,7 @@ namespace clm {
 // For one that is right only where x is k, the test is shortcut(x, k, needed): that is x == k, but
 // when a second derivative is taken through x it holds only where `needed` does too.
 // An edge's limit has NaN for its own derivative. kink(gap, slope) has a kink where `gap` is 0: see
-// kinks.h. A part named `cusp` tests for an infinite slope at a finite value. There a factor of 0
+// kinks.h. A part named `cusp` tests for an infinite slope, as of a root at 0. There a factor of 0
 // does not win if the derivative is differentiated again, since the product may have any limit.
 Array derivative(const kernels::Operation& operation, std::size_t operand,
                  const std::vector<Array>& operands, const Array& result);

@@ -1,6 +1,9 @@
 #include "linalg/orthogonal_vjp.h"
 
+#include <cmath>
+
 #include "graph/binding.h"
+#include "graph/kinks.h"
 #include "graph/products.h"
 #include "graph/reductions.h"
 #include "graph/shorthand.h"
@@ -49,6 +52,16 @@ void refuse_if_any(const Array& flags, std::string_view operation, const char* s
        ", which the matrix does not determine");
 }
 
+// A value at a kink can move in directions that its vector does not show. So if its adjoint is not
+// 0, or can change, every element of `amounts` has NaN for its derivative. Unequal weights keep a
+// later sweep's terms from cancelling.
+Array with_kinks(const Array& amounts, const Array& is_kink, const Array& of_values) {
+  const Array unknown = zero_unless(is_kink, number_like(std::nan(""), of_values));
+  const Array total = recycle(reduce_all(chain(of_values, unknown), Reducer::sum), amounts.shape());
+  const Array places = cast(Array::positions(amounts.shape(), &amounts.device()), amounts.type());
+  return plus(amounts, chain(total, apply("cos", {places})));
+}
+
 // The values of a decomposition, laid out for each pair of them.
 struct Pairs {
   explicit Pairs(const Array& values)
@@ -58,10 +71,17 @@ struct Pairs {
             "*", {reduce_all(apply("abs", {values}), Reducer::max),
                   Array::constant(100 * linalg::epsilon_of(values.type()), values.type())})) {}
 
+  [[nodiscard]] Array are_close() const {
+    return part_of(apply("<=", {apply("abs", {minus(of_column, of_row)}), rounding}), "!=");
+  }
+
+  [[nodiscard]] Array have_ties() const {
+    return reduce(are_close(), Reducer::max, Axis::each_row);
+  }
+
   // Whether each row's vector is used, and can turn into the column's at no cost.
   [[nodiscard]] Array are_tied(const Array& of_vectors) const {
-    const Array is_close = apply("<=", {apply("abs", {minus(of_column, of_row)}), rounding});
-    return apply("&", {part_of(is_close, "!="), are_used(of_vectors)});
+    return apply("&", {are_close(), are_used(of_vectors)});
   }
 
   static Array are_used(const Array& of_vectors) {
@@ -157,7 +177,10 @@ Array eigen_vjp(const Array& values, const Array& vectors, const Adjoint& of_val
     left = plus(left, multiply(vectors, pairs.over_gaps(cross(vectors, *of_vectors))));
   }
   // An element below the diagonal stands for its mirror image too.
-  const Array whole = outer(left, vectors);
+  Array whole = outer(left, vectors);
+  if (of_values && Sweep::minds_kinks()) {
+    whole = with_kinks(whole, Pairs(values).have_ties(), *of_values);
+  }
   return transpose(Reflectors::upper_weights(plus(whole, transpose(whole))));
 }
 
@@ -174,7 +197,11 @@ Array svd_vjp(const linalg::Svd& svd, const Adjoint& of_values, const Adjoint& o
         over(part_of(minus(left.turns, right.turns), "!="), plus(pairs.of_row, pairs.of_column));
     factor = plus(factor, multiply(left.vectors, halved(plus(together, apart))));
   }
-  const Array whole = outer(left.beyond ? plus(factor, *left.beyond) : factor, right.vectors);
+  Array whole = outer(left.beyond ? plus(factor, *left.beyond) : factor, right.vectors);
+  if (of_values && Sweep::minds_kinks()) {
+    const Array is_zero = apply("<=", {svd.values, pairs.rounding});
+    whole = with_kinks(whole, apply("|", {pairs.have_ties(), is_zero}), *of_values);
+  }
   return right.beyond ? plus(whole, outer(left.vectors, *right.beyond)) : whole;
 }
 

@@ -21,6 +21,8 @@ test_that("kinks that cancel give the right second derivative or none", {
     list(function(x) pmax(x, 0)^2 + pmin(x, 0)^2, 2), list(function(x) abs(x) * abs(3 * x), 6),
     list(function(x) sum(sort(c(x, -x))^2), 4), list(function(x) max(abs(c(x, 2 * x)))^2, 8),
     list(function(x) max(x, -x)^2, 2), list(function(x) cummax(c(x, -x))[2]^2, 2),
+    list(function(x) exp(2 * log(x)), 2), list(function(x) svd(matrix(c(0, x)))$d^2, 2),
+    list(function(x) diff(eigen(matrix(c(1, x, x, 1), 2L), TRUE)$values)^2, 8),
     list(function(x) ((x^2)^0.25)^4, 2)
   )
   for (case in cases) {
@@ -35,6 +37,8 @@ test_that("a kink that cannot matter leaves the second derivative", {
     list(function(x) pmax(x, 0)^3, 0), list(function(x) (x^2)^1.5, 0),
     list(function(x) ifelse(x < 1, x^2, abs(x)), 2), list(function(x) max(1, 1, x)^2 + x^2, 2),
     list(function(x) exp(-sqrt(0 / exp(x))) + pmax(0 * x, 0) + x^2, 2),
+    list(function(x) abs(x) * abs(x), 2), list(function(x) abs(x + 1) * abs(x - 2), -2),
+    list(function(x) eigen(diag(c(2 + x, 1, 1)), TRUE)$values[1L]^2, 2),
     list(function(x) dt(1 + x, 3, log = TRUE), -0.5),
     list(function(x) dweibull(2, 1 + x, 1, log = TRUE), -1 - 2 * log(2)^2)
   )

@@ -136,6 +136,7 @@ test_that("the pattern of the Hessian comes from the steps, and the gradient is 
   expect_laplace(a * crossprod(matrix(u, 6L))^2 / 9, 144)
   expect_laplace(a * crossprod(matrix(u, 6L)) / 2, 24)
   expect_laplace(cosh(a * cumsum(u)), 144)
+  expect_laplace(a * Mod(fft(u))^2 / seq_len(12L), 144)
   expect_laplace(a * cumprod(1 + u / 9), 144)
   expect_laplace(a * exp(-gpuDistance(matrix(u, 6L))^2) / 9, 144)
   with_device_settings(list(laplace.colours = 3), expect_laplace(exp(a * mean(u)), 144))
