@@ -16,6 +16,9 @@ namespace {
 
 using Step = Recording::Step;
 
+// An exit is twice the number of its step, plus the verdict there.
+enum Verdict : std::int32_t { stays, branches, fails };
+
 // The values of a piece may take this part of the free memory. Kernels need room of their own, and
 // pending work keeps some values past their last use.
 constexpr std::size_t memory_share = 6;
@@ -106,8 +109,6 @@ class Run {
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
-  enum Verdict : std::int32_t { stays, branches, fails };
-
   [[nodiscard]] Slices value_of(const Recording::Operand& operand) const {
     const NodePtr& captured = recording_.values[operand.value].captured;
     if (captured) return Slices::shared(Array(captured, operand.shape));
@@ -210,6 +211,8 @@ std::vector<std::size_t> last_uses(const Recording& recording) {
   for (const auto& result : recording.results) last[result.value] = recording.steps.size();
   return last;
 }
+
+bool is_failure(int exit) { return exit != 0 && exit % 2 == fails % 2; }
 
 Outcome run(const Recording& recording, const std::vector<Array>& stacks) {
   const Index count = stacks.front().columns();

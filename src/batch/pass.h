@@ -14,6 +14,9 @@ struct Outcome {
   std::vector<Array> results;
 };
 
+// Whether an exit is that of a step that would raise an error, and not of a guard.
+bool is_failure(int exit);
+
 // Each stack has a column for each slice, and stands for one input of the recording.
 Outcome run(const Recording& recording, const std::vector<Array>& stacks);
 

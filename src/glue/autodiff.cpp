@@ -74,6 +74,18 @@ Rcpp::List gradient(SEXP x, const Rcpp::Environment& frame) {
 }
 EXPORT_TO_R(gradient);
 
+// Both stay on the device, in the type of `x`. The gradient does not depend on the value, so it can
+// be had without that, and means nothing where that is not finite.
+Rcpp::List bare_gradient(SEXP x, const Rcpp::Environment& frame) {
+  const auto [value, slopes, is_constant] = autodiff::gradient(from_r<Array>(x), function_in(frame, x));
+  const Array number = value.host_bytes() == nullptr
+                           ? cast(value, slopes.type())
+                           : Array::constant(value.number(), slopes.type(), {}, &slopes.device());
+  return Rcpp::List::create(Named("value", Rcpp::RObject(to_r(flat(number)))),
+                            Named("gradient", Rcpp::RObject(to_r(flat(slopes)))));
+}
+EXPORT_TO_R(bare_gradient);
+
 Rcpp::List hessian(SEXP x, const Rcpp::Environment& frame) {
   const auto [found, matrix] = autodiff::hessian(from_r<Array>(x), function_in(frame, x));
   const Value value(found);
