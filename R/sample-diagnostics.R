@@ -4,15 +4,18 @@ most_rhat <- 1.01
 least_effective_size <- 400
 # Chains that never move have an effective size of about one each, however many there are.
 least_effective_size_per_chain <- 4
-most_divergent_share <- 5e-4
+most_divergent_share <- 1e-4
 least_chain_acceptance <- 0.05
 
+# The draws outlast an interrupt here too, and a device that has no room to rank them.
 draws_summary <- function(draws, superchains, type, device) {
   columns <- c("mean", "sd", "q5", "median", "q95", "rhat", "ess_bulk", "ess_tail")
   fields <- if (nrow(draws) == 0L) {
     NA_real_
   } else {
-    suppressWarnings(.Call(C_summarise_draws, draws, superchains, type, device))
+    tryCatch(suppressWarnings(.Call(C_summarise_draws, draws, superchains, type, device)),
+             interrupt = function(condition) NA_real_,
+             clmatrix_memory_error = function(error) NA_real_)
   }
   as.data.frame(matrix(replace(fields, is.nan(fields), NA), dim(draws)[3L], length(columns),
                        byrow = TRUE, dimnames = list(dimnames(draws)[[3L]], columns)))
@@ -53,6 +56,9 @@ mixing_problems <- function(table, chains, draws) {
   if (anyNA(sizes) || anyNA(table$rhat)) {
     return(if (draws < 6L) {
       "there are too few draws to check them. Raise `draws`"
+    } else if (all(is.na(table$median))) {
+      paste("the draws were not checked, after an interrupt or for want of memory. Give them to",
+            "posterior::summarise_draws()")
     } else {
       paste0("the draws of ", rownames(table)[is.na(sizes + table$rhat)][1L], " do not vary or ",
              "are not finite. See that the density has a finite integral, and rescale the parameter")

@@ -29,7 +29,8 @@ with_fit <- function(model, fit) {
   problem <- fit_problem(fit, "gpuSample")
   model$fit <- fit
   if (is.null(model$fn) || identical(model$fn, problem$fn)) {
-    if (length(model$arguments) == 0L) model$arguments <- problem$bind(function(x, ...) list(...))()
+    further <- function(.x, ...) list(...)
+    if (length(model$arguments) == 0L) model$arguments <- problem$bind(further)()
     model$fn <- problem$fn
     model$gr <- problem$gr
     model$sign <- fit_model(fit)$sign

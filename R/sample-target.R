@@ -50,24 +50,37 @@ host_slopes <- function(target) {
   }
 }
 
+downloaded_slopes <- function(target, x) {
+  found <- device_slopes(target, target$seen_fn, device_point(target, x))
+  to_host(c(found$value, found$gradient))
+}
+
+# It may be that only some branches have no derivative.
 slopes_at <- function(target, x) {
   if (!is.null(target$on_host)) {
     return(target$on_host(x))
   }
-  tryCatch({
-    found <- device_slopes(target, target$seen_fn, device_point(target, x))
-    to_host(c(found$value, found$gradient))
-  }, clmatrix_unsupported_error = function(error) {
-    target$reason <- "cannot be differentiated on the device"
-    target$is_refused <- TRUE
-    host_slopes(target)(x)
-  })
+  tryCatch(downloaded_slopes(target, x),
+           clmatrix_unsupported_error = function(error) host_slopes(target)(x))
+}
+
+# These errors are not the function's doing.
+stop_if_fatal <- function(error) {
+  kinds <- paste0("clmatrix_", c("memory", "driver", "compile"), "_error")
+  if (inherits(error, kinds) || is_time_limit(error)) stop(error)
 }
 
 # Here the function's errors and warnings are the user's to see.
 check_start <- function(target, point) {
-  value <- slopes_at(target, point)[[1L]]
-  if (isTRUE(target$is_refused)) target$on_host <- host_slopes(target)
+  value <- tryCatch(downloaded_slopes(target, point)[[1L]], error = function(error) {
+    stop_if_fatal(error)
+    target$reason <- paste0("fails on the device (", conditionMessage(error), ")")
+    NULL
+  })
+  if (is.null(value)) {
+    target$on_host <- host_slopes(target)
+    value <- target$on_host(point)[[1L]]
+  }
   if (!is.finite(value)) {
     fail("argument", "gpuSample", "`fn` must be finite at the start, but gives ", target$sign * value)
   }
@@ -102,8 +115,7 @@ evaluated_points <- function(target, points) {
   found <- matrix(NaN, nrow(points) + 1L, ncol(points))
   for (chain in which(colSums(!is.finite(points)) == 0)) {
     found[, chain] <- tryCatch(slopes_at(target, points[, chain]), error = function(error) {
-      is_ours <- inherits(error, paste0("clmatrix_", c("memory", "driver", "compile"), "_error"))
-      if (is_ours || is_time_limit(error)) stop(error)
+      stop_if_fatal(error)
       if (is.null(target$error)) target$error <- conditionMessage(error)
       NaN
     })

@@ -25,7 +25,7 @@
 #'
 #' @section When not to trust it:
 #' There is a warning of class `clmatrix_sampling_warning`, with its remedy, if:
-#' * more than one transition in 2,000 diverged, or met a density that is not finite;
+#' * more than one transition in 10,000 diverged, or met a density that is not finite;
 #' * `fn` gave an error after the warm-up;
 #' * a chain hardly moved;
 #' * a rank-normalised split R-hat is above 1.01;
@@ -100,6 +100,7 @@ gpuSample <- function(par, fn, ..., chains = NULL, warmup = 300, draws = NULL, t
 
   start <- sample_start(model)
   target <- sample_target(model, start$point)
+  on.exit(.Call(C_release_target, target$pointer), add = TRUE)
   settings <- with_suited_sizes(settings, target, model)
   run <- run_sampler(target, scattered_start(start, model, settings), settings, progress)
   sample_result(run, model, settings, target)
@@ -143,7 +144,10 @@ with_suited_sizes <- function(settings, target, model, most_values = 2^25) {
 run_sampler <- function(target, start, settings, progress, stride = 10) {
   key <- random_key()
   stream <- list(key = key[1L] * 2^16 + key[2L], counter = key[3L] * 2^26 + key[4L])
-  sampler <- suppressWarnings(.Call(C_new_sampler, target$pointer, start, c(settings, stream)))
+  labels <- list(iteration = NULL, chain = NULL, variable = target$labels)
+  sampler <- suppressWarnings(
+    .Call(C_new_sampler, target$pointer, start, c(settings, stream), labels)
+  )
   advance_to <- function(iteration) suppressWarnings(.Call(C_advance_sampler, sampler, iteration))
   total <- settings$warmup + settings$draws * settings$thin
   report <- sample_reporter(progress, settings$warmup, total)
@@ -174,9 +178,7 @@ sample_reporter <- function(progress, warmup, total, seconds_between_messages = 
 
 sample_result <- function(run, model, settings, target) {
   draws <- run$store
-  dim(draws) <- c(settings$draws, settings$chains, length(model$labels))
   if (run$count < settings$draws) draws <- draws[seq_len(run$count), , , drop = FALSE]
-  dimnames(draws) <- list(iteration = NULL, chain = NULL, variable = model$labels)
   iterations <- max(run$iterations - settings$warmup, 0)
   result <- list(
     draws = draws, summary = draws_summary(draws, settings$superchains, model$type, model$device),

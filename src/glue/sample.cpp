@@ -25,14 +25,18 @@ SEXP new_target(const Rcpp::Function& record, const Rcpp::Function& evaluate, co
 }
 EXPORT_TO_R(new_target);
 
+// Its functions refer to its pointer, so R's collector would never free it.
+void release_target(Rcpp::XPtr<Target> target) { target.release(); }
+EXPORT_TO_R(release_target);
+
 double suited_chains(const Rcpp::XPtr<Target>& target, Device* device) {
   return static_cast<double>(target->suited_chains(*device));
 }
 EXPORT_TO_R(suited_chains);
 
-// The pointer keeps the target and the store alive.
+// The target must outlive the run. The pointer keeps the array of draws.
 SEXP new_sampler(const Rcpp::XPtr<Target>& target, const Rcpp::List& start,
-                 const Rcpp::List& settings) {
+                 const Rcpp::List& settings, SEXP dimnames) {
   const auto array = [&](const char* name) { return from_r<Array>(start[name]); };
   const auto count = [&](const char* name) { return from_r<Index>(settings[name]); };
   const Array offsets = array("offsets");
@@ -43,13 +47,14 @@ SEXP new_sampler(const Rcpp::XPtr<Target>& target, const Rcpp::List& start,
   };
   const Stream stream{index("key"), index("counter")};
   const Shape shape = Shape::of({chosen.draws, offsets.columns(), offsets.rows()});
-  const Rcpp::RObject store(new_vector(REALSXP, shape.length()));
-  const Rcpp::List kept = Rcpp::List::create(Named("store", store), Named("target", target));
+  Rcpp::RObject store(new_vector(REALSXP, shape.length()));
+  store.attr("dim") = Rcpp::RObject(shape_to_r(shape));
+  store.attr("dimnames") = dimnames;
   auto made = std::make_unique<Sampler>(
       *target, sampler::Bounds(start["lower"], start["upper"], array("centre")),
       sampler::Metric{array("centre"), array("root")}, offsets, stream, chosen,
       REAL(store));
-  return Rcpp::XPtr<Sampler>(made.release(), true, R_NilValue, kept);
+  return Rcpp::XPtr<Sampler>(made.release(), true, R_NilValue, store);
 }
 EXPORT_TO_R(new_sampler);
 
@@ -68,13 +73,11 @@ EXPORT_TO_R(advance_sampler);
 // Ends the run, and gives its memory back. Only the first `count` draws of the store are set.
 Rcpp::List finish_sampler(Rcpp::XPtr<Sampler> sampler) {
   sampler->flush();
-  const Rcpp::List kept = R_ExternalPtrProtected(sampler);
   const Rcpp::List result = Rcpp::List::create(
-      Named("store", kept["store"]), Named("count", static_cast<double>(sampler->stored_draws())),
+      Named("store", R_ExternalPtrProtected(sampler)), Named("count", static_cast<double>(sampler->stored_draws())),
       Named("acceptance", linalg::on_host(sampler->tally().acceptance)),
       Named("is_dense", sampler->metric().is_dense()));
   sampler.release();
-  Rcpp::XPtr<Target>(static_cast<SEXP>(kept["target"])).release();
   return result;
 }
 EXPORT_TO_R(finish_sampler);
