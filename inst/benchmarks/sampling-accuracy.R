@@ -1,5 +1,5 @@
-# Whether gpuSample() is right: its errors on known targets in Monte Carlo standard errors, its
-# warnings on funnels, and simulation-based calibration.
+# Whether gpuSample() is right: its errors on known targets in Monte Carlo standard errors,
+# simulation-based calibration, and its warnings on funnels.
 # Usage: Rscript sampling-accuracy.R [--simulations=200] [--funnels=3] [--warmup=300]
 folder <- dirname(sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(folder, "harness.R"))
@@ -17,13 +17,6 @@ print_table(do.call(rbind, Map(function(name, problem) {
              warnings = length(result$problems))
 }, names(known), known)))
 
-funnels <- list(neal = centred_funnel(), centred_schools = eight_schools(is_centred = TRUE))
-runs <- as.integer(argument("funnels", "3"))
-cat("\n")
-print_table(data.frame(funnel = names(funnels), runs = runs, warned = vapply(funnels, function(x) {
-  sum(replicate(runs, length(suppressWarnings(sampled(x))$problems) > 0L))
-}, 0L)))
-
 simulations <- as.integer(argument("simulations", "200"))
 warmup <- as.numeric(argument("warmup", "300"))
 models <- list(regression = simulated_regression, hierarchy = simulated_hierarchy)
@@ -34,3 +27,10 @@ print_table(do.call(rbind, Map(function(name, simulated) {
   data.frame(model = name, quantity = rownames(ranks), mean_rank = rowMeans(ranks),
              p_value = apply(ranks, 1L, uniformity))
 }, names(models), models)))
+
+funnels <- list(neal = centred_funnel(), centred_schools = eight_schools(is_centred = TRUE))
+runs <- as.integer(argument("funnels", "3"))
+cat("\n")
+print_table(data.frame(funnel = names(funnels), runs = runs, warned = vapply(funnels, function(x) {
+  sum(replicate(runs, length(suppressWarnings(sampled(x))$problems) > 0L))
+}, 0L)))

@@ -84,7 +84,7 @@ test_that("both passes over a shared matrix are products, unless it has missing 
   products <- function(x) {
     fn <- function(b) sum((x %*% b)^2, na.rm = TRUE) / 2
     parts <- gpuProfile(result <- short_run(numeric(3L), fn, warmup = 0, draws = 1, thin = 10))$parts
-    sum(parts$calls[grepl("matrix product", parts$label)]) / (10 * result$steps)
+    sum(parts$calls[grepl("matrix product", parts$name)]) / (10 * result$steps)
   }
   expect_gte(products(gpuMatrix(values)), 2)
   values[1L, 1L] <- NA
