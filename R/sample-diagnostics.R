@@ -61,7 +61,7 @@ mixing_problems <- function(table, chains, draws) {
             "posterior::summarise_draws()")
     } else {
       paste0("the draws of ", rownames(table)[is.na(sizes + table$rhat)][1L], " do not vary or ",
-             "are not finite. See that the density has a finite integral, and rescale the parameter")
+             "are not finite. See that the density has a finite integral, or rescale them")
     })
   }
   least <- max(least_effective_size, least_effective_size_per_chain * chains)
@@ -69,8 +69,8 @@ mixing_problems <- function(table, chains, draws) {
     if (any(table$rhat > most_rhat)) {
       paste0("R-hat is above ", most_rhat,
              worst_of(table$rhat > most_rhat, table$rhat, sprintf("%.3f", table$rhat)),
-             ", so the chains do not agree yet. Raise `warmup` and `draws`; if that does not help, ",
-             "look in plot() for several modes or a funnel")
+             ", so the chains do not agree yet. Raise `warmup` and `draws`; if that does not ",
+             "help, look in plot() for several modes or a funnel")
     },
     if (any(sizes < least)) {
       paste0("the effective size is below ", plain_number(least),

@@ -7,8 +7,8 @@
 #' `coda::as.mcmc()` puts the chains end to end, and `coda::as.mcmc.list()` keeps them apart.
 #'
 #' @param x,object A result of [gpuSample()].
-#' @param pars Names or positions of parameters, or names of blocks. By default all, and for `plot()`
-#'   the first four.
+#' @param pars Names or positions of parameters, or names of blocks. By default all, and for
+#'   `plot()` the first four.
 #' @param digits The number of significant digits.
 #' @param row.names,optional As for [as.data.frame()].
 #' @param ... For `plot()`, passed to [matplot()] for the traces. Otherwise not used.
@@ -62,8 +62,8 @@ print.gpuSample <- function(x, digits = 3L, ...) {
   if (extents[1L] > 0L) {
     cat(format(x$steps, digits = 2L), " steps an iteration with a ", x$metric, " metric, ",
         round(100 * mean(x$acceptance)), "% accepted, ", sum(x$divergences), " divergent\n",
-        if (extents[3L] > most_shown) c("first ", most_shown, " of ", extents[3L], " parameters:\n"),
         sep = "")
+    if (extents[3L] > most_shown) cat("first", most_shown, "of", extents[3L], "parameters:\n")
     table <- utils::head(x$summary, most_shown)
     table$rhat <- sprintf("%.3f", table$rhat)
     table[c("ess_bulk", "ess_tail")] <- round(table[c("ess_bulk", "ess_tail")])

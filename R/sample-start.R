@@ -13,7 +13,7 @@ sample_model <- function(par, fn, arguments, lower, upper) {
   model <- list(fn = fn, arguments = arguments, sign = 1)
   if (inherits(par, "gpuOptim")) {
     model <- with_fit(model, par)
-    par <- par$par
+    par <- if (is.null(par[["random"]])) par$par else c(par$par, par$random)[fit_model(par)$order]
   }
   if (!is.function(model$fn)) {
     fail("argument", "gpuSample", "`fn` must be a function, unless `par` is a result of gpuOptim()")
@@ -71,12 +71,14 @@ draw_labels <- function(values) {
 # A fit's bounds hold for each parameter that is given no others.
 sample_box <- function(start, par, lower, upper, fit) {
   earlier <- if (!is.null(fit)) fit_problem(fit, "gpuSample")$box
+  # The fit's box leaves out its random effects.
+  places <- if (is.list(par)) unlist(block_positions(par)[names(fit$par)]) else seq_along(start)
   side <- function(bound, name) {
     if (is.null(bound)) bound <- NA
     if (is.list(par)) bound <- bound_by_block(bound, par, name)
     bound <- rep_len(checked_bound(bound, start, name, NA_real_), length(start))
-    kept <- if (!is.null(earlier)) which(is.na(bound) | earlier$lower == earlier$upper)
-    replace(bound, kept, earlier[[name]][kept])
+    kept <- if (!is.null(earlier)) which(is.na(bound[places]) | earlier$lower == earlier$upper)
+    replace(bound, places[kept], earlier[[name]][kept])
   }
   box <- optim_box(start, side(lower, "lower"), side(upper, "upper"), list())
   if (is.null(box)) list(lower = rep(-Inf, length(start)), upper = rep(Inf, length(start))) else box
@@ -84,7 +86,7 @@ sample_box <- function(start, par, lower, upper, fit) {
 
 # A matrix whose tcrossprod() is the fit's covariance, or NULL if there is none to be had cheaply.
 fit_root <- function(fit, size, most_dense = 512L) {
-  if (is.null(fit) || size > most_dense) {
+  if (is.null(fit) || !is.null(fit[["random"]]) || size > most_dense) {
     return(NULL)
   }
   curvature <- tryCatch(suppressWarnings(fit_curvature(fit, "gpuSample")),

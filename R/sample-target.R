@@ -1,4 +1,4 @@
-# The user's function, as src/sampler/target.h asks for it: recorded at a point, or evaluated at some.
+# The user's function, as src/sampler/target.h asks for it: recorded, or evaluated at some points.
 
 # An environment with the `pointer`, the `reason` why chains may be taken one at a time, and the
 # message of the first `error`.
@@ -82,7 +82,8 @@ check_start <- function(target, point) {
     value <- target$on_host(point)[[1L]]
   }
   if (!is.finite(value)) {
-    fail("argument", "gpuSample", "`fn` must be finite at the start, but gives ", target$sign * value)
+    fail("argument", "gpuSample", "`fn` must be finite at the start, but gives ",
+         target$sign * value)
   }
   again <- suppressWarnings(slopes_at(target, point)[[1L]])
   if (!isTRUE(all.equal(value, again, tolerance = if (target$type == "float") 1e-5 else 1e-10))) {

@@ -7,15 +7,16 @@
 #'
 #' @section The function:
 #' `fn` is written for one point. It is differentiated as by [gpuGrad()], recorded once and batched
-#' as by [gpuMap()], so a step of all the chains runs no R code, and `X %*% b` is one matrix product.
+#' as by [gpuMap()], so a step of all the chains runs no R code, and `X %*% b` is one matrix
+#' product.
 #'
 #' * A value that is not finite rejects the proposal, and so does an error after the start.
 #' * Branches on the parameters, and factorisations, make each step wait for the device. Prefer
 #'   `ifelse()` to `if`.
-#' * A function that has effects, or takes more than 16 paths, is called for one chain at a time. One
-#'   that cannot be differentiated, such as compiled code, gets ordinary numbers, and its gradient
-#'   comes from the fit's `gr` or from differences. Both are counted [fallbacks][gpu-fallback], and
-#'   are far slower, but the draws are as right.
+#' * A function that has effects, or takes more than 16 paths, is called for one chain at a time.
+#'   One that cannot be differentiated, such as compiled code, gets ordinary numbers, and its
+#'   gradient comes from the fit's `gr` or from differences. Both are counted
+#'   [fallbacks][gpu-fallback], and are far slower, but the draws are as right.
 #'
 #' @section The warm-up:
 #' All the chains inform one step size, one length of trajectory, by the ChEES criterion, and one
@@ -38,10 +39,11 @@
 #'
 #' @param par The starting point, as for [gpuOptim()]: a numeric vector, a `gpuVector` or a named
 #'   list of arrays, whose type and device the chains take. Or a result of `gpuOptim()`, whose mode
-#'   and Hessian start the warm-up, and whose bounds and fixed parameters hold.
-#' @param fn The negative logarithm of the density, up to a constant, as a function of the parameters
-#'   and `...`. It must be finite at the start. For a fit it defaults to the fit's function, with its
-#'   arguments, and with its sign changed if it was maximised.
+#'   and Hessian start the warm-up, and whose bounds and fixed parameters hold. Its random effects
+#'   are sampled too.
+#' @param fn The negative logarithm of the density, up to a constant, as a function of the
+#'   parameters and `...`. It must be finite at the start. For a fit it defaults to the fit's
+#'   function, with its arguments, and with its sign changed if it was maximised.
 #' @param ... Passed to `fn`.
 #' @param chains The number of chains, at least 2. By default up to 1,024 on a GPU and 32 on a CPU,
 #'   and fewer for a function that is costly, branches or has very many parameters.
@@ -63,8 +65,8 @@
 #'   \item{`problems`}{The texts of the warnings, if any.}
 #'   \item{`acceptance`, `divergences`}{For each chain, after the warm-up: the mean chance of
 #'     accepting a proposal, and the number of divergent transitions.}
-#'   \item{`step_size`, `steps`, `metric`}{The leapfrog step, the mean number of them in an iteration,
-#'     and `"dense"` or `"diagonal"`.}
+#'   \item{`step_size`, `steps`, `metric`}{The leapfrog step, the mean number of them in an
+#'     iteration, and `"dense"` or `"diagonal"`.}
 #'   \item{`warmup`, `thin`, `iterations`}{As given, and the iterations run after the warm-up.}
 #' }
 #' @references Hoffman, Radul and Sountsov (2021), An adaptive MCMC scheme for setting trajectory
@@ -170,8 +172,8 @@ sample_reporter <- function(progress, warmup, total, seconds_between_messages = 
                     step_size = status$step_size, divergences = divergences))
     } else if (progress && proc.time()[["elapsed"]] - last_message >= seconds_between_messages) {
       last_message <<- proc.time()[["elapsed"]]
-      message(sprintf("iteration %.0f of %.0f  %s", status$iterations, total,
-                      if (status$iterations <= warmup) "warm-up" else paste(divergences, "divergent")))
+      remark <- if (status$iterations <= warmup) "warm-up" else paste(divergences, "divergent")
+      message(sprintf("iteration %.0f of %.0f  %s", status$iterations, total, remark))
     }
   }
 }
@@ -189,7 +191,7 @@ sample_result <- function(run, model, settings, target) {
   )
   result$problems <- c(
     if (run$count < settings$draws) {
-      paste("interrupted; the result holds the", plain_number(run$count), "draws of each chain so far")
+      paste("interrupted; the result holds the", plain_number(run$count), "draws of each chain")
     },
     if (run$count > 0) sampling_problems(result, model$box$lower < model$box$upper, target$error),
     character()

@@ -77,7 +77,8 @@ EXPORT_TO_R(gradient);
 // Both stay on the device, in the type of `x`. The gradient does not depend on the value, so it can
 // be had without that, and means nothing where that is not finite.
 Rcpp::List bare_gradient(SEXP x, const Rcpp::Environment& frame) {
-  const auto [value, slopes, is_constant] = autodiff::gradient(from_r<Array>(x), function_in(frame, x));
+  const auto [value, slopes, is_constant] =
+      autodiff::gradient(from_r<Array>(x), function_in(frame, x));
   const Array number = value.host_bytes() == nullptr
                            ? cast(value, slopes.type())
                            : Array::constant(value.number(), slopes.type(), {}, &slopes.device());

@@ -52,8 +52,7 @@ SEXP new_sampler(const Rcpp::XPtr<Target>& target, const Rcpp::List& start,
   store.attr("dimnames") = dimnames;
   auto made = std::make_unique<Sampler>(
       *target, sampler::Bounds(start["lower"], start["upper"], array("centre")),
-      sampler::Metric{array("centre"), array("root")}, offsets, stream, chosen,
-      REAL(store));
+      sampler::Metric{array("centre"), array("root")}, offsets, stream, chosen, REAL(store));
   return Rcpp::XPtr<Sampler>(made.release(), true, R_NilValue, store);
 }
 EXPORT_TO_R(new_sampler);
@@ -73,10 +72,11 @@ EXPORT_TO_R(advance_sampler);
 // Ends the run, and gives its memory back. Only the first `count` draws of the store are set.
 Rcpp::List finish_sampler(Rcpp::XPtr<Sampler> sampler) {
   sampler->flush();
-  const Rcpp::List result = Rcpp::List::create(
-      Named("store", R_ExternalPtrProtected(sampler)), Named("count", static_cast<double>(sampler->stored_draws())),
-      Named("acceptance", linalg::on_host(sampler->tally().acceptance)),
-      Named("is_dense", sampler->metric().is_dense()));
+  const Rcpp::List result =
+      Rcpp::List::create(Named("store", R_ExternalPtrProtected(sampler)),
+                         Named("count", static_cast<double>(sampler->stored_draws())),
+                         Named("acceptance", linalg::on_host(sampler->tally().acceptance)),
+                         Named("is_dense", sampler->metric().is_dense()));
   sampler.release();
   return result;
 }

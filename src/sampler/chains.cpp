@@ -87,9 +87,9 @@ Arrays Chains::finish(const Arrays& inputs) const {
   const auto [uniform, counter] =
       drawn_like(from.potentials, Distribution::uniform, {stream_.key, inputs[11]});
 
-  const Blocks errors =
-      map("or_else", {(to.potentials - from.potentials) + (kinetic_energies(momenta) - first_kinetic),
-                      infinity});
+  const Blocks errors = map(
+      "or_else",
+      {(to.potentials - from.potentials) + (kinetic_energies(momenta) - first_kinetic), infinity});
   const Blocks chances = map("exp", {0.0 - map("pmax", {errors, 0.0})});
   const Blocks is_accepted = uniform < chances;
   const Array moves = by_column(is_accepted, to.positions);

@@ -35,7 +35,8 @@ Array column_variances(const Array& x) {
 Array quantiles(const Array& sorted, double probability) {
   const double place = probability * static_cast<double>(sorted.rows() - 1);
   const auto row = [&](double number) {
-    return view(sorted, {static_cast<Index>(number), sorted.rows()}, Shape::vector(sorted.columns()));
+    return view(sorted, {static_cast<Index>(number), sorted.rows()},
+                Shape::vector(sorted.columns()));
   };
   const Array below = row(std::floor(place));
   return (below + (place - std::floor(place)) * (row(std::ceil(place)) - below)).whole();
@@ -44,8 +45,8 @@ Array quantiles(const Array& sorted, double probability) {
 Array normal_scores(const Array& x) {
   const auto count = static_cast<double>(x.rows());
   const Array ranks = statistics::column_ranks(x).reshaped(x.shape());
-  const Blocks shares = map("pmin", {(ranks - 0.375) / (count + 0.25),
-                                     1 - linalg::epsilon_of(x.type())});
+  const Blocks shares =
+      map("pmin", {(ranks - 0.375) / (count + 0.25), 1 - linalg::epsilon_of(x.type())});
   return statistics::evaluated(map("qnorm", {shares, 0.0, 1.0, 1.0, 0.0})).whole();
 }
 
@@ -80,7 +81,8 @@ Numbers effective_sizes(const Array& x, Index length) {
   const Array chains = in_columns(x, length);
   const Index count = x.rows() / length;
   const Index size = x.columns();
-  const Numbers between = linalg::on_host(column_variances(in_columns(column_means(chains), count)));
+  const Numbers between =
+      linalg::on_host(column_variances(in_columns(column_means(chains), count)));
   const Array offsets = centred(chains);
   offsets.compute();
   const auto autocovariances = [&](Index lag) {
@@ -129,7 +131,7 @@ Array split_chains(const Array& x, Index length) {
 }
 
 void summarise_block(const Array& x, const Draws& draws, Summary* summaries) {
-  const auto set = [&](double Summary::* field, const Numbers& values) {
+  const auto set = [&](double Summary::*field, const Numbers& values) {
     for (Index j = 0; j < x.columns(); ++j) summaries[j].*field = values[j];
   };
   const Array sorted = gather(x, shifted(order_in_columns(x, {}), -1)).reshaped(x.shape());

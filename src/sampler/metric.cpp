@@ -60,7 +60,8 @@ Array Metric::whitened_gradients(const Array& gradients) const {
 
 Array covariance_of(const Array& x, bool is_dense) {
   const Array centred = (x - row_means(x)).whole();
-  const Array sums = is_dense ? multiply(centred, transpose(centred)) : paired_dots(centred, centred);
+  const Array sums =
+      is_dense ? multiply(centred, transpose(centred)) : paired_dots(centred, centred);
   return (sums / static_cast<double>(x.columns() - 1)).whole();
 }
 
@@ -76,8 +77,9 @@ Array refine(Metric& metric, const Array& positions, const Covariances& covarian
   const Array scales = where(is_finite(found) & (found > 0.0), found, 1.0).whole();
 
   const Array mean = row_means(positions);
-  Metric refined{flat(metric.points(as_matrix(mean))),
-                 (metric.root * (metric.is_dense() ? by_column(scales, metric.root) : scales)).whole()};
+  Metric refined{
+      flat(metric.points(as_matrix(mean))),
+      (metric.root * (metric.is_dense() ? by_column(scales, metric.root) : scales)).whole()};
   Array moved = ((positions - mean) / scales).whole();
   if (metric.is_dense() && refinement.uses_correlations) {
     const Blocks outer = scales * by_column(scales, metric.root);

@@ -57,7 +57,8 @@ Sampler::Sampler(Target& target, Bounds bounds, Metric metric, const Array& offs
                                least_final_draws * offsets.rows()),
       observe_(observed),
       state_(dispersed(offsets)),
-      tally_{number_like(0, state_.potentials), cast(number_like(0, state_.potentials), Type::integer)},
+      tally_{number_like(0, state_.potentials),
+             cast(number_like(0, state_.potentials), Type::integer)},
       step_sizes_(for_each_chain(tuning_.step_sizes())),
       sums_{number_like(0, metric_.root), number_like(0, metric_.root)},
       store_(store) {}

@@ -37,7 +37,9 @@ double jitter(Index iteration) {
   return sum;
 }
 
-Index part_of(Index count, double share) { return std::llround(static_cast<double>(count) * share); }
+Index part_of(Index count, double share) {
+  return std::llround(static_cast<double>(count) * share);
+}
 
 double lower_quartile_error(const std::vector<Observation>& observations) {
   std::vector<double> errors;

@@ -3,7 +3,8 @@ skip_without_device()
 # Autoregressive chains, of which the last parameter's do not agree.
 correlated_draws <- function(length, chains) {
   series <- function(phi) replicate(chains, stats::filter(rnorm(length), phi, "recursive"))
-  values <- c(series(-0.5), exp(series(0.9)), round(series(0.3)), series(0) + rep(1:chains, each = length))
+  values <- c(series(-0.5), exp(series(0.9)), round(series(0.3)),
+              series(0) + rep(1:chains, each = length))
   array(values, c(length, chains, 4L), list(NULL, NULL, letters[1:4]))
 }
 
@@ -31,7 +32,8 @@ test_that("R-hat and the effective sizes are the posterior package's", {
 
 test_that("nested R-hat passes many short chains, and fails groups that differ", {
   set.seed(3)
-  draws <- array(rnorm(10 * 2048, rep(rnorm(2048), each = 10L)), c(10L, 2048L, 1L), list(NULL, NULL, "a"))
+  draws <- array(rnorm(10 * 2048, rep(rnorm(2048), each = 10L)), c(10L, 2048L, 1L),
+                 list(NULL, NULL, "a"))
   rhat <- function(superchains) draws_summary(draws, superchains, "double", gpuDevice())$rhat
   expect_gt(rhat(2048), 1.2)
   expect_lt(rhat(8), 1.01)

@@ -27,7 +27,8 @@ test_that("the eight schools agree with quadrature", {
 
 test_that("the truth has a uniform rank among the draws", {
   set.seed(4)
-  ranks <- unlist(lapply(c(sampling$simulated_regression, sampling$simulated_hierarchy), function(f) {
+  models <- c(sampling$simulated_regression, sampling$simulated_hierarchy)
+  ranks <- unlist(lapply(models, function(f) {
     replicate(4L, sampling$calibration_ranks(f(), 31, warmup = 40, thin = 10))
   }))
   expect_gt(chisq.test(tabulate(ranks %/% 8 + 1, 4L))$p.value, 0.001)
@@ -83,7 +84,8 @@ test_that("both passes over a shared matrix are products, unless it has missing 
   values <- matrix(rnorm(60), 20)
   products <- function(x) {
     fn <- function(b) sum((x %*% b)^2, na.rm = TRUE) / 2
-    parts <- gpuProfile(result <- short_run(numeric(3L), fn, warmup = 0, draws = 1, thin = 10))$parts
+    taken <- gpuProfile(result <- short_run(numeric(3L), fn, warmup = 0, draws = 1, thin = 10))
+    parts <- taken$parts
     sum(parts$calls[grepl("matrix product", parts$name)]) / (10 * result$steps)
   }
   expect_gte(products(gpuMatrix(values)), 2)
@@ -131,7 +133,7 @@ test_that("a function that cannot be batched or differentiated gives the same dr
   expect_equal(run(c(a = 1, b = 2), counting), expected)
   expect_gt(calls, 16)
   expect_gt(gpuStats()$fallbacks, 8)
-  compiled <- function(x) bowl(Re(fft(x))) / 2 + 0 * nchar(format(x[1]))
+  compiled <- function(x) bowl(approx(c(-100, 100), c(-100, 100), x)$y)
   expect_equal(run(c(a = 1, b = 2), compiled), expected, tolerance = 1e-5)
 
   slopes <- 0
