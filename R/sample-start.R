@@ -13,7 +13,7 @@ sample_model <- function(par, fn, arguments, lower, upper) {
   model <- list(fn = fn, arguments = arguments, sign = 1)
   if (inherits(par, "gpuOptim")) {
     model <- with_fit(model, par)
-    par <- if (is.null(par[["random"]])) par$par else c(par$par, par$random)[fit_model(par)$order]
+    par <- all_parameters(par)
   }
   if (!is.function(model$fn)) {
     fail("argument", "gpuSample", "`fn` must be a function, unless `par` is a result of gpuOptim()")

@@ -29,8 +29,8 @@
 
 \item{...}{For \code{plot()}, passed to \code{\link[=matplot]{matplot()}} for the traces. Otherwise not used.}
 
-\item{pars}{Names or positions of parameters, or names of blocks. By default all, and for \code{plot()}
-the first four.}
+\item{pars}{Names or positions of parameters, or names of blocks. By default all, and for
+\code{plot()} the first four.}
 
 \item{row.names, optional}{As for \code{\link[=as.data.frame]{as.data.frame()}}.}
 }

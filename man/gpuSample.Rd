@@ -21,11 +21,12 @@ gpuSample(
 \arguments{
 \item{par}{The starting point, as for \code{\link[=gpuOptim]{gpuOptim()}}: a numeric vector, a \code{gpuVector} or a named
 list of arrays, whose type and device the chains take. Or a result of \code{gpuOptim()}, whose mode
-and Hessian start the warm-up, and whose bounds and fixed parameters hold.}
+and Hessian start the warm-up, and whose bounds and fixed parameters hold. Its random effects
+are sampled too.}
 
-\item{fn}{The negative logarithm of the density, up to a constant, as a function of the parameters
-and \code{...}. It must be finite at the start. For a fit it defaults to the fit's function, with its
-arguments, and with its sign changed if it was maximised.}
+\item{fn}{The negative logarithm of the density, up to a constant, as a function of the
+parameters and \code{...}. It must be finite at the start. For a fit it defaults to the fit's
+function, with its arguments, and with its sign changed if it was maximised.}
 
 \item{...}{Passed to \code{fn}.}
 
@@ -57,8 +58,8 @@ for printing, plotting and other packages. An interrupt gives a warning and the 
 \item{\code{problems}}{The texts of the warnings, if any.}
 \item{\code{acceptance}, \code{divergences}}{For each chain, after the warm-up: the mean chance of
 accepting a proposal, and the number of divergent transitions.}
-\item{\code{step_size}, \code{steps}, \code{metric}}{The leapfrog step, the mean number of them in an iteration,
-and \code{"dense"} or \code{"diagonal"}.}
+\item{\code{step_size}, \code{steps}, \code{metric}}{The leapfrog step, the mean number of them in an
+iteration, and \code{"dense"} or \code{"diagonal"}.}
 \item{\code{warmup}, \code{thin}, \code{iterations}}{As given, and the iterations run after the warm-up.}
 }
 }
@@ -71,15 +72,16 @@ side on the device, tunes them, and warns if the draws are not to be trusted. Se
 \section{The function}{
 
 \code{fn} is written for one point. It is differentiated as by \code{\link[=gpuGrad]{gpuGrad()}}, recorded once and batched
-as by \code{\link[=gpuMap]{gpuMap()}}, so a step of all the chains runs no R code, and \code{X \%*\% b} is one matrix product.
+as by \code{\link[=gpuMap]{gpuMap()}}, so a step of all the chains runs no R code, and \code{X \%*\% b} is one matrix
+product.
 \itemize{
 \item A value that is not finite rejects the proposal, and so does an error after the start.
 \item Branches on the parameters, and factorisations, make each step wait for the device. Prefer
 \code{ifelse()} to \code{if}.
-\item A function that has effects, or takes more than 16 paths, is called for one chain at a time. One
-that cannot be differentiated, such as compiled code, gets ordinary numbers, and its gradient
-comes from the fit's \code{gr} or from differences. Both are counted \link[=gpu-fallback]{fallbacks}, and
-are far slower, but the draws are as right.
+\item A function that has effects, or takes more than 16 paths, is called for one chain at a time.
+One that cannot be differentiated, such as compiled code, gets ordinary numbers, and its
+gradient comes from the fit's \code{gr} or from differences. Both are counted
+\link[=gpu-fallback]{fallbacks}, and are far slower, but the draws are as right.
 }
 }
 
@@ -95,7 +97,7 @@ otherwise diagonal.
 
 There is a warning of class \code{clmatrix_sampling_warning}, with its remedy, if:
 \itemize{
-\item more than one transition in 2,000 diverged, or met a density that is not finite;
+\item more than one transition in 10,000 diverged, or met a density that is not finite;
 \item \code{fn} gave an error after the warm-up;
 \item a chain hardly moved;
 \item a rank-normalised split R-hat is above 1.01;

@@ -61,6 +61,16 @@ test_that("a fit gives its function, arguments, bounds, fixed parameters and Hes
   expect_error(gpuSample(unserialize(serialize(maximised, NULL))), "saved without its function")
 })
 
+test_that("a fit's random effects are sampled with the rest", {
+  set.seed(13)
+  y <- c(-2, 0.5, 3)
+  misfit <- function(p) bowl(y - p$u) + bowl(p$u - p$mu) + p$s - log(p$s)
+  fit <- gpuOptim(list(u = numeric(3L), mu = 0, s = 2), misfit, lower = list(s = 0), random = "u")
+  result <- short_run(fit, chains = 32, warmup = 60, draws = 60)
+  expect_exact_answers(result, normal_answers(c((y + 0.5) / 2, 0.5), rep(sqrt(2 / 3), 4L)))
+  expect_identical(sum(result$divergences), 0L)
+})
+
 test_that("a step runs no R code, downloads nothing and takes a few launches", {
   set.seed(7)
   x <- gpuMatrix(matrix(rnorm(600), 200))
@@ -81,7 +91,7 @@ test_that("a step runs no R code, downloads nothing and takes a few launches", {
 
 test_that("both passes over a shared matrix are products, unless it has missing values", {
   set.seed(8)
-  values <- matrix(rnorm(60), 20)
+  values <- matrix(rnorm(3000), 1000)
   products <- function(x) {
     fn <- function(b) sum((x %*% b)^2, na.rm = TRUE) / 2
     taken <- gpuProfile(result <- short_run(numeric(3L), fn, warmup = 0, draws = 1, thin = 10))
