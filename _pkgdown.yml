@@ -5,7 +5,7 @@ reference:
   contents: [gpuCompile, gpuMap, gpuBench, gpuProfile, gpuSync, gpuStats]
 - title: Fit a model
   contents: [gpuLm, gpu-fitting, gpuOptim, print.gpuOptim, gpuOptim-inference, profile.gpuOptim,
-             gpuDelta, gpuGrad, gpuHessian]
+             gpuDelta, gpuGrad, gpuHessian, gpuSample, gpuSample-methods]
 - title: Search
   contents: [gpuIndex, gpuSearch, gpu-index-edits, gpuDots, gpuDistance]
 - title: Index and reshape
@@ -17,6 +17,8 @@ reference:
 - title: Linear algebra
   contents: [gpu-products, gpu-solve, gpu-cholesky, gpu-qr, gpu-spectra, gpuSparse,
              gpu-sparse-operations, gpuSolve]
+- title: Complex numbers and signals
+  contents: [gpu-complex, gpu-fourier, gpu-series]
 - title: Distributions and random numbers
   contents: [gpu-distributions, gpu-tails, gpu-special, gpuRunif, gpuRgamma]
 - title: Use several devices

@@ -3,7 +3,8 @@
 #' [gpuMatrix()] and [gpuVector()] put data on an OpenCL device, where ordinary R code then works
 #' on it. [gpuOptim()] minimises a function of many parameters, and [gpuDots()] scores queries
 #' against a resident set of vectors. [gpuCompile()] takes R out of a loop, [gpuMap()] runs many
-#' small problems as one, and [gpuLm()] and [gpuGlm()] fit regressions.
+#' small problems as one, [gpuLm()] and [gpuGlm()] fit regressions, and [gpuSample()] draws from a
+#' posterior.
 #'
 #' @section Three rules:
 #' 1. A device object is a real R vector, on which any function gives what it gives on an ordinary

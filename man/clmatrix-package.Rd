@@ -9,7 +9,8 @@
 \code{\link[=gpuMatrix]{gpuMatrix()}} and \code{\link[=gpuVector]{gpuVector()}} put data on an OpenCL device, where ordinary R code then works
 on it. \code{\link[=gpuOptim]{gpuOptim()}} minimises a function of many parameters, and \code{\link[=gpuDots]{gpuDots()}} scores queries
 against a resident set of vectors. \code{\link[=gpuCompile]{gpuCompile()}} takes R out of a loop, \code{\link[=gpuMap]{gpuMap()}} runs many
-small problems as one, and \code{\link[=gpuLm]{gpuLm()}} and \code{\link[=gpuGlm]{gpuGlm()}} fit regressions.
+small problems as one, \code{\link[=gpuLm]{gpuLm()}} and \code{\link[=gpuGlm]{gpuGlm()}} fit regressions, and \code{\link[=gpuSample]{gpuSample()}} draws from a
+posterior.
 }
 \section{Three rules}{
 

@@ -21,5 +21,8 @@ batches batches.R
 random random.R
 sparse sparse.R
 models models.R
+mixed mixed.R
+sampling sampling.R
+transforms transforms.R
 sweep sweep.R --sizes=5e6,1e8 --base-up-to=0
 TABLES
