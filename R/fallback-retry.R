@@ -111,7 +111,9 @@ retry_on_host <- function(frame, kind) {
 }
 
 host_can_take <- function(values, kind) {
-  holds <- function(test) any(vapply(values, test, NA))
+  holds <- function(test, x = values) {
+    if (is.list(x) && !is.object(x)) any(vapply(x, holds, NA, test = test)) else test(x)
+  }
   is_differentiated <- function(x) is_device(x) && is_traced(x)
   if (kind %in% c("unsupported", "singular") && holds(is_differentiated)) {
     return(FALSE)

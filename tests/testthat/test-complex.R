@@ -110,7 +110,8 @@ test_that("whatever has no complex form gives base R's answer", {
     sort(V(w)), solve(M(square)), eigen(M(square))$values, isSymmetric(M(square)), signif(V(z), 1),
     unique(V(c(w, w))), outer(V(w), x), sweep(M(m), 2, 1:3), summary(V(z)), V(z) & TRUE, !V(z),
     as.numeric(V(z)), as.character(V(z)), c(V(z), "a"), V(z) * ts(x), var(V(w)), rle(V(w)),
-    weighted.mean(V(w), x), match(V(w), w[2]), median(V(w)), all.equal(V(w), x), norm(M(m))
+    weighted.mean(V(w), x), match(V(w), w[2]), median(V(w)), all.equal(V(w), x), norm(M(m)),
+    table(list(V(c(w, w))))
   )
   for (code in alist(gpuIndex(gpuMatrix(m)), gpuGrad(sum)(gpuVector(z)), gpuSparse(gpuMatrix(m)),
                      gpuGrad(function(x) sum(x * 1i))(x), gpuDistance(gpuMatrix(m)))) {
