@@ -4,8 +4,8 @@
 #' out in double precision, and rounded if the device objects are float. On a device without double
 #' precision they fall back to base R.
 #'
-#' The Bessel functions hold for any `x` and `nu`, so they have values where base R's give up, as its
-#' scaled `besselI()` does beyond 100,000. They give no warning when they underflow.
+#' The Bessel functions hold for any `x` and `nu`, so they have values where base R's give up, as
+#' its scaled `besselI()` does beyond 100,000. They give no warning when they underflow.
 #'
 #' [gpuGrad()] differentiates them with respect to every argument but `k`, and the `nu` of
 #' `besselI()`, for which it gives an error.

@@ -71,7 +71,9 @@ shaped_as_outer <- function(values, X, Y) {
   labels <- function(x) if (is.array(x)) dimnames(x) else if (!is.null(names(x))) list(names(x))
   dim(values) <- c(extents(X), extents(Y))
   if (!is.null(labels(X)) || !is.null(labels(Y))) {
-    or_blank <- function(x) if (is.null(labels(x))) vector("list", length(extents(x))) else labels(x)
+    or_blank <- function(x) {
+      if (is.null(labels(x))) vector("list", length(extents(x))) else labels(x)
+    }
     dimnames(values) <- c(or_blank(X), or_blank(Y))
   }
   values

@@ -98,5 +98,6 @@ check_saved_version <- function(x, newest, what) {
 # R gives these errors no class of their own.
 is_time_limit <- function(condition) {
   limits <- paste("reached", c("elapsed", "CPU", "session elapsed", "session CPU"), "time limit")
-  inherits(condition, "error") && any(conditionMessage(condition) %in% gettext(limits, domain = "R"))
+  inherits(condition, "error") &&
+    any(conditionMessage(condition) %in% gettext(limits, domain = "R"))
 }

@@ -28,8 +28,8 @@ out in double precision, and rounded if the device objects are float. On a devic
 precision they fall back to base R.
 }
 \details{
-The Bessel functions hold for any \code{x} and \code{nu}, so they have values where base R's give up, as its
-scaled \code{besselI()} does beyond 100,000. They give no warning when they underflow.
+The Bessel functions hold for any \code{x} and \code{nu}, so they have values where base R's give up, as
+its scaled \code{besselI()} does beyond 100,000. They give no warning when they underflow.
 
 \code{\link[=gpuGrad]{gpuGrad()}} differentiates them with respect to every argument but \code{k}, and the \code{nu} of
 \code{besselI()}, for which it gives an error.

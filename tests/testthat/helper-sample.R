@@ -13,4 +13,4 @@ expect_exact_answers <- function(result, exact) {
 
 normal_answers <- function(mean, sd) cbind(mean, sd, mean + outer(sd, qnorm(c(0.05, 0.5, 0.95))))
 
-bowl <- function(x) sum(x^2) / 2
+half_square <- function(x) sum(x^2) / 2

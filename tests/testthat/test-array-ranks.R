@@ -89,8 +89,9 @@ test_that("arrays are reshaped, named, permuted, swept and summed", {
 })
 
 test_that("what has forms only for matrices gives base R's result for arrays", {
-  expect_fallbacks_as_base(A(cube) %*% 1:24, crossprod(A(cube)), unique(A(cube)), var(A(cube), cube),
-                           kronecker(A(cube), 1:2), solve(A(array(2, c(1, 1, 1)))), diag(A(cube)))
+  expect_fallbacks_as_base(A(cube) %*% 1:24, crossprod(A(cube)), unique(A(cube)), diag(A(cube)),
+                           var(A(cube), cube), kronecker(A(cube), 1:2),
+                           solve(A(array(2, c(1, 1, 1)))))
   expect_error(gpuMatrix(gpuArray(cube), 2, 12) %*% gpuArray(cube), class = "clmatrix_error")
 })
 
@@ -109,7 +110,8 @@ test_that("derivatives pass through arrays", {
   expect_gradients(
     cube, exp(x) * x, x[, 2, ], x[2:1, -2, c(1, 1, 4)], x[, , "c", drop = FALSE], x[cells],
     `[<-`(x, 1, , 2:3, value = x[2, , 1]^2), `[<-`(x, , 2:1, c(4, 1, 2), value = x[1]),
-    aperm(x), aperm(x, c(2, 1, 3)), aperm(x, c(3, 1, 2)), aperm(`dim<-`(x, c(2, 2, 3, 2)), c(2, 4, 1, 3)),
+    aperm(x), aperm(x, c(2, 1, 3)), aperm(x, c(3, 1, 2)),
+    aperm(`dim<-`(x, c(2, 2, 3, 2)), c(2, 4, 1, 3)),
     sweep(x, 2, x[1, , 1], "*"), sweep(x, c(3, 1), t(x[, 1, ]), "*"), rowSums(x^2, dims = 2),
     colMeans(x^2), outer(x[, , 1], x[1, , 2]), drop(x[1, , , drop = FALSE])
   )

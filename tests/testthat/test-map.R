@@ -226,8 +226,14 @@ test_that("apply() on ordinary data has base R's calls and frames", {
 test_that("ordinary data may take each slice's subscripts", {
   set.seed(1)
   x <- matrix(rnorm(120), 3)
-  pick <- function(x, i, j) x[i, j]
-  expect_as_loop(function(k) sum(x[, k]^2) + pick(x, j = k)[1], 1:40)
+  expect_as_loop(function(k) sum(x[, k]^2), 1:40)
+  # Once Matrix is loaded, R refuses a missing argument as an index, and this falls back.
+  picked <- in_new_process(function(x) {
+    options(clmatrix.fallback = "error")
+    pick <- function(x, i, j) x[i, j]
+    gpuMap(function(k) pick(x, j = k)[1], gpuVector(1:40))[]
+  }, x)
+  expect_identical(picked, x[1, ])
   expect_as_loop(function(rows) colMeans(x[rows, 1:2]), matrix(sample(3, 120, TRUE), 3))
   expect_as_loop(function(k) {
     first <- x[k]

@@ -55,17 +55,18 @@ test_that("the centred funnel warns, with the remedy", {
 test_that("modes apart, short runs, walls and errors each have their warning", {
   set.seed(5)
   expect_match(problems_of(0, function(x) 3 * (abs(x) - 4)^2, chains = 16), "R-hat is above")
-  expect_match(problems_of(0, bowl), "effective size is below 400")
-  expect_warning(gpuSample(0, bowl, chains = 2, warmup = 0, draws = 2), "too few draws",
+  expect_match(problems_of(0, half_square), "effective size is below 400")
+  expect_warning(gpuSample(0, half_square, chains = 2, warmup = 0, draws = 2), "too few draws",
                  class = "clmatrix_sampling_warning")
   expect_match(problems_of(0.1, function(x) if (x < 0) Inf else x, warmup = 10), "found no density")
   guarded <- function(x) if (x < 0) stop("negative") else x
   expect_match(problems_of(0.1, guarded, chains = 2, warmup = 0), "`fn` failed.*\\(negative\\)")
-  expect_match(problems_of(0, function(x) 1e12 * bowl(x), warmup = 0), "8 of 8 chains hardly moved")
+  expect_match(problems_of(0, function(x) 1e12 * half_square(x), warmup = 0),
+               "8 of 8 chains hardly moved")
 })
 
 set.seed(6)
-result <- short_run(list(b = c(u = 0, v = 0), s = 1), function(p) bowl(p$b) + p$s,
+result <- short_run(list(b = c(u = 0, v = 0), s = 1), function(p) half_square(p$b) + p$s,
                     lower = list(s = 0), thin = 2)
 
 test_that("the result prints, summarises, plots and converts", {

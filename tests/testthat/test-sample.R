@@ -37,14 +37,14 @@ test_that("the truth has a uniform rank among the draws", {
 test_that("many parameters get a diagonal metric", {
   set.seed(5)
   scales <- 10^seq(-2, 2, length.out = 100L)
-  result <- short_run(numeric(100L), function(x) bowl(x / scales), warmup = 60, draws = 60)
+  result <- short_run(numeric(100L), function(x) half_square(x / scales), warmup = 60, draws = 60)
   expect_identical(result$metric, "diagonal")
   expect_equal(summary(result)$sd / scales, rep(1, 100L), tolerance = 0.1)
 })
 
 test_that("a fit gives its function, arguments, bounds, fixed parameters and Hessian", {
   set.seed(6)
-  misfit <- function(p, x) bowl((p$b - x) / c(1e-3, 1e3)) + p$rate * p$k
+  misfit <- function(p, x) half_square((p$b - x) / c(1e-3, 1e3)) + p$rate * p$k
   fit <- gpuOptim(list(b = c(0, 0), rate = 1, k = 2), misfit, x = c(5, 7), lower = list(rate = 0),
                   control = list(fixed = "k"))
   result <- short_run(fit, chains = 32, warmup = 80, draws = 100)
@@ -54,7 +54,7 @@ test_that("a fit gives its function, arguments, bounds, fixed parameters and Hes
   expect_false(any(grepl("do not vary", result$problems)))
 
   # With no warm-up, only the Hessian can have given the scales.
-  maximised <- gpuOptim(c(a = 0, b = 0), function(p) -bowl((p - c(5, 7)) / c(1e-3, 1e3)),
+  maximised <- gpuOptim(c(a = 0, b = 0), function(p) -half_square((p - c(5, 7)) / c(1e-3, 1e3)),
                         control = list(fnscale = -1))
   result <- short_run(maximised, chains = 32, warmup = 0, draws = 100)
   expect_exact_answers(result, normal_answers(c(5, 7), c(1e-3, 1e3)))
@@ -64,7 +64,7 @@ test_that("a fit gives its function, arguments, bounds, fixed parameters and Hes
 test_that("a fit's random effects are sampled with the rest", {
   set.seed(13)
   y <- c(-2, 0.5, 3)
-  misfit <- function(p) bowl(y - p$u) + bowl(p$u - p$mu) + p$s - log(p$s)
+  misfit <- function(p) half_square(y - p$u) + half_square(p$u - p$mu) + p$s - log(p$s)
   fit <- gpuOptim(list(u = numeric(3L), mu = 0, s = 2), misfit, lower = list(s = 0), random = "u")
   result <- short_run(fit, chains = 32, warmup = 60, draws = 60)
   expect_exact_answers(result, normal_answers(c((y + 0.5) / 2, 0.5), rep(sqrt(2 / 3), 4L)))
@@ -78,7 +78,8 @@ test_that("a step runs no R code, downloads nothing and takes a few launches", {
   seen <- list()
   note <- function(status) seen[[as.character(status$iteration)]] <<- unlist(gpuStats())
   run <- function(...) {
-    short_run(numeric(3L), function(b) bowl(x %*% b - y), chains = 16, draws = 1, thin = 40, ...)
+    short_run(numeric(3L), function(b) half_square(x %*% b - y), chains = 16, draws = 1,
+              thin = 40, ...)
   }
   gpuStats(reset = TRUE)
   result <- run(acceptance = 0.99, progress = note)
@@ -133,17 +134,17 @@ test_that("a function that cannot be batched or differentiated gives the same dr
     set.seed(11)
     as.array(short_run(par, fn, ..., chains = 2, warmup = 4, draws = 4))
   }
-  expected <- run(c(a = 1, b = 2), bowl)
+  expected <- run(c(a = 1, b = 2), half_square)
   calls <- 0
   counting <- function(x) {
     calls <<- calls + 1
-    bowl(x)
+    half_square(x)
   }
   gpuStats(reset = TRUE)
   expect_equal(run(c(a = 1, b = 2), counting), expected)
   expect_gt(calls, 16)
   expect_gt(gpuStats()$fallbacks, 8)
-  compiled <- function(x) bowl(approx(c(-100, 100), c(-100, 100), x)$y)
+  compiled <- function(x) half_square(approx(c(-100, 100), c(-100, 100), x)$y)
   expect_equal(run(c(a = 1, b = 2), compiled), expected, tolerance = 1e-5)
 
   slopes <- 0
@@ -152,7 +153,7 @@ test_that("a function that cannot be batched or differentiated gives the same dr
     x
   }, hessian = TRUE)
   slopes <- 0
-  expect_equal(run(fit), run(fit, bowl), tolerance = 1e-5)
+  expect_equal(run(fit), run(fit, half_square), tolerance = 1e-5)
   expect_gt(slopes, 16)
   withr::local_options(clmatrix.fallback = "error")
   expect_error(run(1, counting), "chain by chain", class = "clmatrix_unsupported_error")
@@ -161,7 +162,7 @@ test_that("a function that cannot be batched or differentiated gives the same dr
 test_that("set.seed() reproduces a run, and thinning keeps some of its draws", {
   run <- function(seed, ...) {
     set.seed(seed)
-    as.array(short_run(c(1, 2), bowl, ...))
+    as.array(short_run(c(1, 2), half_square, ...))
   }
   all <- run(1, draws = 70)
   expect_identical(run(1, draws = 70), all)
@@ -171,21 +172,23 @@ test_that("set.seed() reproduces a run, and thinning keeps some of its draws", {
 
 test_that("an interrupt keeps the draws so far", {
   skip_on_os("windows")
-  run <- function(stop_at) {
-    set.seed(1)
-    short_run(c(1, 2), bowl, draws = 50, progress = function(status) {
-      if (status$iteration == stop_at) {
+  runs <- in_new_process(function() {
+    lapply(c(part = 50, whole = -1, none = 10), function(stop_at) {
+      interrupt <- function(status) {
+        if (status$iteration != stop_at) return()
         tools::pskill(Sys.getpid(), tools::SIGINT)
-        Sys.sleep(5)
+        deadline <- Sys.time() + 10
+        while (Sys.time() < deadline) NULL
       }
+      set.seed(1)
+      suppressWarnings(gpuSample(c(1, 2), function(x) sum(x^2) / 2, chains = 8, warmup = 30,
+                                 draws = 50, progress = interrupt))
     })
-  }
-  part <- run(50)
-  expect_identical(as.array(part), as.array(run(-1))[1:20, , ])
-  expect_match(part$problems[1L], "interrupted; the result holds the 20 draws")
-  none <- run(10)
-  expect_identical(dim(as.array(none)), c(0L, 8L, 2L))
-  expect_output(print(none), "interrupted")
+  })
+  expect_identical(as.array(runs$part), as.array(runs$whole)[1:20, , ])
+  expect_match(runs$part$problems[1L], "interrupted; the result holds the 20 draws")
+  expect_identical(dim(as.array(runs$none)), c(0L, 8L, 2L))
+  expect_output(print(runs$none), "interrupted")
 })
 
 test_that("progress is reported", {
@@ -205,20 +208,20 @@ test_that("it samples in float", {
 test_that("bad input is an error that names it", {
   refused <- function(call, message) expect_error(call, message, class = "clmatrix_error")
   refused(gpuSample(1), "`fn` must be a function")
-  refused(gpuSample("a", bowl), "^\\[gpuSample\\] `par` must be a numeric")
-  refused(gpuSample(numeric(), bowl), "at least one element")
-  refused(gpuSample(c(1, NA), bowl), "no NA")
-  refused(gpuSample(list(a = 1:2, b = "x"), bowl), "`par\\$b` must be numeric")
-  refused(gpuSample(1, bowl, chains = 1), "`chains` must be one whole number, at least 2")
-  refused(gpuSample(1, bowl, draws = 2.5), "`draws`")
-  refused(gpuSample(1, bowl, warmup = NA), "`warmup`")
-  refused(gpuSample(1, bowl, thin = 0), "`thin`")
-  refused(gpuSample(1, bowl, acceptance = 1), "`acceptance`")
-  refused(gpuSample(1, bowl, progress = "yes"), "`progress`")
-  refused(gpuSample(1, bowl, lower = 2, upper = 1), "^\\[gpuSample\\] no value")
-  refused(gpuSample(list(a = 1:2), bowl, lower = list(b = 0)), "name of a block")
+  refused(gpuSample("a", half_square), "^\\[gpuSample\\] `par` must be a numeric")
+  refused(gpuSample(numeric(), half_square), "at least one element")
+  refused(gpuSample(c(1, NA), half_square), "no NA")
+  refused(gpuSample(list(a = 1:2, b = "x"), half_square), "`par\\$b` must be numeric")
+  refused(gpuSample(1, half_square, chains = 1), "`chains` must be one whole number, at least 2")
+  refused(gpuSample(1, half_square, draws = 2.5), "`draws`")
+  refused(gpuSample(1, half_square, warmup = NA), "`warmup`")
+  refused(gpuSample(1, half_square, thin = 0), "`thin`")
+  refused(gpuSample(1, half_square, acceptance = 1), "`acceptance`")
+  refused(gpuSample(1, half_square, progress = "yes"), "`progress`")
+  refused(gpuSample(1, half_square, lower = 2, upper = 1), "^\\[gpuSample\\] no value")
+  refused(gpuSample(list(a = 1:2), half_square, lower = list(b = 0)), "name of a block")
   refused(gpuSample(c(1, 2), identity), "^\\[gpuSample\\] `fn` must return one number")
   refused(gpuSample(1, function(x) Inf), "finite at the start")
-  refused(gpuSample(1, function(x) bowl(x - rnorm(1))), "different values at one point")
+  refused(gpuSample(1, function(x) half_square(x - rnorm(1))), "different values at one point")
   expect_error(gpuSample(1, function(x) stop("mine")), "mine")
 })
