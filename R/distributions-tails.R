@@ -3,7 +3,7 @@
 #' As those of [gpu-distributions], these give a device object if any argument is one, and are those
 #' of the stats package otherwise. They are worked out in double precision, and rounded if the
 #' device objects are float. With `ncp`, or on a device without double precision, they fall back to
-#' stats.
+#' stats, and so cannot be differentiated.
 #'
 #' They keep their relative accuracy in both tails and at any shape. So they differ from stats where
 #' that underflows or approximates, as `qf()` does beyond 400,000 degrees of freedom, and they give

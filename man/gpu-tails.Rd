@@ -97,7 +97,7 @@ A device object, or what stats gives.
 As those of \link{gpu-distributions}, these give a device object if any argument is one, and are those
 of the stats package otherwise. They are worked out in double precision, and rounded if the
 device objects are float. With \code{ncp}, or on a device without double precision, they fall back to
-stats.
+stats, and so cannot be differentiated.
 }
 \details{
 They keep their relative accuracy in both tails and at any shape. So they differ from stats where

@@ -1,6 +1,5 @@
 # Random draws, and a user's kernel with local memory.
 library(clmatrix)
-tolerance <- if (gpuDevices()$double[1L]) 1e-8 else 1e-4
 
 draws <- function() {
   set.seed(1)
@@ -16,10 +15,12 @@ special <- function(x) {
   qgamma(x, c(0.3, 4, 500)) + qbinom(x, 400, 0.4) + besselK(60 * x, 1.2) + besselI(x, -0.5)
 }
 slope <- function(df) sum(pt(c(-3, 0.5), df)) + besselK(2, df)
-stopifnot(all.equal(special(gpuVector(x))[], special(x), tolerance = tolerance),
-          all.equal(gpuGrad(slope)(3)$gradient, (slope(3 + 1e-5) - slope(3 - 1e-5)) / 2e-5,
-                    tolerance = 2 * tolerance))
-cat("distributions agree\n")
+# Without doubles these have no kernels.
+if (gpuDevices()$double[1L]) {
+  stopifnot(all.equal(special(gpuVector(x))[], special(x)),
+            all.equal(gpuGrad(slope)(3)$gradient, (slope(3 + 1e-5) - slope(3 - 1e-5)) / 2e-5))
+  cat("distributions agree\n")
+}
 
 reverse <- gpuKernel("
   kernel void reverse(global int* out, global const int* x, local int* shared, int by) {
