@@ -108,12 +108,6 @@ complex_math <- function(generic, z) {
          unary(generic, z))
 }
 
-# As in base R, each part is taken by itself.
-complex_margin <- function(z, ...) {
-  of_part <- function(x) .Call(C_reduce_margin, x, ...)
-  of_part(Re(z)) + 1i * of_part(Im(z))
-}
-
 # Called from C++. Three real products would do for four, but would lose a part that is small.
 complex_product <- function(operation, operands) {
   times <- function(x, y) .Call(C_matrix_product, operation, x, y)

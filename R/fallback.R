@@ -43,7 +43,7 @@
 #'   `c(0, x)`, `max(0, x)` and `ordinary[x]` fall back.
 #'
 #' @name gpu-fallback
-#' @aliases gpu-unsupported
+#' @aliases gpu-unsupported class<- attr<- attributes<-
 #' @examplesIf isTRUE(gpuDevices()$double[1])
 #' x <- gpuVector(c(1, 2, 2, 5))
 #' invisible(gpuStats(reset = TRUE))

@@ -25,8 +25,10 @@ reduce_whole <- function(x, reducer, na.rm = FALSE) {
   }
 }
 
-margin_totals <- function(x, ...) {
-  if (is.complex(x)) complex_margin(x, ...) else .Call(C_reduce_margin, x, ...)
+# As in base R, each part of a complex number is taken by itself.
+margin_totals <- function(x, reducer, margin, na.rm, operation, dims) {
+  totals <- function(x) .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, dims)
+  if (is.complex(x)) totals(Re(x)) + 1i * totals(Im(x)) else totals(x)
 }
 
 reduce_margin <- function(x, reducer, margin, na.rm, operation) {

@@ -17,6 +17,9 @@
 \alias{structure}
 \alias{gpu-fallback}
 \alias{gpu-unsupported}
+\alias{class<-}
+\alias{attr<-}
+\alias{attributes<-}
 \title{What runs on the device, and what falls back}
 \description{
 A device object is a real R vector, so any function of any package takes it and gives what it
