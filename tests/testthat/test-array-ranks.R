@@ -1,3 +1,5 @@
+skip_without_device()
+
 cube <- array(sin(1:24), c(2, 3, 4), list(a = c("p", "q"), b = NULL, c = letters[1:4]))
 line <- array(c(3, 1, 2), 3, list(site = c("x", "y", "z")))
 

@@ -1,3 +1,5 @@
+skip_without_device()
+
 second <- function(at, fn) unname(gpuHessian(fn)(at)$hessian)
 nested <- function(at, fn) gpuGrad(function(x) gpuGrad(fn)(x)$gradient[1L])(at)$gradient
 

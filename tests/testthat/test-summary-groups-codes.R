@@ -1,3 +1,5 @@
+skip_without_device()
+
 test_that("tapply() sums and averages on the device", {
   withr::local_seed(1)
   x <- replace(rnorm(40), 3, NA)
