@@ -40,9 +40,10 @@ SEXP choose_between(SEXP test, SEXP yes, SEXP no);
 
 // The result is complex only if a complex branch is taken.
 SEXP choose_complex(SEXP test, SEXP yes, SEXP no) {
+  SEXP missing = Rf_ScalarLogical(NA_LOGICAL);
+  if (Rf_xlength(test) == 0) return choose_between(test, missing, missing);
   const bool is_yes_complex = TYPEOF(yes) == CPLXSXP;
   if (TYPEOF(yes) != TYPEOF(no) && is_device_object(test) && !takes_side(test, is_yes_complex)) {
-    SEXP missing = Rf_ScalarLogical(NA_LOGICAL);
     return is_yes_complex ? choose_between(test, missing, no) : choose_between(test, yes, missing);
   }
   return by_parts({test, yes, no}, {1, 2}, [](const std::vector<SEXP>& given) {
