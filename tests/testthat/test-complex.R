@@ -47,7 +47,7 @@ test_that("operators are base R's", {
     is.na(V(gaps)), is.nan(V(gaps)), is.finite(V(gaps)), is.infinite(V(z / 0)), anyNA(V(gaps)),
     V(c(1e300 + 1e300i, 1e-300i)) / c(2e300 - 1e300i, 1e-300), Mod(V(c(3e300 + 4e300i, 3e-300i))),
     ifelse(V(x) > 0, V(z), 0), ifelse(V(x) > 9, z, x), ifelse(x > 0, 1i, V(x)),
-    all.equal(V(z), z), all.equal(w, V(w) * 1.1)
+    ifelse(V(logical()), 1i, V(z)), all.equal(V(z), z), all.equal(w, V(w) * 1.1)
   )
   expect_as_base(V(c(0i, 0i, 0i, 0i, NA))^c(2, 0, -1, 1, 0))
 })
