@@ -26,13 +26,16 @@ reduce_whole <- function(x, reducer, na.rm = FALSE) {
 }
 
 # As in base R, each part of a complex number is taken by itself.
-margin_totals <- function(x, reducer, margin, na.rm, operation, dims) {
-  totals <- function(x) .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, dims)
-  if (is.complex(x)) totals(Re(x)) + 1i * totals(Im(x)) else totals(x)
+margin_totals <- function(x, ...) {
+  if (is.complex(x)) {
+    reduce_margin(Re(x), ...) + 1i * reduce_margin(Im(x), ...)
+  } else {
+    reduce_margin(x, ...)
+  }
 }
 
-reduce_margin <- function(x, reducer, margin, na.rm, operation) {
-  .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, 1L)
+reduce_margin <- function(x, reducer, margin, na.rm, operation, dims = 1L) {
+  .Call(C_reduce_margin, x, reducer, margin, na.rm, operation, dims)
 }
 
 # Empty if there is no element to choose, so that base R gives its warning.
