@@ -72,6 +72,16 @@ test_that("the sample of each format opens as real vectors", {
   }
 })
 
+test_that("the samples of higher rank and of complex numbers open", {
+  saved <- readRDS(test_path("fixtures", "complex-and-ranks-format-2.rds"))
+  values <- list(array(1:12 / 4, c(2, 3, 2), list(c("a", "b"), NULL, c("u", "v"))),
+                 c(one = 1 - 2i, two = complex(real = NaN, imaginary = 0.5), three = NA),
+                 cbind(0.25 + 1i, -3i))
+  expect_identical(vapply(saved, typeof, ""), c("double", "complex", "complex float"))
+  expect_identical(downloaded(saved), values)
+  expect_equal(downloaded(lapply(saved, `-`)), lapply(values, `-`))
+})
+
 test_that("format 1 is migrated by load(), and works where it cannot be", {
   # lazyLoadDBfetch() reads as this does, with no frame to return through.
   unmigrated <- function() {

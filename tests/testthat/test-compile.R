@@ -323,6 +323,12 @@ test_that("a saved function records again, and a profile shows the replay", {
   expect_output(print(gpuProfile(fast(vectors[[2L]]))), "exp")
 })
 
+test_that("the sample of a saved function opens and replays", {
+  loaded <- readRDS(test_path("fixtures", "compiled-format-1.rds"))
+  for (call in 1:2) expect_identical(loaded(gpuVector(c(call, 3))), call^2 + 9)
+  expect_identical(cache_of(loaded)$replays, 1)
+})
+
 test_that("a schedule outlasts a change of settings and the freeing of memory", {
   fast <- settled(function(x) sum(x * 1:6), vectors[[1L]])
   want <- sum(vectors[[2L]][] * 1:6)

@@ -76,8 +76,14 @@ test_that("the result prints, summarises, plots and converts", {
   expect_identical(as.data.frame(result)$s, c(as.array(result)[, , 3L]))
   expect_identical(unserialize(serialize(result, NULL)), result)
   expect_error(summary(result, "c"), "unlike c", class = "clmatrix_argument_error")
-  withr::local_pdf(NULL)
   expect_identical(plot(result, "s", col = "grey"), result)
+})
+
+test_that("the sample of a saved result opens", {
+  saved <- readRDS(test_path("fixtures", "sample-format-1.rds"))
+  expect_identical(dim(as.array(saved)), c(12L, 2L, 2L))
+  expect_equal(summary(saved)$mean, unname(colMeans(as.matrix(saved))))
+  expect_output(print(saved), "2 chains of 12 draws")
 })
 
 test_that("posterior takes the result", {
