@@ -2,3 +2,6 @@
 if (!nzchar(Sys.getenv("POCL_DEVICES"))) {
   withr::local_envvar(POCL_DEVICES = "pthread pthread", .local_envir = teardown_env())
 }
+
+# Plots go to no file.
+withr::local_pdf(NULL, .local_envir = teardown_env())

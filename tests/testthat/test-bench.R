@@ -161,7 +161,6 @@ test_that("a range of sizes gives curves and break-even points", {
 
   result$break_even[] <- c(150, NA)
   expect_output(print(result), "ahead from about n = 150; with\\s+transfers\\s+it is behind")
-  withr::local_pdf(NULL)
   expect_silent(plot(result, main = "Mine"))
   result$break_even[] <- NA
   expect_silent(plot(result))

@@ -71,7 +71,6 @@ test_that("the advice names the greatest cost", {
 test_that("a profile prints and plots", {
   profile <- gpuProfile(sum(gpuVector(1:10)))
   expect_output(print(profile), "uploads of 40 B.*100% +total")
-  withr::local_pdf(NULL)
   margins <- par("mai")
   expect_identical(plot(profile, main = "Mine"), profile)
   profile$parts <- profile$parts[rep(match("kernels", profile$parts$part), 20L), ]

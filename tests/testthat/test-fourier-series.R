@@ -80,7 +80,6 @@ test_that("acf() is base R's", {
   expect_error(falling_back(acf(gpuVector(gaps))), "na.pass", class = "clmatrix_argument_error")
   expect_fallbacks_as_base(acf(V(x), 3, "partial", FALSE)$acf,
                            acf(V(c(NA, x)), plot = FALSE, na.action = na.omit)$acf)
-  withr::local_pdf(NULL)
   expect_invisible(acf(on_device, main = "A title"))
 })
 

@@ -140,7 +140,6 @@ test_that("a float matrix with small elements is not taken for symmetric", {
 })
 
 test_that("principal components can be plotted", {
-  withr::local_pdf(NULL)
   extent <- function(x) {
     biplot(prcomp(x, scale. = TRUE), choices = 2:3)
     sort(abs(par("usr")))

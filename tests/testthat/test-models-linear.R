@@ -75,7 +75,6 @@ test_that("NIST's linear problems are solved as accurately as by base R's QR", {
 
 test_that("stats' functions take a fit", {
   uses <- function(fit) {
-    withr::local_pdf(NULL)
     plot(fit, which = 1:6)
     list(confint(fit), drop1(fit, test = "F"), add1(fit, ~ . + whole), dummy.coef(fit), alias(fit),
          influence.measures(fit)$infmat, rstudent(fit), proj(fit)[], logLik(fit, TRUE),

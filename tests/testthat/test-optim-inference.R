@@ -169,7 +169,6 @@ test_that("a profile follows a skewed likelihood, and stops at bounds and on pla
   expect_error(profile(gpuOptim(3, misfit, lower = 0, control = list(maxit = 0))), "better fit")
   waits <- 2 * waits
   expect_error(profile(fit), "data have changed")
-  withr::local_pdf(NULL)
   expect_identical(plot(curves, col = 2), curves)
 })
 

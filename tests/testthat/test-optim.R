@@ -102,7 +102,6 @@ test_that("a run can be traced, followed, printed and plotted", {
 
   expect_output(expect_invisible(print(fit)), "converged: no decrease")
   expect_output(print(solved(bowl(12))), "first 10 of 12 parameters")
-  withr::local_pdf(NULL)
   expect_silent(plot(fit, col = 2, xlab = "Step"))
   expect_silent(plot(gpuOptim(0, function(x) x^2)))
 })
