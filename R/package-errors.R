@@ -73,6 +73,9 @@ checked_return <- function(result, size, operation, name, ...) {
   if (length(result) != size || !(is.numeric(result) || is.logical(result) || is_device(result))) {
     fail("argument", operation, "`", name, "` must return ", ..., ", not ", describe(result))
   }
+  if (is.complex(result)) {
+    fail("type", operation, "`", name, "` must return real numbers; take Re() or Mod() of these")
+  }
   result
 }
 

@@ -72,7 +72,7 @@ sums_by_group <- function(x, group, reorder, na.rm) {
 #' @rdname gpu-groups
 #' @export
 rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
-  if (!is.numeric(x)) fail("type", "rowsum", "`x` must be numeric, not logical")
+  if (!is.numeric(x)) fail("type", "rowsum", "`x` must be numeric, not ", typeof(x))
   refuse_arrays("rowsum", x)
   if (length(group) != NROW(x)) {
     fail("shape", "rowsum", "`group` is ", describe(group), " but `x` is ", describe(x))
@@ -102,7 +102,7 @@ rowsum.gpuArray <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
 #' @rdname gpu-groups
 #' @export
 setMethod("tabulate", "gpuArray", function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
-  if (!is.numeric(bin)) fail("type", "tabulate", "`bin` must be numeric, not logical")
+  if (!is.numeric(bin)) fail("type", "tabulate", "`bin` must be numeric, not ", typeof(bin))
   bin <- converted(bin, "integer")
   if (missing(nbins)) nbins <- max(bin, 1L, na.rm = TRUE)
   .Call(C_count_bins, bin, check_count(nbins, "tabulate"))

@@ -1,5 +1,5 @@
-// The modulus, and the real parts of products and quotients. R's are those of C, for which a number
-// is infinite if either part is, whatever the other: Annex G of its standard has the rules.
+// The modulus, whole powers, and the real parts of products and quotients. R's are those of C, for
+// which a number is infinite if either part is, whatever the other: see Annex G of its standard.
 
 INLINE T FN(first_missing)(T a, T b, T c, T d, T otherwise) {
   return isnan(a) ? a : isnan(b) ? b : isnan(c) ? c : isnan(d) ? d : otherwise;
@@ -25,6 +25,24 @@ INLINE T FN(complex_times)(T a, T b, T c, T d) {
   return (T)INFINITY *
          (FN(factor_part)(a, is_first_infinite) * FN(factor_part)(c, is_second_infinite) -
           FN(factor_part)(b, is_first_infinite) * FN(factor_part)(d, is_second_infinite));
+}
+
+// By repeated squaring, in R's order.
+CALLED T FN(complex_power)(T a, T b, T exponent, bool is_imaginary) {
+  if (exponent == 1) return is_imaginary ? b : a;
+  T real = 1;
+  T imaginary = 0;
+  for (int bits = (int)exponent; bits > 0; bits /= 2) {
+    if (bits % 2 == 1) {
+      const T next_real = FN(complex_times)(real, imaginary, a, b);
+      imaginary = FN(complex_times)(imaginary, -real, a, b);
+      real = next_real;
+    }
+    const T next_a = FN(complex_times)(a, b, a, b);
+    b = FN(complex_times)(b, -a, a, b);
+    a = next_a;
+  }
+  return is_imaginary ? imaginary : real;
 }
 
 // Smith's method, which squares nothing that could overflow.

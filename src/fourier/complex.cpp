@@ -7,6 +7,7 @@
 #include "graph/binding.h"
 #include "graph/evaluate.h"
 #include "graph/recording.h"
+#include "graph/scaled.h"
 #include "graph/scans.h"
 #include "graph/shorthand.h"
 #include "runtime/error.h"
@@ -163,7 +164,7 @@ Complex hyperbolic_arctangent(const Complex& z) {
   const Array y = -(0 - sign * z.imaginary);
   const Array gap = 1 - x;
   return {0.25 * sign * call("log1p", 4 * (x / (gap * gap + y * y))),
-          0.5 * sign * apply("atan2", {2 * y, gap * (1 + x) - y * y})};
+          0.5 * sign * apply("atan2", {y, 0.5 * (gap * (1 + x) - y * y)})};
 }
 
 Complex whole_power(const Complex& z, Index exponent) {
@@ -179,17 +180,33 @@ std::optional<Index> whole_exponent(const Complex& w) {
   return is_whole ? std::optional(static_cast<Index>(*known)) : std::nullopt;
 }
 
+// A whole exponent is multiplied out, element by element. What is then left of it is 0, but still
+// carries the derivative.
+Complex power_by_elements(const Complex& z, const Complex& w) {
+  const Complex one = real_number(1, z);
+  const Array rounded = call("trunc", w.real);
+  const Array is_whole =
+      apply("&", {equals({w.real - rounded, w.imaginary}, 0),
+                  holds(call("abs", rounded), "<=", largest_whole_power)});
+  const Array count = zero_unless(is_whole, rounded);
+  const auto part = [&](std::string_view row) {
+    return apply(row, {z.real, z.imaginary, call("abs", count)});
+  };
+  const Complex multiplied{part("whole_power_real"), part("whole_power_imaginary")};
+  const Array has_no_logarithm = apply("&", {is_whole, call("!", call("is.finite", modulus(z)))});
+  const Complex rest = exponential(
+      times({w.real - count, w.imaginary}, logarithm(where(has_no_logarithm, one, z))));
+  const Complex whole = where(holds(count, "<", 0), over(one, multiplied), multiplied);
+  return where(is_whole, times(whole, rest), rest);
+}
+
 Complex power(const Complex& z, const Complex& w) {
   const Complex one = real_number(1, z);
   const std::optional<Index> whole = whole_exponent(w);
   if (whole && *whole >= 0) return *whole == 0 ? one : whole_power(z, *whole);
   const Array is_zero = equals(z, 0);
-  // These bases have no logarithm, or must not pass a missing value on.
-  const Array is_special =
-      apply("|", {is_zero, apply("&", {equals(w, 0), call("!", call("is.finite", modulus(z)))})});
-  const Complex base = where(is_special, one, z);
-  const Complex usual =
-      whole ? over(one, whole_power(base, -*whole)) : exponential(times(w, logarithm(base)));
+  const Complex base = where(is_zero, one, z);
+  const Complex usual = whole ? over(one, whole_power(base, -*whole)) : power_by_elements(base, w);
   const Array unknown = number_like(std::numeric_limits<double>::quiet_NaN(), z.real);
   const Complex of_zero =
       where(holds(w.imaginary, "==", 0), {apply("^", {modulus(z), w.real}), one.imaginary},
@@ -205,10 +222,24 @@ Complex joined(const Complex& z, const Complex& w) {
   return {concatenate({z.real, w.real}), concatenate({z.imaginary, w.imaginary})};
 }
 
-// Each turn multiplies neighbours.
+Complex scaled_by(const Array& exponents, const Complex& z) {
+  return z.each([&](const Array& x) { return apply("ldexp", {flat(x), exponents}); });
+}
+
+// Each turn multiplies neighbours. Unless they were balanced, one stretch could overflow and
+// another vanish.
 Complex product_of(Complex z) {
+  const Index count = z.real.length();
+  if (count == 0) {
+    const auto number = [&](double value) {
+      return Array::constant(value, z.real.type(), {}, &z.real.device());
+    };
+    return {number(1), number(0)};
+  }
+  const Balance balance(flat(modulus(z)));
+  z = scaled_by(balance.steps, z);
   std::optional<Complex> odd_ones;
-  for (Index length = z.real.length(); length > 0; length /= 2) {
+  for (Index length = count; length > 1; length /= 2) {
     if (length % 2 == 1) {
       const Complex last = part_of(z, length - 1, 1);
       odd_ones = odd_ones ? times(last, *odd_ones) : last;
@@ -218,11 +249,8 @@ Complex product_of(Complex z) {
     };
     z = times(every_other(0), every_other(1));
   }
-  if (odd_ones) return odd_ones->each([](const Array& x) { return x.reshaped({}); });
-  const auto number = [&](double value) {
-    return Array::constant(value, z.real.type(), {}, &z.real.device());
-  };
-  return {number(1), number(0)};
+  return scaled_by(slice(balance.exponents, count - 1, 1), odd_ones ? times(z, *odd_ones) : z)
+      .each([](const Array& x) { return x.reshaped({}); });
 }
 
 }  // namespace
@@ -318,13 +346,15 @@ Complex total(const Complex& z, Reducer reducer, bool remove_missing) {
 Complex running(const Complex& z, Reducer reducer) {
   if (reducer == Reducer::sum)
     return z.each([&](const Array& x) { return cumulative(x, reducer); });
-  Complex result = z.each(flat);
   const Index length = z.real.length();
+  if (length == 0) return z.each(flat);
+  const Balance balance(flat(modulus(z)));
+  Complex result = scaled_by(balance.steps, z);
   for (Index reach = 1; reach < length; reach *= 2) {
     result = joined(part_of(result, 0, reach), times(part_of(result, 0, length - reach),
                                                      part_of(result, reach, length - reach)));
   }
-  return result;
+  return scaled_by(balance.exponents, result);
 }
 
 }  // namespace clm::fourier

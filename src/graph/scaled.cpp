@@ -13,7 +13,18 @@ Array without_last_after(double first, const Array& x) {
   return concatenate({Array::constant(first, x.type()), slice(x, 0, x.length() - 1)});
 }
 
+// The logarithms only choose the powers of two, so their rounding does no harm.
+Array running_exponents(const Array& moduli) {
+  const Array sizes = apply("log2", {moduli});
+  return apply("floor",
+               {cumulative(zero_unless(apply("is.finite", {sizes}), sizes), Reducer::sum)});
+}
+
 }  // namespace
+
+Balance::Balance(const Array& moduli)
+    : exponents(running_exponents(moduli)),
+      steps(apply("-", {without_last_after(0, exponents), exponents})) {}
 
 Scaled::Scaled(const Array& x) : Scaled(normalised(x, number_like(0, x))) {}
 
@@ -22,14 +33,9 @@ Scaled Scaled::normalised(const Array& fraction, const Array& exponent) {
   return {apply("ldexp", {fraction, apply("-", {excess})}), apply("+", {exponent, excess})};
 }
 
-// Each factor is scaled so that the running product stays near 1. The logarithms only choose the
-// powers of two, so their rounding does no harm.
 Scaled Scaled::products_before(const Array& x) {
   const Array factors = without_last_after(1, x);
-  const Array sizes = apply("log2", {apply("abs", {factors})});
-  const Array exponents =
-      apply("floor", {cumulative(zero_unless(apply("is.finite", {sizes}), sizes), Reducer::sum)});
-  const Array steps = apply("-", {without_last_after(0, exponents), exponents});
+  const auto [exponents, steps] = Balance(apply("abs", {factors}));
   return {cumulative(apply("ldexp", {factors, steps}), Reducer::product), exponents};
 }
 

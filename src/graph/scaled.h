@@ -4,6 +4,14 @@
 
 namespace clm {
 
+// Powers of two that keep a running product near 1, for a vector of factors with these moduli.
+struct Balance {
+  explicit Balance(const Array& moduli);
+
+  Array exponents;  // What each running product must then be scaled by.
+  Array steps;      // What each factor is scaled by.
+};
+
 // Real numbers as a fraction times a power of two, for the intermediate products of a derivative,
 // which may leave the range of the type although the derivative does not. Zero times anything is 0.
 class Scaled {

@@ -346,6 +346,13 @@ std::vector<Operation> general_operations() {
           .with_derivatives("over_squares(c, d)", "over_squares(d, c)",
                             "-complex_over(y, complex_over(b, -a, c, d), c, d)",
                             "complex_over(complex_over(b, -a, c, d), -y, c, d)"),
+      // The parts of (a + bi)^c, for a whole c of 0 or more.
+      of_complex("whole_power_real", 3, "FN(complex_power)(a, b, c, false)")
+          .with_derivatives("c * whole_power_real(a, b, c - 1)",
+                            "-c * whole_power_imaginary(a, b, c - 1)", "0"),
+      of_complex("whole_power_imaginary", 3, "FN(complex_power)(a, b, c, true)")
+          .with_derivatives("c * whole_power_imaginary(a, b, c - 1)",
+                            "c * whole_power_real(a, b, c - 1)", "0"),
   };
 }
 

@@ -52,6 +52,28 @@ test_that("operators are base R's", {
   expect_as_base(V(c(0i, 0i, 0i, 0i, NA))^c(2, 0, -1, 1, 0))
 })
 
+test_that("whole exponents are multiplied out, element by element", {
+  bases <- c(2, -1i, -1i, 1 + 1i, 3i, NA, 2, 4)
+  exponents <- c(40, 2, 6, -4, 0, 0, 1, 1)
+  expect_identical((gpuVector(bases)^exponents)[], bases^exponents)
+  expect_all_as_base(sqrt(V(c(-1i, -2i))^c(2, 2)), Arg(V(c(-1i, -1i))^V(c(2L, 6L))),
+                     V(z)^c(2, 0.5, -3, 2 + 1i, NA, 1), ZF(2 + 0i)^(0:6) == 2^(0:6), exact_na = FALSE)
+  whole <- c(2, -1, 0, 1, 3, 0.5)
+  expect_gradients(x, Re((x + 1i)^whole), Im((x * 1i + 1)^whole))
+  expect_gradients(whole, Im(w^x), Re(w^(whole + 1i * (x - whole))))
+  expect_hessian(quote(Re((x + 1i)^x)), whole, environment())
+})
+
+test_that("a product is right although stretches of it leave the range", {
+  expect_equal(prod(gpuVector(1 - exp(2i * pi * (1:8191) / 8192))), 8192 + 0i)
+  expect_equal(prod(gpuVector(1 - exp(2i * pi * (1:1023) / 1024), type = "complex float")),
+               1024 + 0i, tolerance = 1e-3)
+  vanishing <- c(0, rep(10, 1000)) + 0i
+  expect_all_as_base(prod(V(rep(c(1e-3, 1e3), each = 200) + 0i)), prod(V(vanishing)),
+                     cumprod(V(vanishing)), cumprod(V(c(1e-300i, 1e300, 1e300i))), prod(V(2i)),
+                     atan(V(1e308 + 0i)))
+})
+
 test_that("products and quotients of infinite numbers follow C, as R's do", {
   parts <- c(0, -2, Inf, -Inf, NaN)
   values <- complex(real = rep(parts, 5), imaginary = rep(parts, each = 5))
@@ -114,9 +136,11 @@ test_that("whatever has no complex form gives base R's answer", {
     table(list(V(c(w, w))))
   )
   for (code in alist(gpuIndex(gpuMatrix(m)), gpuGrad(sum)(gpuVector(z)), gpuSparse(gpuMatrix(m)),
-                     gpuGrad(function(x) sum(x * 1i))(x), gpuDistance(gpuMatrix(m)))) {
+                     gpuDistance(gpuMatrix(m)))) {
     expect_error(falling_back(eval(code)), class = "clmatrix_error")
   }
+  expect_error(gpuGrad(function(x) sum(x * 1i))(x), "must return real numbers")
+  expect_error(falling_back(rowsum(gpuVector(z), seq_along(z))), "not complex")
 })
 
 test_that("derivatives pass through complex values", {
