@@ -57,6 +57,11 @@ convolve <- function(x, y, conj = TRUE, type = c("circular", "open", "filter")) 
   series <- plain_operands(list(x, y), "convolve", keeps_class = TRUE)
   model <- Find(is_device, series)
   series <- lapply(series, function(x) if (is_device(x)) x else beside(x, model))
+  # fft() would make whole numbers double, even beside floats.
+  type_of_reals <- common_real_type(lapply(series, real_like))
+  series <- lapply(series, function(x) {
+    if (is.complex(x)) x else with_attributes_of(converted(x, type_of_reals), x)
+  })
   if (type == "circular") {
     return(circular_convolution(series[[1L]], series[[2L]], conj, is_numeric))
   }

@@ -84,6 +84,7 @@ test_that("convolve() is base R's", {
   expect_all_as_base(convolve(V(x), rev(x)), convolve(VF(y), 1:4, FALSE), convolve(V(x), y),
                      convolve(M(matrix(1:6, 2)), matrix(6:1, 2)), convolve(x, y, type = "o"),
                      scale = 1)
+  expect_identical(typeof(convolve(gpuVector(y, type = "float"), 1:4)), "float")
 })
 
 test_that("transforms are differentiated, twice too", {
