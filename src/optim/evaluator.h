@@ -43,14 +43,25 @@ class Evaluator {
 
   // To the point of the latest value.
   void add_gradient(Point<Vector>& point, Call call = Call::step) {
-    ++gradient_evaluations_;
-    point.gradient = problem_.objective.gradient(point.x, call);
-    if (settings_.value_scale != 1) point.gradient = point.gradient / settings_.value_scale;
-    settle(point.gradient);
-    if (!problem_.bounds) return;
-    point.whole_gradient = std::move(point.gradient);
-    point.gradient = problem_.bounds->projected(point.whole_gradient, point.x);
-    settle(point.gradient);
+    std::optional<Vector> within = is_singular_on_bounds_ ? off_bounds(point.x) : std::nullopt;
+    if (within) call = Call::probe;
+    set_gradient(point, within ? gradient_at(point_at(*std::move(within), call).x, call)
+                               : gradient_at(point.x, call));
+  }
+
+  // A gradient on a bound can point the other way from that just inside, as where a weight of 0
+  // goes through log() and exp(). If it does at this point, then it and all later ones are taken
+  // inside. Says whether that has just been found.
+  bool mend_gradient_on_bounds(Point<Vector>& point) {
+    if (is_singular_on_bounds_ || is_differenced()) return false;
+    const std::optional<Vector> within = off_bounds(point.x);
+    if (!within) return false;
+    const Vector gradient = probe_gradient(*within);
+    const Vector inward = (*within - point.x).sign();
+    const auto disagrees = (gradient * inward < 0.0) != (point.whole_gradient * inward < 0.0);
+    is_singular_on_bounds_ = is_finite(gradient) && disagrees.any();
+    if (is_singular_on_bounds_) set_gradient(point, gradient);
+    return is_singular_on_bounds_;
   }
 
   // The value for a finite difference, which is not counted if the gradient's are not.
@@ -90,6 +101,32 @@ class Evaluator {
   }
 
  private:
+  Vector gradient_at(const Vector& x, Call call) {
+    ++gradient_evaluations_;
+    Vector gradient = problem_.objective.gradient(x, call);
+    if (settings_.value_scale != 1) gradient = gradient / settings_.value_scale;
+    settle(gradient);
+    return gradient;
+  }
+
+  void set_gradient(Point<Vector>& point, Vector gradient) const {
+    point.gradient = std::move(gradient);
+    if (!problem_.bounds) return;
+    point.whole_gradient = std::move(point.gradient);
+    point.gradient = problem_.bounds->projected(point.whole_gradient, point.x);
+    settle(point.gradient);
+  }
+
+  // `x`, barely moved off the bounds that it is on. Nothing if there are none.
+  [[nodiscard]] std::optional<Vector> off_bounds(const Vector& x) const {
+    if (!problem_.bounds) return std::nullopt;
+    const double epsilon = settings_.epsilon();
+    const Vector nudge = (x.abs() * (4 * epsilon)).max(problem_.scale * (epsilon * epsilon));
+    const Vector inward = (x == problem_.bounds->lower).select(nudge, 0.0) -
+                          (x == problem_.bounds->upper).select(nudge, 0.0);
+    return (inward != 0.0).any() ? std::optional(inside(x + inward)) : std::nullopt;
+  }
+
   [[nodiscard]] Vector inside(Vector x) const {
     if (problem_.bounds) x = problem_.bounds->nearest_to(x);
     settle(x);
@@ -101,6 +138,7 @@ class Evaluator {
   Index evaluations_ = 0;
   Index gradient_evaluations_ = 0;
   bool probes_take_values_ = false;
+  bool is_singular_on_bounds_ = false;
 };
 
 }  // namespace clm::optim

@@ -101,9 +101,12 @@ typename Examiner<Vector>::Outcome Examiner<Vector>::judge(const Newton& newton,
     measure_noise();
     if (is_lost_in_noise(newton, survey)) stop = Stop::noise_floor;
   }
+  // Rounding can excuse a large share of a value that falls to 0, but not of one that has passed it.
+  if (here_.value < 0 && newton.decrease > 1e-3 * std::max(fall(), -here_.value)) stop.reset();
   if (stop || fruitless_ > 0) {
-    for (const Vector& lead : survey.leads()) {
-      if (!follow_lead(lead)) continue;
+    const std::vector<Vector> leads = survey.leads();
+    const auto leads_lower = [&](const Vector& lead) { return follow_lead(lead); };
+    if (std::any_of(leads.begin(), leads.end(), leads_lower) || approach_pole()) {
       next_examination_ = next_look_ = INFINITY;
       return ++unsure_ > most_unsure ? Outcome{Stop::no_progress} : Outcome{};
     }
@@ -219,6 +222,23 @@ bool Examiner<Vector>::try_zeros(const Vector& step) {
   if (!(shrinking != 0.0 && sizes < step.abs() * 30.0).any()) return false;
   Point<Vector> trial = evaluator_.point_at(here_.x - shrinking, Call::probe);
   return trial.value < here_.value && move_to(std::move(trial), true);
+}
+
+// The value can fall without end as a parameter nears 0 or a bound, as a likelihood does with its
+// scale. A survey's steps, and those that measure the noise, are then far too long to show it.
+template <typename Vector>
+bool Examiner<Vector>::approach_pole() {
+  const Vector& gradient = here_.gradient;
+  Vector room = here_.x.abs();
+  if (const auto& bounds = evaluator_.problem().bounds) {
+    room = room.min((gradient > 0.0).select(here_.x - bounds->lower, bounds->upper - here_.x));
+  }
+  const Vector step = (room <= size() * 1e-8).select(room * gradient.sign() * -0.9, 0.0);
+  const double gain = -(step * gradient).sum();
+  const double rounding = 1e3 * evaluator_.settings().epsilon() * std::abs(here_.value);
+  if (!(gain > std::max(1e-6 * fall(), rounding))) return false;
+  Point<Vector> trial = evaluator_.point_at(here_.x + step, Call::probe);
+  return trial.value <= here_.value - gain && move_to(std::move(trial), true);
 }
 
 template <typename Vector>

@@ -66,6 +66,7 @@ class Examiner {
   [[nodiscard]] bool is_drowned(const Newton& newton, const Accuracy& accuracy) const;
   [[nodiscard]] bool is_lost_in_noise(const Newton& newton, const Survey<Vector>& survey) const;
 
+  bool approach_pole();
   bool try_zeros(const Vector& step);
   bool follow_newton(const Newton& newton);
   bool follow_lead(const Vector& lead);

@@ -34,7 +34,12 @@ class Solver {
     start();
     Stop stop = Stop::interrupted;
     try {
+      record();
       stop = descend();
+      if (rests_on_gradient(stop) && evaluator_.mend_gradient_on_bounds(here_)) {
+        history_.back().gradient_size = evaluator_.size_of(here_.gradient);
+        stop = descend();
+      }
     } catch (...) {
       if (!problem_.objective.absorb_interrupt(std::current_exception())) throw;
       if (found_) here_ = *std::move(found_);
@@ -76,8 +81,12 @@ class Solver {
     directions_.guess_scales(here_.x, here_.gradient);
   }
 
+  static bool rests_on_gradient(Stop stop) {
+    return stop == Stop::small_gradient || stop == Stop::no_decrease || stop == Stop::noise_floor ||
+           stop == Stop::no_progress;
+  }
+
   Stop descend() {
-    record();
     Vector direction = fresh_direction();
     while (true) {
       if (const std::optional<Stop> stop = reason_to_stop()) return *stop;
