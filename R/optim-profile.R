@@ -83,30 +83,41 @@ refitter <- function(fit, problem, box) {
 }
 
 # The points on one side of the estimate, outwards. Each step aims to add 0.5 to `z`.
-profile_side <- function(refit, estimates, i, step, bound, goal, most_fits = 30L) {
+profile_side <- function(refit, estimates, i, step, bound, goal, most_fits = 80L) {
   points <- list()
   last <- list(par = estimates, z = 0)
   drift <- replace(0 * estimates, i, 1) # Of all the parameters, for a unit of this one.
+  slope <- Inf # Of `z`, likewise.
+  longest_step <- 1e9 * abs(step)
   for (attempt in seq_len(most_fits)) {
+    if (abs(last$z) > goal || is_at_bound(last$par[[i]], bound, estimates[[i]])) break
+    if (abs(step) > longest_step) break
     room <- bound - last$par[[i]]
-    if (abs(last$z) > goal || room == 0) break
     if (abs(step) >= abs(room)) step <- room
-    start <- last$par + step * drift
-    if (step == room) start[i] <- bound
-    point <- refit(start, i)
+    value <- if (step == room) bound else last$par[[i]] + step
+    point <- refit(replace(last$par + step * drift, i, value), i)
+    # The drift can carry another parameter out of the domain.
+    if (is.null(point)) point <- refit(replace(last$par, i, value), i)
     gain <- if (is.null(point)) Inf else point$z - abs(last$z)
-    if (gain > 1) {
+    # Nothing could be interpolated across the end of a plateau.
+    if (gain > min(0.75, 0.05 + 2 * slope * abs(step))) {
       step <- step / 2
       next
     }
     if (point$par[[i]] == last$par[[i]]) break
     point$z <- sign(step) * point$z
     drift <- (point$par - last$par) / (point$par[[i]] - last$par[[i]])
+    slope <- abs(gain / step)
     points <- c(points, list(point))
     last <- point
     step <- step * 0.5 / max(gain, 0.25)
   }
   points
+}
+
+# `fn` need not be finite on the bound itself.
+is_at_bound <- function(value, bound, estimate) {
+  isTRUE(is.finite(bound) & abs(value - bound) <= 1e-6 * abs(estimate - bound))
 }
 
 #' @rdname profile.gpuOptim
@@ -126,10 +137,15 @@ profile_limits <- function(curve, goal) {
     sizes <- abs(curve$z[rows])
     values <- curve$value[rows]
     if (max(sizes) < goal) {
-      return(if (isTRUE(values[length(values)] == bound)) bound else NA_real_)
+      return(if (is_at_bound(values[length(values)], bound, values[1L])) bound else NA_real_)
     }
-    is_rising <- !duplicated(cummax(sizes))
-    stats::splinefun(sizes[is_rising], values[is_rising], method = "hyman")(goal)
+    # Only the nearest points count, since others may lie far out on a plateau.
+    beyond <- which(sizes >= goal)[1L]
+    near <- utils::tail(seq_len(min(beyond + 1L, length(rows))), 4L)
+    shares <- (values[near] - values[beyond - 1L]) / (values[beyond] - values[beyond - 1L])
+    excess <- stats::splinefun(shares, sizes[near] - goal)
+    share <- stats::uniroot(excess, 0:1, tol = 1e-12)$root
+    values[beyond - 1L] + share * (values[beyond] - values[beyond - 1L])
   }
   centre <- attr(curve, "centre")
   bounds <- attr(curve, "bounds")
