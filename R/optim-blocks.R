@@ -14,11 +14,16 @@ check_blocks <- function(blocks) {
 
 parameter_count <- function(par) if (is.list(par)) sum(lengths(par)) else length(par)
 
+# Of a list of single numbers. Unlike unlist(), it drops their own names.
+as_named_numbers <- function(numbers) {
+  stats::setNames(unlist(numbers, use.names = FALSE), names(numbers))
+}
+
 # optim() makes a vector of a list of single numbers, so `fn` may have been written for either.
 is_list_for_vector <- function(par, fn) {
   is_number <- function(x) is.numeric(x) && length(x) == 1L && !is_device(x)
   all(vapply(par, is_number, NA)) &&
-    (is.null(names(par)) || !is.null(probed(fn(unlist(par)), NULL)))
+    (is.null(names(par)) || !is.null(probed(fn(as_named_numbers(par)), NULL)))
 }
 
 # Such as "sigma", "beta[2]", "beta[age]" and "L[2,1]".
@@ -137,14 +142,24 @@ bound_by_block <- function(bound, blocks, name) {
   })
 }
 
+fixed_in_block <- function(chosen, block, label) {
+  if ((isTRUE(chosen) || isFALSE(chosen)) && !any(names(chosen) %in% names(block))) {
+    return(chosen)
+  }
+  # As in `[`, a matrix with a column for each dimension has a row for each element.
+  if (is.matrix(chosen) && !is.logical(chosen) && ncol(chosen) == length(dim(block))) {
+    chosen <- array(seq_along(block), dim(block), dimnames(block))[chosen]
+  }
+  seq_along(block) %in% fixed_positions(chosen, block)
+}
+
 control_by_block <- function(control, blocks) {
   check_control_list(control)
   fixed <- control[["fixed"]]
   if (is.character(fixed)) fixed <- stats::setNames(as.list(rep(TRUE, length(fixed))), fixed)
-  control$fixed <- by_block(fixed, blocks, "control$fixed", FALSE, function(chosen, block, label) {
-    is_whole <- isTRUE(chosen) || isFALSE(chosen)
-    if (is_whole) chosen else seq_along(block) %in% fixed_positions(chosen, block)
-  })
+  if (!is.numeric(fixed)) {
+    control$fixed <- by_block(fixed, blocks, "control$fixed", FALSE, fixed_in_block)
+  }
   control$parscale <- by_block(
     control[["parscale"]], blocks, "control$parscale", 1,
     function(scales, block, label) control_numbers(scales, "parscale", length(block))

@@ -20,7 +20,7 @@ sample_model <- function(par, fn, arguments, lower, upper) {
   }
   model$fn <- uncompiled(model$fn)
   if (is.list(par) && is.null(model$fit) && is_list_for_vector(par, bound_to(model, model$fn))) {
-    par <- unlist(par)
+    par <- as_named_numbers(par)
   }
   checked_as_sampler(c(model, sample_parameters(par, lower, upper, model$fit)))
 }
@@ -29,13 +29,28 @@ with_fit <- function(model, fit) {
   problem <- fit_problem(fit, "gpuSample")
   model$fit <- fit
   if (is.null(model$fn) || identical(model$fn, problem$fn)) {
-    further <- function(.x, ...) list(...)
-    if (length(model$arguments) == 0L) model$arguments <- problem$bind(further)()
+    # For its error if the data have changed.
+    if (length(model$arguments) == 0L) {
+      fit_objective(fit, problem, fit_point(fit, problem), "gpuSample")
+    }
     model$fn <- problem$fn
     model$gr <- problem$gr
     model$sign <- fit_model(fit)$sign
   }
+  stored <- problem$bind(function(.x, ...) list(...))()
+  model$arguments <- c(model$arguments, still_wanted(stored, model$arguments, model$fn))
   model
+}
+
+# Those of a fit's arguments that `fn` takes, and that are not given anew. Any that go by position
+# cannot be told apart, and are kept or replaced together.
+still_wanted <- function(stored, given, fn) {
+  taken <- if (is.function(fn)) names(formals(args(fn)))[-1L]
+  labels <- methods::allNames(stored)
+  if (!all(nzchar(c(labels, methods::allNames(given))))) {
+    return(if (length(given) == 0L && length(taken) > 0L) stored)
+  }
+  stored[(labels %in% taken | "..." %in% taken) & !labels %in% names(given)]
 }
 
 # `f` with the model's further arguments.

@@ -43,8 +43,8 @@
 #'   are sampled too.
 #' @param fn The negative logarithm of the density, up to a constant, as a function of the
 #'   parameters and `...`. It must be finite at the start. For a fit it defaults to the fit's
-#'   function, with its arguments, and with its sign changed if it was maximised.
-#' @param ... Passed to `fn`.
+#'   function, with its sign changed if it was maximised.
+#' @param ... Passed to `fn`, along with any other arguments of a fit that `fn` takes.
 #' @param chains The number of chains, at least 2. By default up to 1,024 on a GPU and 32 on a CPU,
 #'   and fewer for a function that is costly, branches or has very many parameters.
 #' @param warmup The iterations that tune the chains, and are not kept.

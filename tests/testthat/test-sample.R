@@ -61,6 +61,21 @@ test_that("a fit gives its function, arguments, bounds, fixed parameters and Hes
   expect_error(gpuSample(unserialize(serialize(maximised, NULL))), "saved without its function")
 })
 
+test_that("a fit's arguments hold unless they are given anew, and its data must not change", {
+  centre <- 1
+  misfit <- function(p, shift, spread = 1) half_square((p - centre - shift) / spread)
+  fit <- gpuOptim(c(m = 0), misfit, shift = 2, spread = 10)
+  value_at_zero <- function(fn = NULL, ...) {
+    model <- sample_model(fit, fn, list(...), NULL, NULL)
+    bound_to(model, model$fn)(0)
+  }
+  expect_equal(value_at_zero(shift = 9), 0.5)
+  expect_equal(value_at_zero(NULL, 9), 50)
+  expect_equal(value_at_zero(function(p, shift) p + shift), 2)
+  centre <- 5
+  expect_error(gpuSample(fit), "data have changed")
+})
+
 test_that("a fit's random effects are sampled with the rest", {
   set.seed(13)
   y <- c(-2, 0.5, 3)
