@@ -145,9 +145,9 @@ optim_box <- function(start, lower, upper, control) {
 
 checked_bound <- function(bound, start, name, none) {
   bound <- to_host(bound)
-  if (is.list(bound) && all(lengths(bound) == 1L)) bound <- unlist(bound)
+  if (is.list(bound) && all(lengths(bound) == 1L)) bound <- as_named_numbers(bound)
   is_number <- is.numeric(bound) || all(is.na(bound))
-  if (is_number) bound <- bound_by_name(bound, names(start), name)
+  if (is_number) bound <- by_name(bound, names(start), name)
   if (!is_number || !isTRUE(length(start) %% length(bound) == 0)) {
     fail("argument", "gpuOptim", "`", name, "` must be numbers that recycle to the ",
          plain_number(length(start)), " parameters; it is ", describe(bound))
@@ -155,23 +155,26 @@ checked_bound <- function(bound, start, name, none) {
   replace(as.double(bound), is.na(bound), none)
 }
 
-# One for each parameter, and NA for those that it does not name. Names that are no parameter's,
-# such as quantile() gives, leave it to go by position.
-bound_by_name <- function(bound, parameters, name) {
-  given <- names(bound)
-  if (identical(given, parameters) || !any(nzchar(given) & given %in% parameters)) {
-    return(bound)
-  }
+# Whether the names of a setting are meant for parameters. Others, such as quantile() gives, leave
+# it to go by position. A mistyped one must not, if it would be recycled.
+names_parameters <- function(given, parameters) {
+  any(nzchar(given) & given %in% parameters) ||
+    (length(given) < length(parameters) && any(given == make.names(given), na.rm = TRUE))
+}
+
+# One for each parameter, and NA for those that it does not name.
+by_name <- function(setting, parameters, name) {
+  given <- names(setting)
   is_in_place <- length(given) == length(parameters) && all(!nzchar(given) | given == parameters)
-  if (isTRUE(is_in_place)) {
-    return(bound)
+  if (isTRUE(is_in_place) || identical(given, parameters) || !names_parameters(given, parameters)) {
+    return(setting)
   }
   wrong <- given[!nzchar(given) | !given %in% parameters | duplicated(given)]
   if (length(wrong) > 0L) {
     fail("argument", "gpuOptim", "`", name, "` has names, so each must be a parameter's and come ",
          "once, unlike \"", wrong[1L], "\"")
   }
-  bound[match(parameters, given)]
+  setting[match(parameters, given)]
 }
 
 # Rounding a bound to the nearest float could move it outwards.
@@ -186,9 +189,17 @@ within_box <- function(x, box) {
 
 fixed_positions <- function(fixed, start) {
   positions <- seq_len(length(start))
+  if (is.logical(fixed) && !anyNA(fixed)) {
+    fixed <- by_name(fixed, names(start), "control$fixed") %in% TRUE
+  }
   chosen <- if (is.character(fixed) && all(fixed %in% names(start))) {
     names(start) %in% fixed
   } else if (is.numeric(fixed) && all(fixed %in% positions)) {
+    is_named <- names_parameters(names(fixed), names(start))
+    if (is_named && !identical(names(fixed), names(start)[fixed])) {
+      fail("argument", "gpuOptim", "`control$fixed` holds positions, not values; put the values ",
+           "in `par`, and give their names")
+    }
     positions %in% fixed
   } else if (is.logical(fixed) && length(fixed) == length(start) && !anyNA(fixed)) {
     fixed

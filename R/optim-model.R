@@ -31,7 +31,7 @@ fit_problem <- function(fit, operation) {
   problem <- if (!is.null(holder)) .Call(C_held_value, holder)
   if (is.null(problem)) {
     fail("argument", operation, "this result was saved without its function; go on from it with ",
-         "gpuOptim(fit, fn, ...), and use that result")
+         "gpuOptim(fit, fn, ...), giving its bounds and `control` again, and use that result")
   }
   problem
 }

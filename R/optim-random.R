@@ -82,16 +82,23 @@ laplace_objective <- function(problem, par, start) {
     function(x) if (is_defined(x)) sign * .Call(C_laplace_gradient, approximation) else x * NaN,
     start
   )
-  c(objective, at = function(x) {
+  c(objective, is_defined = is_defined, at = function(x) {
     if (!is_defined(x)) fail("argument", "gpuOptim", "at the estimates, ", found)
     approximation
   })
 }
 
-# What a fit holds of its random effects.
-random_results <- function(approximation, blocks) {
-  list(random = as_blocks_like(.Call(C_laplace_modes, approximation), blocks),
-       sparsity = .Call(C_laplace_sparsity, approximation))
+# The optimiser's result, with what a fit holds of its random effects. A run towards a singular
+# Hessian can end where their modes cannot be found again, and is still worth having.
+with_random_results <- function(result, objective, blocks) {
+  if (!objective$is_defined(result$par)) {
+    result$convergence <- 52L
+    result$message <- "not converged: the random effects have no clear mode at the best point"
+    return(c(result, list(random = lapply(blocks, `*`, NA_real_))))
+  }
+  approximation <- objective$at(result$par)
+  c(result, list(random = as_blocks_like(.Call(C_laplace_modes, approximation), blocks),
+                 sparsity = .Call(C_laplace_sparsity, approximation)))
 }
 
 # The C++ approximation at the estimates of a fit.

@@ -53,6 +53,7 @@
 #' the units of `fn` or of any parameter. That is tested: whenever BFGS seems to be done, or stalls,
 #' the curvature is measured afresh, and the run goes on if a Newton step, or a step off a saddle or
 #' a plateau, finds a lower point. At a kink the test fails, and the code is 52 even at a minimum.
+#' The gradient on a bound is checked against that just inside it.
 #'
 #' Up to 64 parameters, and up to 500 after a long run, this survey covers every direction, for a
 #' gradient or a few for each parameter. Beyond that it takes a few dozen gradients, by conjugate
@@ -72,8 +73,8 @@
 #'   \item{`ndeps`}{Steps for the finite differences of the gradient and the Hessian, in units of
 #'     `parscale`. If not given, they follow the curvature and the measured noise of `fn`.}
 #'   \item{`fixed`}{Parameters to keep at their starting values: names, positions or a logical
-#'     vector; or names of blocks, or a list of such choices within blocks. Equal bounds do the
-#'     same.}
+#'     vector, which may be named; or names of blocks, or a list of such choices within blocks.
+#'     Equal bounds do the same.}
 #'   \item{`scaling`}{With `"adaptive"`, the default, the inverse Hessian starts from the sizes in
 #'     `par` if they are far from `parscale`, grows when steps fall short, and starts again from a
 #'     better diagonal if the steps show that the parameters' scales differ widely. `"none"` gives
@@ -91,7 +92,8 @@
 #' }
 #'
 #' @param par The starting point: a numeric vector, a `gpuVector` or a named list of arrays. Or an
-#'   earlier result, to go on from its parameters and its inverse Hessian.
+#'   earlier result, to go on from its parameters and its inverse Hessian. Its bounds and `control`
+#'   are not kept, so that parameters that were fixed can be freed.
 #' @param fn The function to minimise, of the parameters and `...`. It must be finite at the start;
 #'   elsewhere a value that is not finite makes the step shorter.
 #' @param gr Its gradient. If `NULL`, `fn` is differentiated as by [gpuGrad()] when `par` is a
@@ -100,8 +102,8 @@
 #' @param method `"BFGS"`; or `"L-BFGS"`, also called `"L-BFGS-B"`, which remembers only the latest
 #'   steps and so suits any number of parameters. All take bounds.
 #' @param lower,upper Bounds; `NA` is none. If they have names of parameters or of blocks, they
-#'   bound just those. Otherwise they are recycled. A start outside them is moved inside, and `fn`
-#'   and `gr` are never called outside them.
+#'   bound just those, and a mistyped name is an error. Otherwise they are recycled. A start outside
+#'   them is moved inside, and `fn` and `gr` are never called outside them.
 #' @param control A list: see below.
 #' @param hessian Whether to compute the Hessian at the end. With an automatic gradient it is exact,
 #'   wherever [gpuHessian()] has one. Otherwise it comes from differences along directions in which
@@ -188,7 +190,8 @@ gpuOptim <- function(par, fn, gr = NULL, ..., method = c("BFGS", "L-BFGS", "L-BF
     control$type <- problem$random$type
     par <- par[!names(par) %in% random]
   } else if (is.list(par) && is.null(earlier) && is_list_for_vector(par, problem$bind(fn))) {
-    par <- unlist(par)
+    if (!is.null(names(par))) control <- control_by_block(control, par)
+    par <- as_named_numbers(par)
   }
   vector <- par
   if (is.list(par)) {
@@ -215,7 +218,7 @@ fit_of_problem <- function(problem, par, vector, start, control, hessian) {
   result <- dressed_result(run_optimizer(start, objective, box, control), vector)
   if (control$trace > 0) cat(result$message, "\n", sep = "")
   if (!is.null(problem$random)) {
-    result <- c(result, random_results(objective$at(result$par), problem$random$blocks))
+    result <- with_random_results(result, objective, problem$random$blocks)
     problem$random$blocks <- result$random
   }
   if (result$convergence == 2L) {

@@ -124,8 +124,17 @@ test_that("bounds, scales and fixed parameters go by block", {
   expect_identical(unname(is.na(diag(vcov(fit)))), c(TRUE, FALSE, FALSE))
   expect_equal(gpuDelta(fit, function(p) sum(p$beta))$error, sqrt(vcov(fit)[2, 2]))
   expect_identical(cars_fit(control = list(fixed = "beta"))$par$beta, cars_start$beta)
+  held <- function(...) {
+    start <- list(b = matrix(1, 2, 2), c = c(u = 1, v = 1))
+    fit <- gpuOptim(start, function(p) sum(p$b^2, p$c^2), control = list(fixed = list(...)))
+    names(which(coef(fit) == 1))
+  }
+  expect_identical(held(b = cbind(1, 2), c = c(v = TRUE)), c("b[1,2]", "c[v]"))
   refused <- function(code, pattern) expect_error(code, pattern, class = "clmatrix_error")
   refused(cars_fit(lower = list(sgima = 0)), "`lower`.*beta, sigma")
+  refused(cars_fit(lower = c(sgima = 0)), "`lower`.*sgima")
+  refused(cars_fit(upper = list(beta = c(slop = 3))), "slop")
+  refused(cars_fit(control = list(fixed = c(sigma = 1))), "positions, not values")
   refused(cars_fit(upper = list(beta = 1:3)), "`upper\\$beta`")
   refused(cars_fit(control = list(fixed = "gamma")), "fixed")
   refused(gpuOptim(list(1:2, b = 1), sum), "name")
@@ -170,6 +179,24 @@ test_that("a profile follows a skewed likelihood, and stops at bounds and on pla
   waits <- 2 * waits
   expect_error(profile(fit), "data have changed")
   expect_identical(plot(curves, col = 2), curves)
+})
+
+test_that("a profile's limits are right beside a plateau or an open bound", {
+  expect_limit <- function(fit, side, level, loss) {
+    limit <- confint(profile(fit, "b"), level = level)[[side]]
+    expect_equal(loss(limit) - fit$value, qchisq(level, 1) / 2, tolerance = 0.01)
+  }
+  no_events <- function(b) -sum(dpois(c(0, 0, 0), exp(b), log = TRUE))
+  separated <- function(b) sum(log1p(exp(-c(2, 1, 1, 2) * b)))
+  empty_cell <- function(p) -sum(dbinom(c(5, 0), 10, plogis(cumsum(p)), log = TRUE))
+  for (level in c(0.5, 0.95)) {
+    expect_limit(gpuOptim(c(b = 0), no_events), 2L, level, no_events)
+    expect_limit(gpuOptim(c(b = 0), separated), 1L, level, separated)
+    expect_limit(gpuOptim(c(a = 0, b = 0), empty_cell), 2L, level,
+                 function(b) optimize(function(a) empty_cell(c(a, b)), c(-5, 5))$objective)
+  }
+  open_at_zero <- function(b) (b - 1)^2 / 2 + 0 * log(b)
+  expect_identical(confint(profile(gpuOptim(2, open_at_zero, lower = 0)))[[1L]], 0)
 })
 
 test_that("saved fits keep what they need, and those of earlier formats have the methods", {

@@ -193,6 +193,35 @@ test_that("scales are found beside bounds", {
   expect_par(from_code(a + 2 * b, c(1, 1)), c(-1, 0), lower = c(-1, 0))
 })
 
+test_that("a gradient that is singular on a bound is taken just inside it", {
+  skip_without_device()
+  set.seed(1)
+  y <- c(rnorm(70), rnorm(30, 3))
+  mixture <- function(p) {
+    -sum(log(exp(log(p[1]) + dnorm(y, p[2], log = TRUE)) +
+               exp(log1p(-p[1]) + dnorm(y, log = TRUE))))
+  }
+  expect_minimum <- function(fn, start, lower, upper = Inf, ...) {
+    best <- nlminb(start, fn, lower = lower, upper = upper)$par
+    for (type in c("double", "float")) {
+      fit <- gpuOptim(gpuVector(start, type = type), fn, lower = lower, upper = upper, ...)
+      expect_identical(fit$convergence, 0L)
+      expect_equal(fit$par[], best, tolerance = 1e-3)
+    }
+  }
+  for (start in list(c(0, 3), c(1, 3), c(0, 1))) expect_minimum(mixture, start, c(0, -Inf), c(1, 9))
+  expect_minimum(mixture, c(0, 3), c(0, -Inf), c(1, 9), control = list(gradtol = 1e-3))
+  expect_minimum(function(v) sum((v - (sqrt(v) * 1:2)^2 + 3)^2) + v, 0, 0)
+  expect_minimum(function(v) exp(log(v) + 1) - v, 0, 0)
+})
+
+test_that("a likelihood that grows without end beside a bound has no minimum", {
+  misfit <- function(p) -dnorm(1, p[1], abs(p[2]), log = TRUE)
+  for (lower in list(c(-Inf, 0), -Inf)) {
+    expect_identical(gpuOptim(c(0, 1), misfit, lower = lower)$convergence, 52L)
+  }
+})
+
 test_that("a gradient may rely on the work of the value before it", {
   latest <- NULL
   fit <- gpuOptim(banana$start, function(x) banana$fn(latest <<- x) + 1,
@@ -266,6 +295,14 @@ test_that("names on the bounds are honoured", {
   expect_equal(fit_with(lower = quantile(0:4, 0.25)), c(a = 1, b = 1, c = 1))
   expect_error(fit_with(lower = c(b = 0, d = 1)), '`lower`.*"d"', class = "clmatrix_argument_error")
   expect_error(fit_with(upper = c(b = 0, b = 1)), '`upper`.*"b"', class = "clmatrix_argument_error")
+  expect_error(fit_with(lower = list(d = 0)), '`lower`.*"d"', class = "clmatrix_argument_error")
+  labelled <- list(a = 1, b = quantile(0:4, 0.5))
+  expect_equal(gpuOptim(labelled, function(p) sum((p + 5)^2), lower = list(b = 0))$par,
+               c(a = -5, b = 0))
+  for (fixed in list(c(b = TRUE, a = FALSE), c(b = TRUE), list(b = TRUE), c(b = 2))) {
+    fit <- gpuOptim(labelled, function(p) sum((p + 5)^2), control = list(fixed = fixed))
+    expect_equal(fit$par, c(a = -5, b = 2))
+  }
   repeated <- gpuOptim(c(u = 1, u = 1, s = 1), function(p) sum((p + 5)^2), lower = c(u = 0))
   expect_equal(repeated$par, c(u = 0, u = 0, s = -5))
 })
