@@ -19,7 +19,8 @@ gpuOptim(
 }
 \arguments{
 \item{par}{The starting point: a numeric vector, a \code{gpuVector} or a named list of arrays. Or an
-earlier result, to go on from its parameters and its inverse Hessian.}
+earlier result, to go on from its parameters and its inverse Hessian. Its bounds and \code{control}
+are not kept, so that parameters that were fixed can be freed.}
 
 \item{fn}{The function to minimise, of the parameters and \code{...}. It must be finite at the start;
 elsewhere a value that is not finite makes the step shorter.}
@@ -33,8 +34,8 @@ elsewhere a value that is not finite makes the step shorter.}
 steps and so suits any number of parameters. All take bounds.}
 
 \item{lower, upper}{Bounds; \code{NA} is none. If they have names of parameters or of blocks, they
-bound just those. Otherwise they are recycled. A start outside them is moved inside, and \code{fn}
-and \code{gr} are never called outside them.}
+bound just those, and a mistyped name is an error. Otherwise they are recycled. A start outside
+them is moved inside, and \code{fn} and \code{gr} are never called outside them.}
 
 \item{control}{A list: see below.}
 
@@ -134,6 +135,7 @@ By default the run ends when no decrease is left that \code{type} could show, wh
 the units of \code{fn} or of any parameter. That is tested: whenever BFGS seems to be done, or stalls,
 the curvature is measured afresh, and the run goes on if a Newton step, or a step off a saddle or
 a plateau, finds a lower point. At a kink the test fails, and the code is 52 even at a minimum.
+The gradient on a bound is checked against that just inside it.
 
 Up to 64 parameters, and up to 500 after a long run, this survey covers every direction, for a
 gradient or a few for each parameter. Beyond that it takes a few dozen gradients, by conjugate
@@ -155,8 +157,8 @@ found during the run, so \code{parscale} is seldom needed.}
 \item{\code{ndeps}}{Steps for the finite differences of the gradient and the Hessian, in units of
 \code{parscale}. If not given, they follow the curvature and the measured noise of \code{fn}.}
 \item{\code{fixed}}{Parameters to keep at their starting values: names, positions or a logical
-vector; or names of blocks, or a list of such choices within blocks. Equal bounds do the
-same.}
+vector, which may be named; or names of blocks, or a list of such choices within blocks.
+Equal bounds do the same.}
 \item{\code{scaling}}{With \code{"adaptive"}, the default, the inverse Hessian starts from the sizes in
 \code{par} if they are far from \code{parscale}, grows when steps fall short, and starts again from a
 better diagonal if the steps show that the parameters' scales differ widely. \code{"none"} gives

@@ -26,9 +26,9 @@ are sampled too.}
 
 \item{fn}{The negative logarithm of the density, up to a constant, as a function of the
 parameters and \code{...}. It must be finite at the start. For a fit it defaults to the fit's
-function, with its arguments, and with its sign changed if it was maximised.}
+function, with its sign changed if it was maximised.}
 
-\item{...}{Passed to \code{fn}.}
+\item{...}{Passed to \code{fn}, along with any other arguments of a fit that \code{fn} takes.}
 
 \item{chains}{The number of chains, at least 2. By default up to 1,024 on a GPU and 32 on a CPU,
 and fewer for a function that is costly, branches or has very many parameters.}
