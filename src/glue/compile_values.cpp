@@ -123,13 +123,21 @@ SEXP inputs_in(SEXP values, SEXP patterns, const Rcpp::LogicalVector& vary) {
 }
 EXPORT_TO_R(inputs_in);
 
+SEXP parent_of(SEXP env) {
+#if R_VERSION >= R_Version(4, 5, 0)
+  return R_ParentEnv(env);
+#else
+  return ENCLOS(env);
+#endif
+}
+
 // As get0() gives each name, from its environment.
 Rcpp::List looked_up(SEXP environments, SEXP names, const Rcpp::LogicalVector& are_functions) {
   Rcpp::List values(are_functions.size());
   Rcpp::unwindProtect([&] {
     for (R_xlen_t i = 0; i < values.size(); ++i) {
       SEXP name = VECTOR_ELT(names, i);
-      for (SEXP env = VECTOR_ELT(environments, i); env != R_EmptyEnv; env = ENCLOS(env)) {
+      for (SEXP env = VECTOR_ELT(environments, i); env != R_EmptyEnv; env = parent_of(env)) {
         if (R_existsVarInFrame(env, name) == 0) continue;
         SEXP value = Rf_eval(name, env);
         if (are_functions[i] != 0 && Rf_isFunction(value) == 0) continue;
