@@ -54,7 +54,8 @@ arguments_in <- function(frame, is_indexing) {
     is_given <- !in_frame("missing", as.name(name))
     is_subscript <- is_indexing && name %in% c("i", "j")
     if (!is_given && !is_subscript) next
-    own <- if (is_given) list(call("(", as.name(name))) else list(substitute())
+    own <- if (is_given) list(in_frame("substitute", as.name(name))) else list(substitute())
+    if (!is.name(own[[1L]])) own <- list(call("(", as.name(name)))
     if (!is_subscript && name != formal_names[1L]) names(own) <- name
     code <- c(code, own)
     values <- c(values, list(if (is_given) env[[name]]))
@@ -65,12 +66,14 @@ arguments_in <- function(frame, is_indexing) {
   list(values = values[kept], code = code[kept])
 }
 
-# Variables keep their names, from which cbind() makes labels.
+# Variables keep their names, from which cbind() and others make labels. One name can come from two
+# callers with different values.
 call_on_host <- function(name, host, arguments) {
   env <- list2env(stats::setNames(list(host), name), parent = baseenv())
   code <- arguments$code
   for (i in which(nzchar(code))) {
-    is_variable <- is.name(code[[i]]) && !grepl("^[.][.][0-9]", code[[i]]) && code[[i]] != name
+    is_variable <- is.name(code[[i]]) && !grepl("^[.][.][0-9]", code[[i]]) && code[[i]] != name &&
+      is_first_or_same(i, arguments)
     variable <- if (is_variable) code[[i]] else as.name(paste0(".argument", i))
     assign(as.character(variable), as_ordinary(arguments$values[[i]]), envir = env)
     code[[i]] <- if (is_variable) variable else call("(", variable)
@@ -78,6 +81,12 @@ call_on_host <- function(name, host, arguments) {
   state$retried <- name # See fallback_cause().
   on.exit(state$retried <- NULL)
   withVisible(eval(as.call(c(as.name(name), code)), env))
+}
+
+is_first_or_same <- function(i, arguments) {
+  first <- Position(function(code) identical(code, arguments$code[[i]]), arguments$code)
+  address <- function(i) .Call(C_address_of, arguments$values[[i]])
+  identical(address(first), address(i))
 }
 
 # `result` is from withVisible().

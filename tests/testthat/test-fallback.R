@@ -208,6 +208,18 @@ test_that("a seeded part of base R's functions agrees", {
   expect_lte(mean(calls$verdict == "fails"), 0.02)
 })
 
+test_that("a call that went to base R keeps its arguments' names, and their values apart", {
+  with_own_x <- function(...) {
+    x <- 1:2
+    cbind(x, ...)
+  }
+  x <- gpuVector(c(5, 6))
+  expect_identical(unname(falling_back(with_own_x(x, "a"))), cbind(c("1", "2"), 5:6, "a"))
+  expect_identical(colnames(falling_back(cbind(x, x, "a"))), c("x", "x", ""))
+  z <- gpuMatrix(diag(2) * 1i)
+  expect_identical(attr(suppressWarnings(falling_back(dist(z))), "call"), quote(dist(x = z)))
+})
+
 test_that("a call that went to base R is as visible as there", {
   z <- falling_back(`storage.mode<-`(gpuVector(v), "character"))
   expect_identical(utils::capture.output(print(z), str(z)),
