@@ -44,9 +44,10 @@ INLINE bool is_degenerate_beta(double a, double b) { return fmin(a, b) == 0 || i
 
 static double pbeta(double x, double a, double b, bool lower, bool as_log) {
   if (a < 0 || b < 0) return NAN;
-  if (x <= 0 || x >= 1) return all_below(x > 0, lower, as_log);
+  if (x < 0 || x >= 1) return all_below(x > 0, lower, as_log);
   if (a == 0 && b == 0) return even_chance(as_log);
   if (is_degenerate_beta(a, b)) return all_below(a == b ? x >= 0.5 : a < b, lower, as_log);
+  if (x == 0) return all_below(false, lower, as_log);
   return probability_at(beta_point(x, a, b), lower, as_log);
 }
 

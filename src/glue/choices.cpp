@@ -98,8 +98,10 @@ bool is_formula_code(SEXP code) {
 }
 
 SEXP random_seed() {
-  const bool exists = R_existsVarInFrame(R_GlobalEnv, R_SeedsSymbol) != 0;
-  return exists ? Rf_eval(R_SeedsSymbol, R_GlobalEnv) : R_NilValue;
+  if (R_existsVarInFrame(R_GlobalEnv, R_SeedsSymbol) == 0) return R_NilValue;
+  SEXP seed = Rf_eval(R_SeedsSymbol, R_GlobalEnv);
+  MARK_NOT_MUTABLE(seed);  // Or a recent R would draw by changing it in place.
+  return seed;
 }
 
 // An argument of ifelse(), in its `frame`, that is yet to be evaluated.

@@ -116,6 +116,8 @@ compared_calls <- function(functions) {
       routes[[name]] <- getExportedValue("clmatrix", name)
     }
     for (form in function_forms) {
+      # R's own mvfft() reads past the extents of such an array, and can crash.
+      if (name == "mvfft" && identical(form[[2L]], quote(D))) next
       want <- call_outcome(original, form, function_arguments)
       if (!is.null(want$error)) next
       for (route in names(routes)) {

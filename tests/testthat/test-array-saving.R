@@ -75,7 +75,7 @@ test_that("the sample of each format opens as real vectors", {
 test_that("the samples of higher rank and of complex numbers open", {
   saved <- readRDS(test_path("fixtures", "complex-and-ranks-format-2.rds"))
   values <- list(array(1:12 / 4, c(2, 3, 2), list(c("a", "b"), NULL, c("u", "v"))),
-                 c(one = 1 - 2i, two = complex(real = NaN, imaginary = 0.5), three = NA),
+                 c(one = 1 - 2i, two = complex(real = NaN, imaginary = 0.5), three = NA_complex_),
                  cbind(0.25 + 1i, -3i))
   expect_identical(vapply(saved, typeof, ""), c("double", "complex", "complex float"))
   expect_identical(downloaded(saved), values)

@@ -34,9 +34,10 @@ test_that("a recursion is base R's", {
     for (weights in list(0.9, 1, -1.01, c(0.5, 0.3, -0.2), c(2, -1), c(3, -3, 1), x[1:90] / 50)) {
       expect_as_base(filter(V(x), weights, "r", init = seq_along(weights)), 1e-10, scale = 1)
     }
+    # Whether the first missing value is NA or NaN depends on the version of R.
+    expect_as_base(filter(V(replace(x, 300, NaN)), c(0.1, 0), "r"), scale = 1, exact_na = FALSE)
     expect_all_as_base(
       scale = 1,
-      filter(V(replace(x, 300, NaN)), c(0.1, 0), "r"),
       filter(V(replace(x, 300, Inf)), c(0.5, -0.1), "r"),
       filter(V(c(numeric(698), 1, 1)), 1e30, "r"), filter(V(x), 0.5, "r", init = NA),
       filter(M(several), c(0.5, 0.2, 0.1), "r", init = M(several[1:3, ])), filter(V(1:2), 1:3, "r"),

@@ -74,6 +74,7 @@ test_that("NIST's linear problems are solved as accurately as by base R's QR", {
 })
 
 test_that("stats' functions take a fit", {
+  skip_if_not_installed("MASS") # For alias().
   uses <- function(fit) {
     plot(fit, which = 1:6)
     list(confint(fit), drop1(fit, test = "F"), add1(fit, ~ . + whole), dummy.coef(fit), alias(fit),
