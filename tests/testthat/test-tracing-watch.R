@@ -138,8 +138,8 @@ test_that("effects are named", {
     "code of its arguments" = match.call(), "package utils" = utils::object.size(1),
     "<<-" = do.call("<<-", list("count", 1)), "attr" = attributes(labelled)$store,
     "cat\\(\\)" = outer(1, 1, paste0("no", "isy")),
-    "at random" = max.col(diag(2)),
-    "gpuStats" = gpuStats(), "returns a function" = function() x, "S4" = methods::new("numeric")
+    "at random" = max.col(diag(2)), "gpuStats" = clmatrix::gpuStats(),
+    "returns a function" = function() x, "S4" = methods::new("numeric")
   )
   for (i in seq_along(effects)) {
     expect_match(toString(effect_of(effects[[i]], 1)), names(effects)[i],
