@@ -25,9 +25,9 @@ chances <- c(-0.5, 0, 1e-30, 1e-4, 0.3, 0.5, 0.9, 0.999, 1, NaN)
 test_that("distribution functions agree in both tails, at the ends and for impossible parameters", {
   two <- expand.grid(x = c(points, -points, 1e12 + 1e6 * -9:9), a = c(shapes, 1e12))
   unit <- expand.grid(x = points[points < 1], a = shapes, b = shapes)
-  # Older versions of R overlook a mass at 0.
-  expect_identical(pbeta(gpuVector(c(0, 0)), 0, 0:1)[], c(0.5, 1))
-  unit <- subset(unit, !(x %in% 0 & a %in% 0))
+  # R 4.2 overlooks a mass at 0, and R 4.6 counts it below 0 too.
+  expect_identical(pbeta(gpuVector(c(0, 0, -1)), 0, c(0, 1, 0))[], c(0.5, 1, 0))
+  unit <- subset(unit, !(x %in% c(-Inf, -1, 0) & a %in% 0))
   ratios <- expand.grid(x = points, a = c(shapes[-9L], Inf), b = c(shapes[-9L], Inf))
   expect_tails(pgamma(V(two$x), two$a), pt(V(two$x), two$a), pbeta(V(unit$x), unit$a, unit$b),
                pf(V(ratios$x), ratios$a, ratios$b))
