@@ -29,6 +29,21 @@ barplot.gpuArray <- function(height, ...) barplot(as_ordinary(height), ...)
 #' @export
 as.ts.gpuArray <- function(x, ...) as.ts(as_ordinary(x), ...)
 
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+as.Date.gpuArray <- function(x, ...) as.Date(as_ordinary(x), ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+as.POSIXct.gpuArray <- function(x, tz = "", ...) as.POSIXct(as_ordinary(x), tz, ...)
+
+#' @rdname gpu-fallback
+#' @usage NULL
+#' @export
+as.POSIXlt.gpuArray <- function(x, tz = "", ...) as.POSIXlt(as_ordinary(x), tz, ...)
+
 # Base R would ask for the elements one at a time.
 #' @rdname gpu-fallback
 #' @usage NULL

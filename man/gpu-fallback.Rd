@@ -8,6 +8,9 @@
 \alias{kernapply.gpuArray}
 \alias{barplot.gpuArray}
 \alias{as.ts.gpuArray}
+\alias{as.Date.gpuArray}
+\alias{as.POSIXct.gpuArray}
+\alias{as.POSIXlt.gpuArray}
 \alias{lengths.gpuArray}
 \alias{split.gpuArray}
 \alias{writeBin}

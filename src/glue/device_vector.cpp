@@ -110,7 +110,9 @@ void* elements(SEXP x, Rboolean writable) {
   if (R_altrep_data2(x) == R_NilValue) fetch(x, purpose_of_download());
   SEXP pair = R_altrep_data2(x);
   if (writable != 0) SETCDR(pair, R_MissingArg);
-  return data_of(CAR(pair));
+  // A recent R gives an invalid pointer for no elements, yet chol2inv() and others read one.
+  static Rcomplex spare;
+  return XLENGTH(CAR(pair)) == 0 ? &spare : data_of(CAR(pair));
 }
 
 template <typename Element>

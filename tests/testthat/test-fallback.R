@@ -247,6 +247,15 @@ test_that("an S3 class on a device object is dispatched on, though R wraps a lon
   }
 })
 
+test_that("matrices become dates and times, and an empty vector can be handed to LAPACK", {
+  days <- matrix(c(1, 400, NA, 9000), 2)
+  for (convert in c(as.Date, as.POSIXct, as.POSIXlt)) {
+    expect_identical(falling_back(convert(gpuMatrix(days), origin = "2000-01-01", tz = "UTC")),
+                     convert(days, origin = "2000-01-01", tz = "UTC"))
+  }
+  expect_error(falling_back(base::chol2inv(gpuVector(numeric()))), "is zero")
+})
+
 test_that("a condition from a download leaves no tracing or optimising behind", {
   expect_error(gpuGrad(function(p) unclass(sum(p)))(v), class = "clmatrix_unsupported_error")
   expect_identical(gpuGrad(function(p) sum(p * unclass(sum(p))))(v)$gradient, rep(20, 4))
