@@ -35,8 +35,8 @@
 #' `abs()` at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
 #' neither the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
 #' That rule drops a term where a logarithm or a root of exactly 0 is undone again, as in
-#' `exp(log(w) + a)` or `(sqrt(w) * a)^2` at `w = 0`. Write `w * exp(a)`, or give a `w` just above 0,
-#' as [gpuOptim()] does on a bound.
+#' `exp(log(w) + a)` or `(sqrt(w) * a)^2` at `w = 0`. Write `w * exp(a)`, or give a `w` just above
+#' 0, as [gpuOptim()] does on a bound.
 #'
 #' @section Single numbers:
 #' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the

@@ -56,8 +56,8 @@ derivative equally, in \code{min()}, \code{pmin()}, \code{cummin()}, \code{sort(
 \code{abs()} at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
 neither the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
 That rule drops a term where a logarithm or a root of exactly 0 is undone again, as in
-\code{exp(log(w) + a)} or \code{(sqrt(w) * a)^2} at \code{w = 0}. Write \code{w * exp(a)}, or give a \code{w} just above 0,
-as \code{\link[=gpuOptim]{gpuOptim()}} does on a bound.
+\code{exp(log(w) + a)} or \code{(sqrt(w) * a)^2} at \code{w = 0}. Write \code{w * exp(a)}, or give a \code{w} just above
+0, as \code{\link[=gpuOptim]{gpuOptim()}} does on a bound.
 }
 
 \section{Single numbers}{

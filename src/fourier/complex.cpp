@@ -185,17 +185,16 @@ std::optional<Index> whole_exponent(const Complex& w) {
 Complex power_by_elements(const Complex& z, const Complex& w) {
   const Complex one = real_number(1, z);
   const Array rounded = call("trunc", w.real);
-  const Array is_whole =
-      apply("&", {equals({w.real - rounded, w.imaginary}, 0),
-                  holds(call("abs", rounded), "<=", largest_whole_power)});
+  const Array is_whole = apply("&", {equals({w.real - rounded, w.imaginary}, 0),
+                                     holds(call("abs", rounded), "<=", largest_whole_power)});
   const Array count = zero_unless(is_whole, rounded);
   const auto part = [&](std::string_view row) {
     return apply(row, {z.real, z.imaginary, call("abs", count)});
   };
   const Complex multiplied{part("whole_power_real"), part("whole_power_imaginary")};
   const Array has_no_logarithm = apply("&", {is_whole, call("!", call("is.finite", modulus(z)))});
-  const Complex rest = exponential(
-      times({w.real - count, w.imaginary}, logarithm(where(has_no_logarithm, one, z))));
+  const Complex rest =
+      exponential(times({w.real - count, w.imaginary}, logarithm(where(has_no_logarithm, one, z))));
   const Complex whole = where(holds(count, "<", 0), over(one, multiplied), multiplied);
   return where(is_whole, times(whole, rest), rest);
 }

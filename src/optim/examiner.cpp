@@ -101,7 +101,7 @@ typename Examiner<Vector>::Outcome Examiner<Vector>::judge(const Newton& newton,
     measure_noise();
     if (is_lost_in_noise(newton, survey)) stop = Stop::noise_floor;
   }
-  // Rounding can excuse a large share of a value that falls to 0, but not of one that has passed it.
+  // Rounding can excuse a large share of a value that falls to 0, but not of one that is below it.
   if (here_.value < 0 && newton.decrease > 1e-3 * std::max(fall(), -here_.value)) stop.reset();
   if (stop || fruitless_ > 0) {
     const std::vector<Vector> leads = survey.leads();

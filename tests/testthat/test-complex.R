@@ -57,7 +57,8 @@ test_that("whole exponents are multiplied out, element by element", {
   exponents <- c(40, 2, 6, -4, 0, 0, 1, 1)
   expect_identical((gpuVector(bases)^exponents)[], bases^exponents)
   expect_all_as_base(sqrt(V(c(-1i, -2i))^c(2, 2)), Arg(V(c(-1i, -1i))^V(c(2L, 6L))),
-                     V(z)^c(2, 0.5, -3, 2 + 1i, NA, 1), ZF(2 + 0i)^(0:6) == 2^(0:6), exact_na = FALSE)
+                     V(z)^c(2, 0.5, -3, 2 + 1i, NA, 1), ZF(2 + 0i)^(0:6) == 2^(0:6),
+                     exact_na = FALSE)
   whole <- c(2, -1, 0, 1, 3, 0.5)
   expect_gradients(x, Re((x + 1i)^whole), Im((x * 1i + 1)^whole))
   expect_gradients(whole, Im(w^x), Re(w^(whole + 1i * (x - whole))))
