@@ -88,7 +88,8 @@ rep_len.gpuArray <- function(x, length.out) repeated(reshaped(x), length.out = l
 #' @rdname gpu-rearranging
 #' @method rep.int gpuArray
 #' @export
-rep.int.gpuArray <- function(x, times) repeated(reshaped(x), times)
+# The dots are for R CMD check, which takes this for a method of rep() too.
+rep.int.gpuArray <- function(x, times, ...) repeated(reshaped(x), times)
 
 #' @rdname gpu-rearranging
 #' @export

@@ -24,7 +24,7 @@
 
 \method{rep_len}{gpuArray}(x, length.out)
 
-\method{rep.int}{gpuArray}(x, times)
+\method{rep.int}{gpuArray}(x, times, ...)
 
 \method{diff}{gpuArray}(x, lag = 1L, differences = 1L, ...)
 
