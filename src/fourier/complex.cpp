@@ -81,15 +81,21 @@ Complex over(const Complex& z, const Complex& w) { return by_row("complex_over",
 Array modulus(const Complex& z) { return apply("hypot", {z.real, z.imaginary}); }
 Array argument(const Complex& z) { return apply("atan2", {z.imaginary, z.real}); }
 
-// (x cos(angle), y sin(angle)). A sine of 0 wins over an infinite factor.
-Complex turned(const Array& x, const Array& y, const Array& angle) {
-  return {x * call("cos", angle), apply("chain", {y, call("sin", angle)})};
+// (f(x) cos(y), g(x) sin(y)), for two of exp(), cosh() and sinh(). A sine of 0 wins over an
+// infinite factor. Where f(x) alone might overflow, it is taken as a multiple of f(x / 2) squared.
+Complex turned(std::string_view f, std::string_view g, const Complex& z) {
+  const Array is_large = holds(f == "exp" ? z.real : call("abs", z.real), ">",
+                               z.real.type() == Type::float64 ? 709 : 88);
+  const Array x = where(is_large, 0.5 * z.real, z.real);
+  const Array first = call(f, x);
+  const Array second = f == g ? first : call(g, x);
+  const Array rest =
+      where(is_large, f == "exp" ? first : 2 * call("abs", first), number_like(1, x));
+  return {first * call("cos", z.imaginary) * rest,
+          apply("chain", {apply("chain", {second, call("sin", z.imaginary)}), rest})};
 }
 
-Complex exponential(const Complex& z) {
-  const Array size = call("exp", z.real);
-  return turned(size, size, z.imaginary);
-}
+Complex exponential(const Complex& z) { return turned("exp", "exp", z); }
 
 // Near the unit circle, the rounding of the modulus would be most of its logarithm.
 Complex logarithm(const Complex& z) {
@@ -116,13 +122,9 @@ Complex root(const Complex& z) {
   return where(is_left, {sign * smaller, sign * larger}, {larger, smaller});
 }
 
-Complex hyperbolic_sine(const Complex& z) {
-  return turned(call("sinh", z.real), call("cosh", z.real), z.imaginary);
-}
+Complex hyperbolic_sine(const Complex& z) { return turned("sinh", "cosh", z); }
 
-Complex hyperbolic_cosine(const Complex& z) {
-  return turned(call("cosh", z.real), call("sinh", z.real), z.imaginary);
-}
+Complex hyperbolic_cosine(const Complex& z) { return turned("cosh", "sinh", z); }
 
 Complex hyperbolic_tangent(const Complex& z) {
   const Array limit = number_like(tanh_plateau, z.real);

@@ -94,6 +94,7 @@ test_that("functions are base R's, on their cuts too", {
   }
   expect_all_as_base(
     sqrt(V(complex(real = c(-4, -4, 0), imaginary = c(0, -0, 0)))), exp(V(c(800, -800) + 0i)),
+    Re(exp(V(c(710 + 1i, 720 + pi / 2 * 1i)))), sinh(V(-710.6 + 1i)), cosh(V(-710.6 + 1i)),
     tanh(V(c(900 + 1i, -900))), log(V(z), 3), log(V(z), base = 2i), round(V(z) / 3, 2), floor(V(z)),
     cumsum(V(z)), cumprod(V(z)), cumprod(M(m)), cummax(V(z)), cumprod(V(complex()))
   )
