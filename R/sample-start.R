@@ -73,8 +73,13 @@ sample_parameters <- function(par, lower, upper, fit) {
   values <- stats::setNames(as.double(to_host(vector)), names(vector))
   start <- optim_start(gpuVector(values, type = type, device = device),
                        list(type = type, device = device))
+  box <- sample_box(start, par, lower, upper, fit)
+  # Such a bound stands for none, and the change of variables would leave the type's range.
+  most <- if (type == "float") 1e30 else 1e150
+  box$lower[box$lower < -most & values > -most] <- -Inf
+  box$upper[box$upper > most & values < most] <- Inf
   list(blocks = if (is.list(par)) par, values = values, labels = draw_labels(values), type = type,
-       device = device, box = sample_box(start, par, lower, upper, fit))
+       device = device, box = box)
 }
 
 draw_labels <- function(values) {
@@ -135,7 +140,14 @@ sample_start <- function(model) {
   ratio <- ifelse(is.finite(lower), below / ifelse(is.finite(upper), above, 1), above)
   centre <- ifelse(is_fixed, 0, point)
   centre[is_bounded] <- log(ratio[is_bounded])
-  root <- if (is_guess) 1 else root * ifelse(is_bounded, 1 / below + 1 / above, 1)
+  spans_zero <- is_bounded & lower < 0 & upper > 0
+  from_zero <- (log1p(-point[spans_zero] / lower[spans_zero]) -
+                  log1p(-point[spans_zero] / upper[spans_zero]))
+  centre[spans_zero] <- ifelse(is.finite(lower[spans_zero]), from_zero, -from_zero)
+  slopes <- unname(ifelse(is_bounded, 1 / below + 1 / above, 1))
+  # A distant bound says nothing of the scale.
+  guess <- ifelse(spans_zero, pmin(1, pmax(1, abs(point)) * slopes), 1)
+  root <- if (is_guess) guess else root * slopes
   list(point = point, centre = unname(centre), root = root, is_guess = is_guess)
 }
 
@@ -145,7 +157,7 @@ scattered_start <- function(start, model, settings) {
   offsets <- matrix(stats::rnorm(size * settings$superchains, sd = 1.5), size)
   superchain <- rep(seq_len(settings$superchains), each = settings$chains / settings$superchains)
   arrays <- list(centre = start$centre, offsets = offsets[, superchain, drop = FALSE],
-                 root = if (length(start$root) == 1L) rep(c(start$root), size) else start$root)
+                 root = if (size == 1L) c(start$root) else start$root)
   c(lapply(arrays, uploaded, type = model$type, device = model$device), model$box,
     start["is_guess"])
 }

@@ -11,13 +11,35 @@ Bounds::Bounds(const std::vector<double>& lower, const std::vector<double>& uppe
                const Array& model)
     : lower_(Array::uploaded(model.device(), lower.data(), model.type(), model.shape())),
       upper_(Array::uploaded(model.device(), upper.data(), model.type(), model.shape())) {
+  std::vector<double> origins(lower.size());
+  bool spans_zero = false;
   for (std::size_t i = 0; i < lower.size(); ++i) {
     has_one_sided_ = has_one_sided_ || std::isfinite(lower[i]) != std::isfinite(upper[i]);
     has_two_sided_ = has_two_sided_ || (std::isfinite(lower[i]) && std::isfinite(upper[i]));
+    if (lower[i] >= 0 || upper[i] <= 0 || (std::isinf(lower[i]) && std::isinf(upper[i]))) continue;
+    spans_zero = true;
+    origins[i] = std::log(std::isinf(lower[i]) ? upper[i] : -lower[i]);
+    if (std::isfinite(lower[i]) && std::isfinite(upper[i])) origins[i] -= std::log(upper[i]);
   }
+  if (spans_zero)
+    origins_ = Array::uploaded(model.device(), origins.data(), model.type(), model.shape());
 }
 
+// A point near 0 would lose its digits if it were measured from a distant bound.
 Bounds::Mapped Bounds::operator()(const Array& free) const {
+  if (!origins_) return from_bounds(free);
+  Mapped mapped = from_bounds((Blocks(free) + recycle(*origins_, free.shape())).whole());
+  const Blocks lower = recycle(lower_, free.shape());
+  const Blocks upper = recycle(upper_, free.shape());
+  const Blocks growth = map("expm1", {where(is_finite(lower), free, map("-", {free}))});
+  const Blocks is_near = (lower < 0.0) & (upper > 0.0) & (map("abs", {free}) < 1.0) &
+                         map("|", {is_finite(lower), is_finite(upper)});
+  mapped.points =
+      where(is_near, growth / ((1.0 + growth) / upper - 1.0 / lower), mapped.points).whole();
+  return mapped;
+}
+
+Bounds::Mapped Bounds::from_bounds(const Array& free) const {
   Mapped mapped{free, number_like(1, free), number_like(0, free), number_like(0, free)};
   const auto take = [&](const Blocks& is_chosen, const Blocks& points, const Blocks& slopes,
                         const Blocks& log_jacobians, const Blocks& log_jacobian_slopes) {

@@ -5,7 +5,8 @@
 namespace clm::sampler {
 
 // Maps all numbers into each parameter's range: by exp() beside one bound, and by the logistic
-// function between two. R/sample-start.R has the inverse.
+// function between two. If 0 lies within the range, it maps to itself. R/sample-start.R has the
+// inverse.
 class Bounds {
  public:
   struct Mapped {
@@ -23,8 +24,11 @@ class Bounds {
   [[nodiscard]] Mapped operator()(const Array& free) const;
 
  private:
+  [[nodiscard]] Mapped from_bounds(const Array& free) const;
+
   Array lower_;
   Array upper_;
+  std::optional<Array> origins_;  // What from_bounds() maps to 0, if any range has 0 within it.
   bool has_one_sided_ = false;
   bool has_two_sided_ = false;
 };

@@ -17,6 +17,25 @@ test_that("bounds of each kind have their Jacobians", {
   expect_true(all(t(as.matrix(result)) >= problem$lower & t(as.matrix(result)) <= problem$upper))
 })
 
+test_that("distant bounds cost no digits, and say nothing of the scale", {
+  set.seed(2)
+  lower <- c(-1e6, -1e20, -Inf, -1e300, -2)
+  upper <- c(1e6, Inf, 1e20, 1e10, 1e10)
+  result <- short_run(gpuVector(rep(1, 5), type = "float"), function(p) half_square(p - 3),
+                      lower = lower, upper = upper, chains = 32, warmup = 100, draws = 100)
+  expect_exact_answers(result, normal_answers(rep(3, 5), rep(1, 5)))
+  expect_gt(min(apply(as.matrix(result), 2L, function(x) length(unique(x)))), 2000)
+})
+
+test_that("a flat density fills a range around 0", {
+  set.seed(2)
+  result <- short_run(c(0, 0), function(p) 0 * p[1] + abs(p[2] - 2), lower = c(-1, -Inf),
+                      upper = c(4, 2), chains = 32, warmup = 100, draws = 150)
+  levels <- c(0.05, 0.5, 0.95)
+  expect_exact_answers(result, rbind(c(1.5, 5 / sqrt(12), qunif(levels, -1, 4)),
+                                     c(1, 1, 2 - qexp(1 - levels))))
+})
+
 test_that("the eight schools agree with quadrature", {
   set.seed(3)
   problem <- sampling$eight_schools()
