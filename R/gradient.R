@@ -34,9 +34,12 @@
 #' derivative equally, in `min()`, `pmin()`, `cummin()`, `sort()` and their like, and that of
 #' `abs()` at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
 #' neither the branch that `ifelse()` does not take nor what `na.rm` removes can spoil a gradient.
-#' That rule drops a term where a logarithm or a root of exactly 0 is undone again, as in
-#' `exp(log(w) + a)` or `(sqrt(w) * a)^2` at `w = 0`. Write `w * exp(a)`, or give a `w` just above
-#' 0, as [gpuOptim()] does on a bound.
+#'
+#' An infinite slope that is undone again counts as the two steps do together. So at `w = 0` the
+#' derivative is right for `exp()` of a sum with `log(w)` or a multiple of it, as in a mixture, and
+#' for `(sqrt(w) * a)^2` and `crossprod(sqrt(w) * X)`. Other such pairs lose their term at exactly
+#' 0, as `cos(sqrt(w))` and `exp(dpois(1, w, log = TRUE))` do. Give those a `w` just above 0, as
+#' [gpuOptim()] does on a bound.
 #'
 #' @section Single numbers:
 #' Inside `fn`, a number that depends on the parameters, such as `x[1]` or `sum(x)`, stays on the

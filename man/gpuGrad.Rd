@@ -55,9 +55,12 @@ Comparisons, rounding, positions and ranks have the derivative 0. Tied elements 
 derivative equally, in \code{min()}, \code{pmin()}, \code{cummin()}, \code{sort()} and their like, and that of
 \code{abs()} at 0 is 0. In the chain rule a factor of 0 wins over one that is infinite or missing, so
 neither the branch that \code{ifelse()} does not take nor what \code{na.rm} removes can spoil a gradient.
-That rule drops a term where a logarithm or a root of exactly 0 is undone again, as in
-\code{exp(log(w) + a)} or \code{(sqrt(w) * a)^2} at \code{w = 0}. Write \code{w * exp(a)}, or give a \code{w} just above
-0, as \code{\link[=gpuOptim]{gpuOptim()}} does on a bound.
+
+An infinite slope that is undone again counts as the two steps do together. So at \code{w = 0} the
+derivative is right for \code{exp()} of a sum with \code{log(w)} or a multiple of it, as in a mixture, and
+for \code{(sqrt(w) * a)^2} and \code{crossprod(sqrt(w) * X)}. Other such pairs lose their term at exactly
+0, as \code{cos(sqrt(w))} and \code{exp(dpois(1, w, log = TRUE))} do. Give those a \code{w} just above 0, as
+\code{\link[=gpuOptim]{gpuOptim()}} does on a bound.
 }
 
 \section{Single numbers}{

@@ -43,8 +43,8 @@ Array jacobian_of(Tape& tape, const Array& value) {
 
 }  // namespace
 
-Differentiated gradient(const Array& x, const Function& function) {
-  Tape tape(x);
+Differentiated gradient(const Array& x, const Function& function, Zeros zeros) {
+  Tape tape(x, zeros);
   const Array value = function(tape.parameters());
   tape.stop();
   if (!tape.follows({value})) return {value, number_like(0, x), true};

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "graph/array.h"
+#include "autodiff/smoothing.h"
 
 // Each calls `function` once, with a traced array like the real `x`. The results are queued and not
 // waited for. They are traced themselves if they depend on the parameters of an outer call.
@@ -17,7 +17,7 @@ struct Differentiated {
 };
 
 // Of a function that gives one element, in the shape of `x`.
-Differentiated gradient(const Array& x, const Function& function);
+Differentiated gradient(const Array& x, const Function& function, Zeros zeros = Zeros::matter);
 
 // Only the gradient, with its work left pending.
 Array pending_gradient(const Array& x, const Function& function);

@@ -40,11 +40,12 @@ void forget_closed_tapes(Node& node) {
 
 }  // namespace
 
-Tape::Tape(const Array& x)
+Tape::Tape(const Array& x, Zeros zeros)
     : number_(++tapes_made),
       bit_(next_bit()),
       earlier_nested_sweeps_(nested_sweeps),
-      parameters_(alias(x)) {
+      parameters_(alias(x)),
+      smoothing_(zeros) {
   if (can_vary(parameters_)) mark(parameters_);
   open_tapes.push_back(number_);
   active = this;
@@ -57,12 +58,14 @@ Tape::~Tape() {
 
 // The backward pass computes with nodes that inner tapes marked, and must not take them for stale.
 void Tape::stop() {
-  active = outer_;
-  if (tapes_made == number_) return;
-  for (const Application& application : applications_) {
-    for (const Array& input : application.inputs) forget_closed_tapes(*input.node());
-    for (const Array& output : application.outputs) forget_closed_tapes(*output.node());
+  if (tapes_made != number_) {
+    for (const Application& application : applications_) {
+      for (const Array& input : application.inputs) forget_closed_tapes(*input.node());
+      for (const Array& output : application.outputs) forget_closed_tapes(*output.node());
+    }
   }
+  smooth();
+  active = outer_;
 }
 
 void Tape::mark(const Array& array) const {
@@ -93,41 +96,16 @@ void Tape::note(const std::shared_ptr<const Primitive>& primitive, const std::ve
   for (const Array& output : outputs) {
     if (can_vary(output)) mark(output);
   }
-  if (primitive->name() == "abs" || primitive->name() == "sqrt" || primitive->name() == "hypot") {
-    roots_.emplace(outputs.front().node().get(), applications_.size());
-  }
-  applications_.push_back(smoothed({primitive, inputs, outputs}));
+  applications_.push_back({primitive, inputs, outputs});
 }
 
-// A step that undoes a singular one before it is differentiated as the pair is.
-Tape::Application Tape::smoothed(Application application) const {
-  const auto as = [&](std::string_view operation, const std::vector<Array>& operands) {
-    const auto& row = kernels::operation_named(operation, static_cast<int>(operands.size()));
-    return Application{Elementwise::of(row), operands, application.outputs};
-  };
-  const std::string_view name = application.primitive->name();
-  const Array& x = application.inputs.front();
-  const Array& other = application.inputs.back();
-  for (const auto& [logarithm, exponential] : exponentials_) {
-    if (logarithm.node() == x.node() && name == "exp") return as("+", {exponential});
+// The steps that smoothing applies are noted as any others are.
+void Tape::smooth() {
+  Smoothing smoothing = std::move(smoothing_);
+  for (Application& application : std::exchange(applications_, {})) {
+    Application smoothed = smoothing.smoothed(std::move(application));
+    applications_.push_back(std::move(smoothed));
   }
-  const auto maker_of = [&](const Array& root) {
-    const auto found = roots_.find(root.node().get());
-    return found != roots_.end() ? &applications_[found->second] : nullptr;
-  };
-  const bool squares = name == "^" && is_constant(other, 2);
-  const Application* first = squares || name == "*" ? maker_of(x) : nullptr;
-  const Application* second = squares || first == nullptr ? first : maker_of(other);
-  if (first == nullptr || second == nullptr || first->primitive != second->primitive ||
-      first->inputs[0].node() != second->inputs[0].node() ||
-      first->inputs.back().node() != second->inputs.back().node()) {
-    return application;
-  }
-  const Array source = first->inputs[0].reshaped(x.shape());
-  if (first->primitive->name() == "hypot") {
-    return as("hypot_squared", {source, first->inputs[1].reshaped(x.shape())});
-  }
-  return first->primitive->name() == "sqrt" ? as("+", {source}) : as("*", {source, source});
 }
 
 // A recording that is made under a tape will be replayed under it.
@@ -144,7 +122,7 @@ void Tape::forget_inner_sweeps() { earlier_nested_sweeps_ = nested_sweeps; }
 
 void Tape::note_exponential(const Array& logarithm, const Array& exponential) {
   if (outer_ != nullptr) outer_->note_exponential(logarithm, exponential);
-  exponentials_.emplace_back(logarithm, exponential);
+  smoothing_.note_exponential(logarithm, exponential);
 }
 
 Array Tape::vjp(const Array& value, const Array& weights, Sweeps sweeps) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "autodiff/smoothing.h"
 #include "graph/adjoints.h"
 #include "graph/kinks.h"
 #include "graph/tracing.h"
@@ -18,7 +19,7 @@ class Tape final : public Tracer {
   enum class Sweeps : std::uint8_t { one, many };
 
   // The parameters have the values of the real `x`.
-  explicit Tape(const Array& x);
+  explicit Tape(const Array& x, Zeros zeros = Zeros::matter);
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();
@@ -44,14 +45,8 @@ class Tape final : public Tracer {
   void note_exponential(const Array& logarithm, const Array& exponential) override;
 
  private:
-  struct Application {
-    std::shared_ptr<const Primitive> primitive;
-    std::vector<Array> inputs;
-    std::vector<Array> outputs;
-  };
-
   void mark(const Array& array) const;
-  [[nodiscard]] Application smoothed(Application application) const;
+  void smooth();
   [[nodiscard]] Sweep::Role next_role() const;
 
   Tracer* outer_ = active;
@@ -60,8 +55,7 @@ class Tape final : public Tracer {
   std::uint64_t earlier_nested_sweeps_;
   Array parameters_;
   std::vector<Application> applications_;
-  std::vector<std::pair<Array, Array>> exponentials_;
-  std::unordered_map<const Node*, std::size_t> roots_;  // Where abs(), sqrt() or Mod() made each.
+  Smoothing smoothing_;
 };
 
 }  // namespace clm::autodiff

@@ -75,10 +75,11 @@ Rcpp::List gradient(SEXP x, const Rcpp::Environment& frame) {
 EXPORT_TO_R(gradient);
 
 // Both stay on the device, in the type of `x`. The gradient does not depend on the value, so it can
-// be had without that, and means nothing where that is not finite.
+// be had without that, and means nothing where that is not finite. A chain is right
+// whatever the error of a gradient, and almost never meets an exact 0.
 Rcpp::List bare_gradient(SEXP x, const Rcpp::Environment& frame) {
   const auto [value, slopes, is_constant] =
-      autodiff::gradient(from_r<Array>(x), function_in(frame, x));
+      autodiff::gradient(from_r<Array>(x), function_in(frame, x), autodiff::Zeros::are_ignored);
   const Array number = value.host_bytes() == nullptr
                            ? cast(value, slopes.type())
                            : Array::constant(value.number(), slopes.type(), {}, &slopes.device());

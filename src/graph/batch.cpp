@@ -97,14 +97,6 @@ class InEachSlice final : public Fusable {
   Index count_;
 };
 
-std::vector<Array> applied(const std::shared_ptr<const Primitive>& primitive,
-                           const std::vector<Array>& inputs) {
-  if (const auto lazy = std::dynamic_pointer_cast<const Lazy>(primitive)) {
-    return {Array::lazy(lazy, inputs)};
-  }
-  return run_now(std::static_pointer_cast<const Immediate>(primitive), inputs);
-}
-
 std::vector<Array> arrays_of(const std::vector<Slices>& values) {
   std::vector<Array> arrays;
   arrays.reserve(values.size());

@@ -53,4 +53,12 @@ std::vector<Array> run_now(const std::shared_ptr<const Immediate>& primitive,
   return outputs;
 }
 
+std::vector<Array> applied(const std::shared_ptr<const Primitive>& primitive,
+                           const std::vector<Array>& inputs) {
+  if (const auto lazy = std::dynamic_pointer_cast<const Lazy>(primitive)) {
+    return {Array::lazy(lazy, inputs)};
+  }
+  return run_now(std::static_pointer_cast<const Immediate>(primitive), inputs);
+}
+
 }  // namespace clm

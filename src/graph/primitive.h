@@ -99,6 +99,10 @@ class Immediate : public Primitive {
 std::vector<Array> run_now(const std::shared_ptr<const Immediate>& primitive,
                            const std::vector<Array>& inputs);
 
+// The outputs of a primitive of any kind.
+std::vector<Array> applied(const std::shared_ptr<const Primitive>& primitive,
+                           const std::vector<Array>& inputs);
+
 // The first output of `Kind(parameters...)`.
 template <typename Kind, typename... Parameters>
 Array run_now(const std::vector<Array>& inputs, const Parameters&... parameters) {

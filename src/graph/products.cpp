@@ -52,16 +52,13 @@ Array times_vector(const Array& matrix, const Array& vector) {
   return paired_dots(matrix, spread_across_columns(vector, matrix.rows()));
 }
 
-// Whether `scaled` is `x` times one weight for each position of the depth, which are in its rows if
-// `by_rows` and otherwise in its columns.
+// Whether `scaled` is `x` times one weight for each position of the depth.
 bool is_weighted(const Array& scaled, const Array& x, bool by_rows) {
   const auto* elementwise = scaled.node()->as<Elementwise>();
   if (elementwise == nullptr || elementwise->name() != "*") return false;
   const std::vector<NodePtr>& factors = scaled.node()->inputs();
   if (factors[0] != x.node() && factors[1] != x.node()) return false;
-  const auto* weights = factors[factors[0] == x.node() ? 1 : 0]->as<View>();
-  return weights != nullptr && weights->mapping().period == x.rows() &&
-         (by_rows ? weights->mapping().outer : weights->mapping().inner) == 0;
+  return are_weights({factors[factors[0] == x.node() ? 1 : 0], x.shape()}, by_rows);
 }
 
 Array tiled(const Array& left, const Array& right, kernels::Term term, double exponent) {
@@ -92,6 +89,12 @@ Array tiled(const Array& left, const Array& right, kernels::Term term, double ex
 }
 
 }  // namespace
+
+bool are_weights(const Array& x, bool by_rows) {
+  const auto* view = x.node()->as<View>();
+  return view != nullptr && view->mapping().period == x.rows() &&
+         (by_rows ? view->mapping().outer : view->mapping().inner) == 0;
+}
 
 std::pair<Shape, Shape> factor_shapes(ProductForm form, const Shape& left, const Shape& right) {
   const std::pair<Shape, Shape> shapes = as_matrices(form, left, right);

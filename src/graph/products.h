@@ -10,6 +10,9 @@ enum class ProductForm { plain, cross, transposed_cross };  // %*%, crossprod an
 // The matrices that base R takes the two operands for, or its error.
 std::pair<Shape, Shape> factor_shapes(ProductForm form, const Shape& left, const Shape& right);
 
+// Whether the matrix is known to have one value in each row or, if not `by_rows`, in each column.
+bool are_weights(const Array& x, bool by_rows);
+
 // Vectors are taken for rows or columns as base R takes them.
 Array product(ProductForm form, const Array& left, const Array& right);
 

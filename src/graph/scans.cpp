@@ -57,7 +57,11 @@ class Cumulative final : public Immediate {
  public:
   explicit Cumulative(Reducer reducer) : reducer_(reducer) {}
 
-  [[nodiscard]] std::string_view name() const override { return "cumsum"; }
+  [[nodiscard]] std::string_view name() const override {
+    if (reducer_ == Reducer::min) return "cummin";
+    if (reducer_ == Reducer::max) return "cummax";
+    return reducer_ == Reducer::sum ? "cumsum" : "cumprod";
+  }
 
   [[nodiscard]] std::vector<ArraySpec> output_shapes(
       const std::vector<Array>& inputs) const override {

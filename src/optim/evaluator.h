@@ -49,9 +49,9 @@ class Evaluator {
                                : gradient_at(point.x, call));
   }
 
-  // A gradient on a bound can point the other way from that just inside, as where a weight of 0
-  // goes through log() and exp(). If it does at this point, then it and all later ones are taken
-  // inside. Says whether that has just been found.
+  // A gradient on a bound can point the other way from that just inside, as that of cos(sqrt(x))
+  // does at 0. If it does at this point, then it and all later ones are taken inside. Says whether
+  // that has just been found.
   bool mend_gradient_on_bounds(Point<Vector>& point) {
     if (is_singular_on_bounds_ || is_differenced()) return false;
     const std::optional<Vector> within = off_bounds(point.x);
