@@ -140,13 +140,13 @@ sample_start <- function(model) {
   ratio <- ifelse(is.finite(lower), below / ifelse(is.finite(upper), above, 1), above)
   centre <- ifelse(is_fixed, 0, point)
   centre[is_bounded] <- log(ratio[is_bounded])
-  spans_zero <- is_bounded & lower < 0 & upper > 0
-  from_zero <- (log1p(-point[spans_zero] / lower[spans_zero]) -
-                  log1p(-point[spans_zero] / upper[spans_zero]))
-  centre[spans_zero] <- ifelse(is.finite(lower[spans_zero]), from_zero, -from_zero)
+  is_wide <- is_bounded & lower < -1 & upper > 1
+  from_zero <- (log1p(-point[is_wide] / lower[is_wide]) -
+                  log1p(-point[is_wide] / upper[is_wide]))
+  centre[is_wide] <- ifelse(is.finite(lower[is_wide]), from_zero, -from_zero)
   slopes <- unname(ifelse(is_bounded, 1 / below + 1 / above, 1))
   # A distant bound says nothing of the scale.
-  guess <- ifelse(spans_zero, pmin(1, pmax(1, abs(point)) * slopes), 1)
+  guess <- ifelse(is_wide, pmin(1, pmax(1, abs(point)) * slopes), 1)
   root <- if (is_guess) guess else root * slopes
   list(point = point, centre = unname(centre), root = root, is_guess = is_guess)
 }

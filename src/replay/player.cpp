@@ -62,6 +62,12 @@ Player::Player(Recording recording)
 }
 
 Outcome Player::run(std::vector<Array> inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Recording::Value& recorded = recording_.values[recording_.inputs.at(i).value];
+    if (inputs[i].type() != recorded.type || inputs[i].length() != recorded.length) {
+      throw std::logic_error(text("input ", i + 1, " of a replay is unlike the one recorded"));
+    }
+  }
   // No step may then look into an input, or overwrite it.
   std::vector<NodePtr> pending;
   for (const Array& input : inputs) {

@@ -12,16 +12,16 @@ Bounds::Bounds(const std::vector<double>& lower, const std::vector<double>& uppe
     : lower_(Array::uploaded(model.device(), lower.data(), model.type(), model.shape())),
       upper_(Array::uploaded(model.device(), upper.data(), model.type(), model.shape())) {
   std::vector<double> origins(lower.size());
-  bool spans_zero = false;
+  bool has_wide = false;
   for (std::size_t i = 0; i < lower.size(); ++i) {
     has_one_sided_ = has_one_sided_ || std::isfinite(lower[i]) != std::isfinite(upper[i]);
     has_two_sided_ = has_two_sided_ || (std::isfinite(lower[i]) && std::isfinite(upper[i]));
-    if (lower[i] >= 0 || upper[i] <= 0 || (std::isinf(lower[i]) && std::isinf(upper[i]))) continue;
-    spans_zero = true;
+    if (lower[i] >= -1 || upper[i] <= 1 || (std::isinf(lower[i]) && std::isinf(upper[i]))) continue;
+    has_wide = true;
     origins[i] = std::log(std::isinf(lower[i]) ? upper[i] : -lower[i]);
     if (std::isfinite(lower[i]) && std::isfinite(upper[i])) origins[i] -= std::log(upper[i]);
   }
-  if (spans_zero)
+  if (has_wide)
     origins_ = Array::uploaded(model.device(), origins.data(), model.type(), model.shape());
 }
 
@@ -32,7 +32,7 @@ Bounds::Mapped Bounds::operator()(const Array& free) const {
   const Blocks lower = recycle(lower_, free.shape());
   const Blocks upper = recycle(upper_, free.shape());
   const Blocks growth = map("expm1", {where(is_finite(lower), free, map("-", {free}))});
-  const Blocks is_near = (lower < 0.0) & (upper > 0.0) & (map("abs", {free}) < 1.0) &
+  const Blocks is_near = (lower < -1.0) & (upper > 1.0) & (map("abs", {free}) < 1.0) &
                          map("|", {is_finite(lower), is_finite(upper)});
   mapped.points =
       where(is_near, growth / ((1.0 + growth) / upper - 1.0 / lower), mapped.points).whole();

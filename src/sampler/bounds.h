@@ -5,8 +5,8 @@
 namespace clm::sampler {
 
 // Maps all numbers into each parameter's range: by exp() beside one bound, and by the logistic
-// function between two. If 0 lies within the range, it maps to itself. R/sample-start.R has the
-// inverse.
+// function between two. In a wide range, which goes past both -1 and 1, 0 maps to itself.
+// R/sample-start.R has the inverse.
 class Bounds {
  public:
   struct Mapped {
@@ -28,7 +28,7 @@ class Bounds {
 
   Array lower_;
   Array upper_;
-  std::optional<Array> origins_;  // What from_bounds() maps to 0, if any range has 0 within it.
+  std::optional<Array> origins_;  // What from_bounds() maps to 0, if any range is wide.
   bool has_one_sided_ = false;
   bool has_two_sided_ = false;
 };

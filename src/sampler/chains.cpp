@@ -45,6 +45,9 @@ Chains::Chains(Target& target, Bounds bounds, Stream stream)
 Chains::State Chains::evaluated(const Array& positions, const Metric& metric) {
   const Bounds::Mapped mapped = bounds_(metric.points(positions));
   auto [potentials, gradients] = target_(mapped.points);
+  // A lone parameter is traced as R's single numbers are, in double.
+  potentials = cast(potentials, positions.type());
+  gradients = cast(gradients, positions.type());
   if (!bounds_.is_empty()) {
     potentials = (potentials - column_sums(mapped.log_jacobians)).whole();
     gradients = (chain(gradients, mapped.slopes) - mapped.log_jacobian_slopes).whole();

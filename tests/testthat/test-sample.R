@@ -27,12 +27,19 @@ test_that("distant bounds cost no digits, and say nothing of the scale", {
   expect_gt(min(apply(as.matrix(result), 2L, function(x) length(unique(x)))), 2000)
 })
 
+test_that("one float parameter is sampled as several are", {
+  set.seed(3)
+  result <- short_run(gpuVector(0, type = "float"), half_square, chains = 32, warmup = 100,
+                      draws = 100)
+  expect_exact_answers(result, normal_answers(0, 1))
+})
+
 test_that("a flat density fills a range around 0", {
   set.seed(2)
-  result <- short_run(c(0, 0), function(p) 0 * p[1] + abs(p[2] - 2), lower = c(-1, -Inf),
+  result <- short_run(c(0, 0), function(p) 0 * p[1] + abs(p[2] - 2), lower = c(-2, -Inf),
                       upper = c(4, 2), chains = 32, warmup = 100, draws = 150)
   levels <- c(0.05, 0.5, 0.95)
-  expect_exact_answers(result, rbind(c(1.5, 5 / sqrt(12), qunif(levels, -1, 4)),
+  expect_exact_answers(result, rbind(c(1, 6 / sqrt(12), qunif(levels, -2, 4)),
                                      c(1, 1, 2 - qexp(1 - levels))))
 })
 
