@@ -110,7 +110,10 @@ differentiated <- function(fn, x, operation, must_vary = FALSE, routine = gradie
   })
 }
 
-gradient_in <- function(x, frame) .Call(C_gradient, x, frame)
+gradient_in <- function(x, frame) .Call(C_gradient, x, frame, TRUE)
+
+# Cheaper, for the optimiser, which checks a gradient on a bound against that just inside.
+inner_gradient_in <- function(x, frame) .Call(C_gradient, x, frame, FALSE)
 
 # `routine` calls the `fn` of a frame with `x` traced.
 call_traced <- function(routine, x, fn) {
@@ -152,7 +155,7 @@ automatic_objective <- function(fn, compiled) {
   at <- function(x) {
     if (is.null(point) || !.Call(C_is_same_array, x, point)) {
       result <<- if (is.null(point) || is.null(compiled)) {
-        differentiated(fn, x, "gpuOptim", must_vary = is.null(point))
+        differentiated(fn, x, "gpuOptim", must_vary = is.null(point), routine = inner_gradient_in)
       } else {
         compiled(x)
       }

@@ -44,7 +44,9 @@ problem_objective <- function(problem, par, start) {
   is_automatic <- is.null(problem$gr) && is_device(start)
   prepared <- function(f) if (is.list(par) && !is.null(f)) on_blocks(f, par) else f
   fn <- if (is_automatic) seeing_through(uncompiled(problem$fn)) else problem$fn
-  both <- function(.x, ...) differentiated(prepared(function(x) fn(x, ...)), .x, "gpuOptim")
+  both <- function(.x, ...) {
+    differentiated(prepared(function(x) fn(x, ...)), .x, "gpuOptim", routine = inner_gradient_in)
+  }
   optim_objective(prepared(problem$bind(fn)), prepared(problem$bind(problem$gr)), start,
                   if (is_automatic && is_compiled(problem$fn)) problem$bind(gpuCompile(both)))
 }

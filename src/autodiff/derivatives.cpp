@@ -62,15 +62,15 @@ Array pending_gradient(const Array& x, const Function& function) {
 }
 
 Differentiated jacobian(const Array& x, const Function& function) {
-  Tape tape(x);
+  Tape tape(x, Zeros::matter);
   const Array value = function(tape.parameters());
   tape.stop();
   return {tape.released(value), jacobian_of(tape, value), !tape.follows({value})};
 }
 
 std::pair<Differentiated, Array> hessian(const Array& x, const Function& function) {
-  Tape tape(x);
-  const auto [value, slopes, is_constant] = gradient(tape.parameters(), function);
+  Tape tape(x, Zeros::matter);
+  const auto [value, slopes, is_constant] = gradient(tape.parameters(), function, Zeros::matter);
   tape.stop();
   const Array rows = jacobian_of(tape, slopes);
   const Array half = apply("*", {rows, number_like(0.5, rows)});

@@ -17,9 +17,9 @@ struct Differentiated {
 };
 
 // Of a function that gives one element, in the shape of `x`.
-Differentiated gradient(const Array& x, const Function& function, Zeros zeros = Zeros::matter);
+Differentiated gradient(const Array& x, const Function& function, Zeros zeros);
 
-// Only the gradient, with its work left pending.
+// Only the gradient, with its work left pending. Zeros are ignored.
 Array pending_gradient(const Array& x, const Function& function);
 
 // With a row for each element of the value, and a column for each of `x`.

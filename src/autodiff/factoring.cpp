@@ -99,23 +99,22 @@ Factoring::Parts parts_of_source(const Application& step) {
   return {apply("ifelse", {is_infinite, argument, one}), chain(y, apply("!", {is_infinite}))};
 }
 
-// The products of the bases whose logarithms a step adds up. With several zeros, the power gives a
-// slope of 0, and no second derivative.
-Array product_of_bases(const Application& step, const Array& bases) {
+// The base of a total of logarithms. With several zeros the power gives a slope of 0, and no second
+// derivative.
+Array base_of_total(const Application& step, const Array& bases) {
   const Reduce* reduce = as_reduction(step);
   const auto sums = [&](const Array& x) {
     if (reduce == nullptr) return cumulative(x, Reducer::sum);
     const kernels::Reduction& form = reduce->reduction();
-    return clm::reduce(x.reshaped(Shape::matrix(form.rows, form.columns)), Reducer::sum, form.axis,
-                       form.remove_missing);
+    return clm::reduce(x.reshaped(Shape::matrix(form.rows, form.columns)), Reducer::sum, form.axis);
   };
   const Array is_zero = cast(apply("!=", {bases, number_like(1, bases)}), bases.type());
   const Array zeros = sums(is_zero);
-  Array power = apply("pmin", {zeros, number_like(1.5, zeros)});
-  if (reduce != nullptr && reduce->reduction().reducer == Reducer::mean) {
-    power = apply("/", {zeros, sums(apply("!", {apply("is.na", {step.inputs[0]})}))});
-  }
-  return apply("^", {sums(zero_unless(is_zero, bases)), power});
+  const Array product = apply(
+      "^", {sums(zero_unless(is_zero, bases)), apply("pmin", {zeros, number_like(1.5, zeros)})});
+  if (reduce == nullptr || reduce->reduction().reducer != Reducer::mean) return product;
+  const Array counts = sums(apply("!", {apply("is.na", {step.inputs[0]})}));
+  return apply("^", {product, apply("/", {number_like(1, product), counts})});
 }
 
 }  // namespace
@@ -162,12 +161,20 @@ Factoring::Parts Factoring::Factored::joined(bool is_root) {
     rests[input] = rest.reshaped(step.inputs[input].shape());
     bases[input] = base.reshaped(step.inputs[input].shape());
   }
+  if (const Reduce* reduce = as_reduction(step);
+      reduce != nullptr && reduce->reduction().remove_missing) {
+    // The parts of a term such as 0 * log(0) are not missing themselves.
+    const Array is_removed = apply("is.na", {step.inputs[0]});
+    const Array missing = number_like(std::numeric_limits<double>::quiet_NaN(), rests[0]);
+    rests[0] = apply("ifelse", {is_removed, missing, rests[0]});
+    bases[0] = apply("ifelse", {is_removed, number_like(1, bases[0]), bases[0]});
+  }
   const Effect effect = effect_of(step);
   const Array rest = applied(step.primitive, rests).front();
   if (effect == Effect::moves) return {applied(step.primitive, bases).front(), rest};
   if (!is_single) return {apply("*", {bases[0], bases[1]}), rest};
   const Array& base = bases[terms[0].first];
-  if (effect == Effect::totals) return {product_of_bases(step, base), rest};
+  if (effect == Effect::totals) return {base_of_total(step, base), rest};
   if (is_root || (effect != Effect::scales && effect != Effect::divides)) return {base, rest};
 
   const Array& scale = step.inputs[1 - terms[0].first];

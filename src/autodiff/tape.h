@@ -19,7 +19,7 @@ class Tape final : public Tracer {
   enum class Sweeps : std::uint8_t { one, many };
 
   // The parameters have the values of the real `x`.
-  explicit Tape(const Array& x, Zeros zeros = Zeros::matter);
+  explicit Tape(const Array& x, Zeros zeros = Zeros::are_ignored);
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();

@@ -22,6 +22,7 @@ Array value_of_fn(const Rcpp::Environment& frame) {
 
 namespace {
 
+using autodiff::Zeros;
 using Rcpp::Named;
 
 // Calls `fn(x)` in `frame`, with a traced array in the likeness of `x`.
@@ -66,8 +67,9 @@ Rcpp::RObject labelled_as(const Array& gradient, SEXP x) {
   return to_r(gradient, {}, names_of(x), dimnames_of(x));
 }
 
-Rcpp::List gradient(SEXP x, const Rcpp::Environment& frame) {
-  const auto found = autodiff::gradient(from_r<Array>(x), function_in(frame, x));
+Rcpp::List gradient(SEXP x, const Rcpp::Environment& frame, bool zeros_matter) {
+  const auto found = autodiff::gradient(from_r<Array>(x), function_in(frame, x),
+                                        zeros_matter ? Zeros::matter : Zeros::are_ignored);
   const Value value(found);
   return Rcpp::List::create(Named("value", value.for_r()),
                             Named("gradient", labelled_as(value.if_defined(found.derivative), x)));
@@ -79,7 +81,7 @@ EXPORT_TO_R(gradient);
 // whatever the error of a gradient, and almost never meets an exact 0.
 Rcpp::List bare_gradient(SEXP x, const Rcpp::Environment& frame) {
   const auto [value, slopes, is_constant] =
-      autodiff::gradient(from_r<Array>(x), function_in(frame, x), autodiff::Zeros::are_ignored);
+      autodiff::gradient(from_r<Array>(x), function_in(frame, x), Zeros::are_ignored);
   const Array number = value.host_bytes() == nullptr
                            ? cast(value, slopes.type())
                            : Array::constant(value.number(), slopes.type(), {}, &slopes.device());

@@ -49,8 +49,8 @@ class Evaluator {
                                : gradient_at(point.x, call));
   }
 
-  // A gradient on a bound can point the other way from that just inside, as that of cos(sqrt(x))
-  // does at 0. If it does at this point, then it and all later ones are taken inside. Says whether
+  // A gradient on a bound can be unlike that just inside, as where a weight of 0 goes through log()
+  // and exp(). If it is at this point, then it and all later ones are taken inside. Says whether
   // that has just been found.
   bool mend_gradient_on_bounds(Point<Vector>& point) {
     if (is_singular_on_bounds_ || is_differenced()) return false;
@@ -58,7 +58,8 @@ class Evaluator {
     if (!within) return false;
     const Vector gradient = probe_gradient(*within);
     const Vector inward = (*within - point.x).sign();
-    const auto disagrees = (gradient * inward < 0.0) != (point.whole_gradient * inward < 0.0);
+    const auto disagrees =
+        ((gradient - point.whole_gradient) * inward).abs() > gradient.abs() * bound_agreement;
     is_singular_on_bounds_ = is_finite(gradient) && disagrees.any();
     if (is_singular_on_bounds_) set_gradient(point, gradient);
     return is_singular_on_bounds_;
@@ -101,6 +102,8 @@ class Evaluator {
   }
 
  private:
+  static constexpr double bound_agreement = 1e-3;
+
   Vector gradient_at(const Vector& x, Call call) {
     ++gradient_evaluations_;
     Vector gradient = problem_.objective.gradient(x, call);

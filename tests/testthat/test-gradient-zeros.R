@@ -39,8 +39,18 @@ test_that("so it does for multiples and totals of logarithms", {
                   function(x) x[c(1, 3)] * x[c(2, 4)])
   expect_as_plain(at, function(x) exp(sum(log(x[c(1, 2, NA)]), na.rm = TRUE)),
                   function(x) prod(x[1:2]))
+  expect_equal(gradient_at(c(0, 0, 4), function(x) exp(mean(log(x)))), c(0, 0, 0))
   expect_equal(gradient_at(c(0, 4), function(x) exp(mean(log(x)))), c(Inf, 0))
   expect_equal(gradient_at(c(0, 4), function(x) sum(exp(log(x) / 2))), c(Inf, 0.25))
+})
+
+test_that("a logarithm of 0 that na.rm removes counts for nothing", {
+  expect_as_plain(c(0, 1.5, 2), function(x) exp(sum(log(x) + c(NA, 1, 1), na.rm = TRUE)),
+                  function(x) x[2] * x[3] * exp(2))
+  expect_as_plain(c(0.5, 1.5, 2), function(x) exp(mean(log(x * 0:2) - log(0:2), na.rm = TRUE)),
+                  function(x) sqrt(x[2] * x[3]))
+  expect_as_plain(c(0, 1.5), function(x) exp(rowMeans(rbind(0:1 * log(x), 1), na.rm = TRUE)),
+                  function(x) c(x[2], exp(1)))
 })
 
 test_that("a logarithm that is not of 0 keeps its range", {

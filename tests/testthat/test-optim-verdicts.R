@@ -213,9 +213,10 @@ test_that("a gradient that is singular on a bound is taken just inside it", {
   expect_minimum(mixture, c(0, 3), c(0, -Inf), c(1, 9), control = list(gradtol = 1e-3))
   expect_minimum(function(v) sum((v - (sqrt(v) * 1:2)^2 + 3)^2) + v, 0, 0)
   expect_minimum(function(v) exp(log(v) + 1) - v, 0, 0)
-  # The chain rule loses these slopes at 0.
   expect_minimum(function(v) 4 * cos(sqrt(v)) + v, 0, 0)
   expect_minimum(function(v) v / 2 - exp(dpois(1, v, log = TRUE)), 0, 0)
+  expect_equal(gpuOptim(gpuVector(1), function(v) exp(log(v) + 1) + v, lower = 0)$gradient[],
+               exp(1) + 1)
 })
 
 test_that("a likelihood that grows without end beside a bound has no minimum", {
