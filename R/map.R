@@ -7,7 +7,8 @@
 #'
 #' `gpuMap()` takes slices along the last dimension of each argument: the elements of a vector, the
 #' columns of a matrix, the matrices of an array. `apply()` is base R's, for any `MARGIN`, and
-#' leaves ordinary arrays to it.
+#' leaves ordinary arrays to it. A slice of one element is a single number, and so is a double even
+#' in a float array, as `x[i]` is.
 #'
 #' @section What is batched:
 #' Arithmetic, indexing, assignment, binding, reductions, running totals, sorting, products,

@@ -16,9 +16,10 @@
 #' @include array-classes.R
 NULL
 
-missing_count <- function(x) {
-  reduce_whole(is.na(x), "sum")
-}
+# On the device, even for one traced element, of which is.na() gives an ordinary logical.
+missing_flags <- function(x) is.na(without_derivative(x))
+
+missing_count <- function(x) reduce_whole(missing_flags(x), "sum")
 
 check_na_last <- function(na.last, operation) {
   if (identical(is.na(na.last), TRUE)) NA else check_flag(na.last, operation)
@@ -61,7 +62,7 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = c("auto", "s
   if (!is.na(na.last)) {
     return(positions)
   }
-  extract_elements(positions, !gathered(Reduce(`|`, lapply(keys, is.na)), positions))
+  extract_elements(positions, !gathered(Reduce(`|`, lapply(keys, missing_flags)), positions))
 }
 
 # For a sorted vector: where a value differs from the one before, or from the one after.

@@ -26,6 +26,12 @@ device_templates <- alist(
   vapply = device_vapply(X, match.fun(FUN), FUN.VALUE, USE.NAMES)(...),
   append = if (is_device(x)) our_function("append")(x, values, after) else BODY,
   `diag<-` = if (is_device(x)) our_function("diag<-")(x, value) else BODY,
+  scale = if (!is_device(x) && (is_whole(center) || is_whole(scale))) {
+    x <- beside(as.matrix(x), if (is_whole(center)) center else scale)
+    our_function("scale.gpuArray")(x, center, scale)
+  } else {
+    BODY
+  },
   apply = if (is_device(X)) {
     our_function("apply")(X, MARGIN, seen_head(match.fun(FUN)), ..., simplify = simplify)
   } else {

@@ -36,7 +36,8 @@ with the number of slices. See \code{vignette("batches")}.
 \details{
 \code{gpuMap()} takes slices along the last dimension of each argument: the elements of a vector, the
 columns of a matrix, the matrices of an array. \code{apply()} is base R's, for any \code{MARGIN}, and
-leaves ordinary arrays to it.
+leaves ordinary arrays to it. A slice of one element is a single number, and so is a double even
+in a float array, as \code{x[i]} is.
 }
 \section{What is batched}{
 

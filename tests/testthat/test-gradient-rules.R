@@ -224,3 +224,17 @@ test_that("floats are differentiated in float, also beside doubles", {
 test_that("compiled kernels give the same gradients", {
   with_device_settings(small_gpu, expect_gradients(grid, tanh(x[1:3, ] %*% x[4, ]) / x[2]))
 })
+
+test_that("one element has its order statistics differentiated", {
+  expect_gradients(3, sort(x), sort(c(a = x)), median(x)^2, quantile(x, 0.3), mad(x), IQR(x),
+                   fivenum(x), mean(x, trim = 0.2), x[order(x, na.last = NA)], median(matrix(x)))
+  expect_gradients(c(-1, 2), sort(x[x > 0]))
+})
+
+test_that("ordinary data may be centred and scaled by parameters", {
+  data <- matrix(c(1, 2, 4, 3, 5, 9), 3)
+  fn <- function(x) {
+    weighted_total(scale(data, x, FALSE) + scale(as.data.frame(data), scale = x) + scale(data))
+  }
+  expect_equal(gradient_at(c(1, 2), fn), difference_quotients(fn, c(1, 2)), tolerance = 1e-7)
+})
