@@ -161,8 +161,8 @@ Vector Examiner<Vector>::free_parameters(const Accuracy& accuracy) const {
   const Vector gradient = (bounds->lower < bounds->upper).select(here_.whole_gradient, 0.0);
   const Vector room = (gradient > 0.0).select(here_.x - bounds->lower, bounds->upper - here_.x);
   const double negligible = accuracy.epsilon * std::min(accuracy.magnitude, accuracy.span);
-  const auto is_pressed =
-      gradient != 0.0 && room <= size() * 1e-8 && room * gradient.abs() <= negligible;
+  const Vector reach = size() * 1e-8;  // Named, as an Eigen expression only refers to its arrays.
+  const auto is_pressed = gradient != 0.0 && room <= reach && room * gradient.abs() <= negligible;
   return (bounds->lower < bounds->upper).select(ones - is_pressed.select(ones, 0.0), 0.0);
 }
 
