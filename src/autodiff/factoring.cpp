@@ -110,7 +110,7 @@ Array base_of_total(const Application& step, const Array& bases) {
   };
   const Array is_zero = cast(apply("!=", {bases, number_like(1, bases)}), bases.type());
   const Array zeros = sums(is_zero);
-  const Array product = apply(
+  Array product = apply(
       "^", {sums(zero_unless(is_zero, bases)), apply("pmin", {zeros, number_like(1.5, zeros)})});
   if (reduce == nullptr || reduce->reduction().reducer != Reducer::mean) return product;
   const Array counts = sums(apply("!", {apply("is.na", {step.inputs[0]})}));
